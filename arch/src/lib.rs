@@ -1,5 +1,9 @@
 //! The numbers of each GPU architecture. Passes and the cost model take them from here.
 
+mod costs;
+
+pub use costs::Costs;
+
 /// A register tile for each thread of a block: the block computes `block[0] x block[1]` results, `depth` steps of the
 /// accumulation at a time, and each thread `thread[0] x thread[1]` of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

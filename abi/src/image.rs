@@ -1,0 +1,300 @@
+//! What the compiler knows about a region, as bytes without pointers.
+//!
+//! An encoded image needs no alignment. It holds its length and the hash of the rest, then the device code, then the
+//! description. Numbers are little-endian; texts and lists follow their 32-bit length.
+
+use std::ffi::CStr;
+use std::hash::{DefaultHasher, Hasher};
+
+use crate::MAX_RANK;
+
+const HEADER_BYTES: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArrayKind {
+    /// Host memory that the device works on.
+    Host,
+    /// Device memory with no host counterpart: a local of the source, expanded.
+    Scratch,
+    /// An invariant load that the host has made. It takes part only in the overlap check.
+    Preloaded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ArrayInfo {
+    pub name: String,
+    pub kind: ArrayKind,
+    /// At least 1.
+    pub rank: u32,
+    /// The bytes of one element: a power of two. An access may cover several elements.
+    pub unit: u32,
+    /// The size of the widest access.
+    pub align: u32,
+    /// The source reads under conditions on data, so parts of the live-in box may be unreadable although the kernels
+    /// could reach them: then the original code runs. Without this, the kernels never touch an unreadable part.
+    pub conditional_reads: bool,
+    /// The source reads every element of the live-in box, so it needs no probing.
+    pub live_in_is_exact: bool,
+    /// Kernels flag the elements that they write under conditions on data, in a zeroed mask of one byte for each.
+    pub masked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelInfo {
+    pub name: String,
+    /// The line of the loop that it comes from.
+    pub line: u32,
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    /// How many parameters follow the status pointer.
+    pub arguments: u32,
+    /// Whether it can write the status word.
+    pub sets_status: bool,
+}
+
+/// The kernels, for devices of at least this compute capability.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceCode {
+    pub compute_capability: u32,
+    pub ptx: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegionImage {
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+    /// Its deepest nest has no parallel loop, so it stays on the host unless offloading is forced.
+    pub mostly_sequential: bool,
+    /// The user's flags let subnormal results vary, so it may be offloaded while the host flushes them to zero.
+    pub allows_flush_to_zero: bool,
+    pub arrays: Vec<ArrayInfo>,
+    pub kernels: Vec<KernelInfo>,
+    pub code: Vec<DeviceCode>,
+}
+
+impl RegionImage {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut body = Writer(Vec::new());
+        body.list(&self.code, |body, code| {
+            body.number(code.compute_capability);
+            // With its terminator, the driver can read the text in place.
+            body.text(&format!("{}\0", code.ptx));
+        });
+        body.text(&self.file);
+        body.number(self.line);
+        body.text(&self.function);
+        body.0.extend([self.mostly_sequential, self.allows_flush_to_zero].map(u8::from));
+        body.list(&self.arrays, |body, array| {
+            body.text(&array.name);
+            body.numbers(&[array.kind as u32, array.rank, array.unit, array.align]);
+            body.0.extend([array.conditional_reads, array.live_in_is_exact, array.masked].map(u8::from));
+        });
+        body.list(&self.kernels, |body, kernel| {
+            body.text(&kernel.name);
+            body.numbers(&kernel.block);
+            body.numbers(&[kernel.line, kernel.shared_bytes, kernel.arguments]);
+            body.0.push(kernel.sets_status.into());
+        });
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&body.0);
+        let length = (HEADER_BYTES + body.0.len()) as u64;
+        [&length.to_le_bytes()[..], &hasher.finish().to_le_bytes(), &body.0].concat()
+    }
+}
+
+/// The result of [`RegionImage::encode`], decoded only as far as it is asked.
+#[derive(Clone, Copy, Debug)]
+pub struct EncodedImage<'a> {
+    /// Identifies the contents. An address does not, since a library may be unloaded and another take its place.
+    pub hash: u64,
+    body: &'a [u8],
+}
+
+impl<'a> EncodedImage<'a> {
+    /// # Safety
+    ///
+    /// `start` must point to a whole result of [`RegionImage::encode`] that lives for `'a`.
+    pub unsafe fn at(start: *const u8) -> EncodedImage<'a> {
+        // SAFETY: an image starts with this header, and is as long as the header says.
+        unsafe {
+            let [length, hash] = start.cast::<[u64; 2]>().read_unaligned().map(u64::from_le);
+            let body = std::slice::from_raw_parts(start.add(HEADER_BYTES), length as usize - HEADER_BYTES);
+            EncodedImage { hash, body }
+        }
+    }
+
+    /// The size of the longest PTX text, found without reading any.
+    pub fn code_bytes(&self) -> usize {
+        Reader(self.body).code().into_iter().flatten().map(|(_, ptx)| ptx.len()).max().unwrap_or(0)
+    }
+
+    /// The PTX for the newest architecture that a device of this compute capability can run.
+    pub fn code_for(&self, compute_capability: u32) -> Option<&'a CStr> {
+        let usable = Reader(self.body).code()?.into_iter().filter(|&(needed, _)| needed <= compute_capability);
+        CStr::from_bytes_with_nul(usable.max_by_key(|&(needed, _)| needed)?.1).ok()
+    }
+
+    /// All but [`RegionImage::code`], which is left empty. `None` means that the image breaks this crate's rules.
+    pub fn description(&self) -> Option<RegionImage> {
+        let mut body = Reader(self.body);
+        body.code()?;
+        Some(RegionImage {
+            file: body.text()?,
+            line: body.number()?,
+            function: body.text()?,
+            mostly_sequential: body.flag()?,
+            allows_flush_to_zero: body.flag()?,
+            arrays: body.list(Reader::array)?,
+            kernels: body.list(Reader::kernel)?,
+            code: Vec::new(),
+        })
+    }
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn number(&mut self, number: u32) {
+        self.0.extend(number.to_le_bytes());
+    }
+
+    fn numbers(&mut self, numbers: &[u32]) {
+        numbers.iter().for_each(|&number| self.number(number));
+    }
+
+    fn text(&mut self, text: &str) {
+        self.number(text.len() as u32);
+        self.0.extend(text.as_bytes());
+    }
+
+    fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Writer, &T)) {
+        self.number(items.len() as u32);
+        items.iter().for_each(|item| write(self, item));
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn number(&mut self) -> Option<u32> {
+        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    fn flag(&mut self) -> Option<bool> {
+        Some(*self.0.split_off_first()? != 0)
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.number()? as usize;
+        self.0.split_off(..length)
+    }
+
+    fn text(&mut self) -> Option<String> {
+        String::from_utf8(self.bytes()?.to_vec()).ok()
+    }
+
+    fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        (0..self.number()?).map(|_| read(self)).collect()
+    }
+
+    fn code(&mut self) -> Option<Vec<(u32, &'a [u8])>> {
+        self.list(|body| Some((body.number()?, body.bytes()?)))
+    }
+
+    fn array(&mut self) -> Option<ArrayInfo> {
+        Some(ArrayInfo {
+            name: self.text()?,
+            kind: *[ArrayKind::Host, ArrayKind::Scratch, ArrayKind::Preloaded].get(self.number()? as usize)?,
+            rank: self.number().filter(|&rank| (1..=MAX_RANK).contains(&(rank as usize)))?,
+            unit: self.number().filter(|unit| unit.is_power_of_two())?,
+            align: self.number().filter(|align| align.is_power_of_two())?,
+            conditional_reads: self.flag()?,
+            live_in_is_exact: self.flag()?,
+            masked: self.flag()?,
+        })
+    }
+
+    fn kernel(&mut self) -> Option<KernelInfo> {
+        Some(KernelInfo {
+            name: self.text()?,
+            block: [self.number()?, self.number()?, self.number()?],
+            line: self.number()?,
+            shared_bytes: self.number()?,
+            arguments: self.number()?,
+            sets_status: self.flag()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn example() -> RegionImage {
+        let array = ArrayInfo {
+            name: "a".into(),
+            kind: ArrayKind::Preloaded,
+            rank: 2,
+            unit: 4,
+            align: 8,
+            conditional_reads: true,
+            live_in_is_exact: false,
+            masked: true,
+        };
+        let kernel = KernelInfo {
+            name: "k".into(),
+            line: 9,
+            block: [32, 4, 2],
+            shared_bytes: 64,
+            arguments: 3,
+            sets_status: true,
+        };
+        let code = |compute_capability, ptx: &str| DeviceCode { compute_capability, ptx: ptx.into() };
+        RegionImage {
+            file: "größe.c".into(),
+            line: 7,
+            function: "f".into(),
+            mostly_sequential: true,
+            allows_flush_to_zero: false,
+            arrays: vec![array],
+            kernels: vec![kernel],
+            code: vec![code(90, "hopper"), code(70, "volta")],
+        }
+    }
+
+    /// Looks at an image that lies at an odd address.
+    fn with_encoded<T>(image: &RegionImage, look: impl FnOnce(EncodedImage) -> T) -> T {
+        let bytes = [vec![0], image.encode()].concat();
+        // SAFETY: a whole image starts there.
+        look(unsafe { EncodedImage::at(bytes[1..].as_ptr()) })
+    }
+
+    #[test]
+    fn the_description_survives_encoding() {
+        let decoded = with_encoded(&example(), |encoded| encoded.description());
+        assert_eq!(decoded, Some(RegionImage { code: Vec::new(), ..example() }));
+    }
+
+    #[test]
+    fn a_device_gets_the_newest_code_that_it_can_run() {
+        with_encoded(&example(), |encoded| {
+            let chosen = [61, 70, 89, 120].map(|device| encoded.code_for(device));
+            assert_eq!(chosen, [None, Some(c"volta"), Some(c"volta"), Some(c"hopper")]);
+        });
+    }
+
+    #[test]
+    fn the_hash_covers_the_code() {
+        let mut other = example();
+        other.code[0].ptx = "Hopper".into();
+        assert_ne!(with_encoded(&example(), |encoded| encoded.hash), with_encoded(&other, |encoded| encoded.hash));
+    }
+
+    #[test]
+    fn an_impossible_rank_is_refused() {
+        let mut image = example();
+        image.arrays[0].rank = MAX_RANK as u32 + 1;
+        assert_eq!(with_encoded(&image, |encoded| encoded.description()), None);
+    }
+}

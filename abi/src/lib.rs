@@ -1,0 +1,130 @@
+//! What generated code and the runtime agree on.
+//!
+//! A region's host code has no relocations. It gets the [`Runtime`] table and its encoded [`RegionImage`], and does:
+//!
+//! ```text
+//! preload invariant loads; check assumptions      (else `decline`, and return 0)
+//! if work < runtime.min_work: return 0            (after `decline`)
+//! session = begin(image, arrays, estimates)       (null: return 0)
+//! launch(session, ...) in host loops
+//! written(session, ...) for each box of elements that the region certainly wrote
+//! return end(session)
+//! ```
+//!
+//! When it returns 0, host memory is unchanged and the original code runs.
+
+mod image;
+
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU64;
+
+pub use image::{ArrayInfo, ArrayKind, DeviceCode, EncodedImage, KernelInfo, RegionImage};
+
+/// The symbol of the one [`Runtime`].
+pub const RUNTIME_SYMBOL: &str = "polygpu_runtime_v1";
+
+/// The most dimensions of an array.
+pub const MAX_RANK: usize = 8;
+
+/// Why generated code gave up before `begin`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i64)]
+pub enum Decline {
+    TooSmall = 0,
+    /// Arithmetic could wrap, or a size does not fit the kernels' index type.
+    Assumption = 1,
+    /// A speculative preload met unreadable memory.
+    Unreadable = 2,
+}
+
+/// The subscripts from `first` to `last`, both included. Empty when `last < first`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Span {
+    pub first: i64,
+    pub last: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Dimension {
+    /// Host bytes from one subscript to the next. It may be zero or negative.
+    pub stride: i64,
+    /// Holds every subscript that the region may access. The device buffer covers this box.
+    pub accessed: Span,
+    /// Holds every subscript whose host value the region may read. Inside `accessed`.
+    pub live_in: Span,
+    /// Holds every subscript that the region may write. Inside `accessed`.
+    pub written: Span,
+    /// Set by `begin`: device bytes from one subscript to the next.
+    pub pitch: i64,
+}
+
+/// One array in one run of a region. Only the first [`ArrayInfo::rank`] dimensions are initialised.
+///
+/// The element with subscripts `s` is [`ArrayInfo::unit`] bytes at `base + sum(s[d] * stride[d])` on the host, and at
+/// `origin + sum(s[d] * pitch[d])` on the device. The last dimension's stride and pitch are both the unit. The origin
+/// and the other pitches are multiples of [`ArrayInfo::align`]. A box is empty when any of its spans is.
+///
+/// The kernels assume that different subscripts of a written array are different bytes, and that no written byte is
+/// accessed through another array. `begin` checks both.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Array {
+    pub base: *mut u8,
+    /// Set by `begin`. It may lie outside the buffer.
+    pub origin: u64,
+    /// Set by `begin` for a masked array: the element at `origin + offset` has its flag at `mask + offset / unit`.
+    pub mask: u64,
+    pub dimensions: [Dimension; MAX_RANK],
+}
+
+/// The subscripts `first`, `first + step`, ... up to `last`. The step is positive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Progression {
+    pub first: i64,
+    pub last: i64,
+    pub step: i64,
+}
+
+/// What one kernel is expected to do in one run of a region.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Estimate {
+    pub launches: f64,
+    /// Threads with work, in a typical launch.
+    pub threads: f64,
+    /// Simple operations (arithmetic, loads, stores) of the source, over all launches.
+    pub work: f64,
+}
+
+/// One run of a region, from `begin` to `end`.
+pub type Session = *mut c_void;
+
+/// The runtime's entry points. Every integer is 64 bits wide, and truth is 0 or 1.
+#[repr(C)]
+pub struct Runtime {
+    /// The bits of an `f64`: regions with less total [`Estimate::work`] stay on the host. It is first so that the C
+    /// text can test it without a call. It is 0 until the runtime has read its settings, stays 0 where every run must
+    /// be counted or offloaded, and is infinite once it is known that no device will be used.
+    pub min_work: AtomicU64,
+    /// Counts a run on the host, for a [`Decline`].
+    pub decline: unsafe extern "C" fn(image: *const u8, reason: i64),
+    /// Copies `bytes` (at most 8) from memory that may be unreadable. Gives whether it could.
+    pub try_read: unsafe extern "C" fn(to: *mut u8, from: *const u8, bytes: i64) -> i64,
+    /// Decides, checks, allocates and copies in. Takes one [`Array`] for each array of the image, which must live
+    /// until `end`, and one [`Estimate`] for each kernel. Null means that the region must run on the host.
+    pub begin: unsafe extern "C" fn(image: *const u8, arrays: *mut Array, estimates: *const Estimate) -> Session,
+    /// Launches a kernel with three block counts; nothing runs if one is below 1. The runtime lowers a count that is
+    /// past the device's limit, so kernels loop over their blocks. A failure is remembered until `end`.
+    ///
+    /// Each of the [`KernelInfo::arguments`] fills eight bytes, narrow ones the low part. Before them the kernel gets a
+    /// pointer to a zeroed 32-bit status word. It stores a value other than 0 there to have the original code run.
+    pub launch: unsafe extern "C" fn(session: Session, kernel: i64, blocks: *const i64, arguments: *const u64),
+    /// Names elements of an array that the region certainly wrote, with one [`Progression`] for each dimension.
+    /// Boxes may overlap or be empty. Only these, and the elements flagged in a mask, are copied back.
+    pub written: unsafe extern "C" fn(session: Session, array: i64, subscripts: *const Progression),
+    /// Waits for the kernels. If all succeeded, copies back and gives 1. Frees the session.
+    pub end: unsafe extern "C" fn(session: Session) -> i64,
+}
