@@ -1,0 +1,4 @@
+typedef struct {
+    int batches, rows, columns;
+    float *data;
+} Tensor;

@@ -1,0 +1,4 @@
+struct image {
+    float *pixels;
+    int width, height;
+};
