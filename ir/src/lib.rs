@@ -4,14 +4,19 @@
 
 mod builder;
 mod diagnostic;
+pub mod filetest;
 mod function;
 mod module;
 mod op;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::{Builder, Counter};
 pub use diagnostic::{Diagnostic, Loc, Remark, RemarkKind, Remarks};
 pub use function::{Block, Def, Function, Inst, InstData, Linkage, Value, ValueMap};
 pub use module::{Data, Level, Module, Name};
 pub use op::{Binary, Cast, Compare, Flags, GridRegister, Math, Op, Unary};
+pub use text::{parse, parse_source};
 pub use types::{Space, Type};
+pub use verify::{MAX_NESTING, verify};

@@ -1,6 +1,6 @@
 //! The operations, with their operands and meaning.
 
-use crate::{Inst, Name, Space};
+use crate::{Inst, Name};
 
 /// Declares an enum together with each variant's spelling in the text form.
 macro_rules! named_enum {
