@@ -1,0 +1,71 @@
+//! Builds the runtime into the archive that `runtime_library` embeds.
+//!
+//! Every program is linked against it, so it is made once here into what links fastest: one small object with a few
+//! sections and one global symbol. That also keeps it from clashing with libm, libgcc or another Rust library.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use polygpu_abi::RUNTIME_SYMBOL;
+
+/// Merges the sections that survive. Constructors are dropped: the runtime needs none, so an idle one costs nothing.
+const LINKER_SCRIPT: &str = "SECTIONS {
+    .text 0 : { *(.text .text.*) }
+    .rodata 0 : { *(.rodata .rodata.*) }
+    .gcc_except_table 0 : { *(.gcc_except_table .gcc_except_table.*) }
+    .data.rel.ro 0 : { *(.data.rel.ro .data.rel.ro.*) }
+    .data 0 : { *(.data .data.*) }
+    .bss 0 : { *(.bss .bss.*) }
+    .tdata 0 : { *(.tdata .tdata.*) }
+    .tbss 0 : { *(.tbss .tbss.*) }
+    /DISCARD/ : { *(.llvmbc .llvmcmd .comment .init_array.*) }
+}";
+
+fn main() {
+    let out = PathBuf::from(variable("OUT_DIR"));
+    let library = build_static_library(&out);
+    fs::write(out.join("runtime.ld"), LINKER_SCRIPT).expect("the build folder is writable");
+    run(Command::new("ld")
+        .current_dir(&out)
+        .args(["-r", "--gc-sections", "--strip-debug", "--force-group-allocation", "-T", "runtime.ld"])
+        .args(["-u", RUNTIME_SYMBOL, "-o", "runtime.o"])
+        .arg(&library));
+    run(Command::new("objcopy").current_dir(&out).args(["--strip-unneeded", "-G", RUNTIME_SYMBOL, "runtime.o"]));
+    run(Command::new("ar").current_dir(&out).args(["crsD", "libpolygpu_runtime.a", "runtime.o"]));
+
+    // Cargo lists the sources of the runtime and of its path dependencies in make's syntax.
+    let rule = fs::read_to_string(library.with_extension("d")).expect("cargo lists the sources");
+    for source in rule.replace("\\ ", "\0").split_whitespace().skip(1) {
+        println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
+    }
+}
+
+/// The library is always optimised, since it holds the simulator. Development builds trade its size for build time.
+fn build_static_library(out: &Path) -> PathBuf {
+    let (target, is_release) = (variable("TARGET"), variable("PROFILE") == "release");
+    // `check`, `clippy` and `build` each have their own OUT_DIR. They share the folder of their profile.
+    let folder = out.ancestors().nth(if is_release { 0 } else { 3 }).unwrap_or(out).join("runtime-library");
+    let profile: &[&str] =
+        if is_release { &["lto='fat'", "codegen-units=1"] } else { &["incremental=true", "opt-level=2"] };
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo.args(["rustc", "--offline", "--release", "--lib", "--crate-type=staticlib", "--target", &target]);
+    cargo.args(["--manifest-path", &variable("DEP_POLYGPU_RUNTIME_MANIFEST"), "--target-dir"]).arg(&folder);
+    for setting in profile.iter().chain(&["panic='abort'"]) {
+        cargo.arg(format!("--config=profile.release.{setting}"));
+    }
+    // Flags for the compiler's own build, such as a target CPU, must not reach programs that run elsewhere.
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    // A configured folder for intermediate files would be the outer cargo's, whose lock it holds.
+    run(cargo.env("CARGO_BUILD_BUILD_DIR", &folder));
+    folder.join(target).join("release/libpolygpu_runtime.a")
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+fn run(command: &mut Command) {
+    let status = command.status().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+    assert!(status.success(), "{command:?} failed");
+}

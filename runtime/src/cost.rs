@@ -1,0 +1,98 @@
+//! The choice between host and device.
+//!
+//! A run that would be faster on the device first pays off one-time costs with the gain that it forgoes: its region's
+//! compilation, then the driver's start-up. So a short program never loads the driver, and a long one loses at most
+//! what those cost.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use polygpu_abi::{Array, ArrayInfo, ArrayKind, Estimate};
+use polygpu_arch::Costs;
+
+use crate::failure::{Reason, Result};
+use crate::footprint::{self, LIVE_IN, WRITTEN};
+
+const COSTS: Costs = Costs::H100;
+
+/// The host finishes this much work before a device could return the smallest result.
+pub const MIN_WORK: f64 = (COSTS.run + COSTS.launch + COSTS.copy) * COSTS.host_rate;
+
+/// After a failed attempt, this many times its host time is owed, which bounds the share of time that is wasted.
+const FAILURE_PENALTY: f64 = 16.0;
+
+static START_UP: Debt = Debt::new(COSTS.start_up);
+
+/// Nanoseconds of gain that must be forgone before the device is used.
+pub struct Debt(AtomicU64);
+
+const fn nanoseconds(seconds: f64) -> u64 {
+    (seconds * 1e9) as u64
+}
+
+impl Debt {
+    const fn new(seconds: f64) -> Debt {
+        Debt(AtomicU64::new(nanoseconds(seconds)))
+    }
+
+    pub fn for_compiling(ptx_bytes: usize) -> Debt {
+        Debt::new(COSTS.module + ptx_bytes as f64 / COSTS.compile_rate)
+    }
+
+    /// Gives what is left of the payment, or `None` while a debt remains.
+    fn pay(&self, payment: u64) -> Option<u64> {
+        let reduce = |debt: u64| (debt > 0).then(|| debt.saturating_sub(payment));
+        payment.checked_sub(self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reduce).unwrap_or(0))
+    }
+
+    pub fn charge_failure(&self, forecast: &Forecast) {
+        let penalty = nanoseconds(FAILURE_PENALTY * forecast.host_seconds);
+        self.0.fetch_max(penalty, Ordering::Relaxed);
+    }
+}
+
+/// The expected times of one run, with a started driver and compiled kernels.
+pub struct Forecast {
+    host_seconds: f64,
+    device_seconds: f64,
+}
+
+impl Forecast {
+    /// Declines a run that the host would finish first.
+    pub fn favourable(arrays: &[Array], infos: &[ArrayInfo], estimates: &[Estimate]) -> Result<Forecast> {
+        let work: f64 = estimates.iter().map(|estimate| estimate.work).sum();
+        if work < MIN_WORK {
+            return Err(Reason::TooSmall.into());
+        }
+        let copies: f64 = arrays.iter().zip(infos).map(|(array, info)| copy_seconds(array, info)).sum();
+        let device_seconds = COSTS.run + copies + estimates.iter().map(kernel_seconds).sum::<f64>();
+        let host_seconds = work / COSTS.host_rate;
+        if device_seconds < host_seconds {
+            Ok(Forecast { host_seconds, device_seconds })
+        } else {
+            Err(Reason::Slower.into())
+        }
+    }
+
+    /// Spends this run's gain on what is owed, and declines unless that clears it.
+    pub fn settle(&self, region_debt: &Debt) -> Result<()> {
+        let gain = nanoseconds(self.host_seconds - self.device_seconds);
+        region_debt.pay(gain).and_then(|rest| START_UP.pay(rest)).map(drop).ok_or(Reason::NotYetWorthIt.into())
+    }
+}
+
+fn kernel_seconds(estimate: &Estimate) -> f64 {
+    let rate = (estimate.threads.max(1.0) * COSTS.thread_rate).min(COSTS.device_rate);
+    estimate.launches * COSTS.launch + estimate.work / rate
+}
+
+fn copy_seconds(array: &Array, info: &ArrayInfo) -> f64 {
+    if info.kind != ArrayKind::Host {
+        return 0.0;
+    }
+    let seconds = |select: footprint::Select, bytes_each: u32| {
+        let extents = footprint::dimensions(array, info).iter().map(|each| footprint::extent(select(each)) as f64);
+        let bytes = extents.product::<f64>() * f64::from(bytes_each);
+        if bytes > 0.0 { COSTS.copy + bytes / COSTS.bus_rate } else { 0.0 }
+    };
+    seconds(LIVE_IN, info.unit) + seconds(WRITTEN, info.unit + u32::from(info.masked))
+}

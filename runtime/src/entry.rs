@@ -1,0 +1,222 @@
+//! The functions of the [`Runtime`](polygpu_abi::Runtime) table. Their callers keep the contract written there.
+//!
+//! They are `extern "C"`, so a panic aborts and never unwinds into the caller.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{ptr, slice};
+
+use polygpu_abi::{Array, ArrayInfo, Decline, Dimension, EncodedImage, Estimate, MAX_RANK, Progression};
+use smallvec::SmallVec;
+
+use crate::caller::{self, undisturbed};
+use crate::cost::Forecast;
+use crate::failure::{Failure, Reason, Result};
+use crate::footprint::{self, Footprint};
+use crate::region::Region;
+use crate::session::Session;
+use crate::settings::{self, DeviceChoice, Offload, Settings};
+use crate::{device, probe};
+
+/// Set once it is known that this process will use no device.
+static WITHOUT_DEVICE: AtomicBool = AtomicBool::new(false);
+
+/// What generated code holds between `begin` and `end`.
+struct Attempt {
+    region: &'static Region,
+    session: Session,
+    /// `None` when offloading is forced.
+    forecast: Option<Forecast>,
+    outcome: Result<()>,
+}
+
+pub unsafe extern "C" fn decline(image: *const u8, reason: i64) {
+    undisturbed(|| {
+        let settings = settings::get();
+        if settings.stats.is_none() {
+            return;
+        }
+        let reason = match reason {
+            _ if settings.forbids_offload() => Reason::Disabled,
+            _ if reason == Decline::TooSmall as i64 => Reason::TooSmall,
+            _ if reason == Decline::Unreadable as i64 => Reason::Unreadable,
+            _ => Reason::Assumption,
+        };
+        // SAFETY: the caller passes its image.
+        Region::of(unsafe { EncodedImage::at(image) }).stats.count_decline(settings, &reason.into());
+    });
+}
+
+pub unsafe extern "C" fn try_read(to: *mut u8, from: *const u8, bytes: i64) -> i64 {
+    undisturbed(|| {
+        let footprint = Footprint::new(from.addr() as i128, bytes as usize, [].into_iter());
+        let is_readable = footprint.is_some_and(|footprint| probe::is_readable(&footprint));
+        if is_readable {
+            // SAFETY: the source was probed, and the caller passes room for the bytes.
+            unsafe { ptr::copy_nonoverlapping(from, to, bytes as usize) };
+        }
+        is_readable.into()
+    })
+}
+
+pub unsafe extern "C" fn begin(
+    image: *const u8,
+    arrays: *mut Array,
+    estimates: *const Estimate,
+) -> polygpu_abi::Session {
+    undisturbed(|| {
+        let settings = settings::get();
+        // SAFETY: the caller passes its image, and the arrays and estimates that go with it.
+        unsafe {
+            let encoded = EncodedImage::at(image);
+            let region = Region::of(encoded);
+            let mut forecast = None;
+            match try_begin(settings, region, encoded, arrays, estimates, &mut forecast) {
+                Ok(session) => Box::into_raw(Box::new(Attempt { region, session, forecast, outcome: Ok(()) })).cast(),
+                Err(failure) => {
+                    fall_back(region, forecast, &failure);
+                    ptr::null_mut()
+                }
+            }
+        }
+    })
+}
+
+/// Stores the forecast once the run is committed to the device.
+///
+/// # Safety
+///
+/// The pointers must be as `begin` requires.
+unsafe fn try_begin(
+    settings: &'static Settings,
+    region: &'static Region,
+    encoded: EncodedImage,
+    callers_arrays: *mut Array,
+    estimates: *const Estimate,
+    committed: &mut Option<Forecast>,
+) -> Result<Session> {
+    let (image, is_forced) = (&region.image, settings.offload == Offload::Always);
+    for (declines, reason) in [
+        (settings.forbids_offload(), Reason::Disabled),
+        (WITHOUT_DEVICE.load(Ordering::Relaxed), Reason::NoDevice),
+        (image.mostly_sequential && !is_forced, Reason::Sequential),
+        (!caller::has_default_floating_point_mode(image.allows_flush_to_zero), Reason::FloatingPointMode),
+    ] {
+        if declines {
+            return Err(reason.into());
+        }
+    }
+    let mut arrays = SmallVec::<[Array; 8]>::new();
+    // SAFETY: the caller passes one array for each of the image's.
+    arrays
+        .extend(image.arrays.iter().enumerate().map(|(index, info)| unsafe { read(callers_arrays.add(index), info) }));
+    let estimates = match image.kernels.len() {
+        0 => &[],
+        // SAFETY: the caller passes one estimate for each kernel.
+        kernels => unsafe { slice::from_raw_parts(estimates, kernels) },
+    };
+    let forecast = (!is_forced).then(|| Forecast::favourable(&arrays, &image.arrays, estimates)).transpose()?;
+    footprint::check(&arrays, &image.arrays)?;
+    // The simulator stands for a device that is started and has its kernels compiled.
+    if let Some(forecast) = forecast.filter(|_| !settings.simulates()) {
+        forecast.settle(&region.debt)?;
+        *committed = Some(forecast);
+    }
+    let device = device::get(settings).inspect_err(|_| give_up_on_device(settings))?;
+    let mut session = Session::open(settings, device, region, encoded)?;
+    // SAFETY: the arrays are checked, and the caller promises the rest.
+    unsafe {
+        session.copy_in(&mut arrays)?;
+        for (index, (array, info)) in arrays.iter().zip(&image.arrays).enumerate() {
+            write_place(callers_arrays.add(index), array, info);
+        }
+    }
+    Ok(session)
+}
+
+/// Reads only what the caller must initialise.
+///
+/// # Safety
+///
+/// `array` must be as `begin` requires.
+unsafe fn read(array: *const Array, info: &ArrayInfo) -> Array {
+    let mut dimensions = [Dimension::default(); MAX_RANK];
+    // SAFETY: the caller's promise.
+    unsafe {
+        for (index, to) in dimensions[..info.rank as usize].iter_mut().enumerate() {
+            let from = &raw const (*array).dimensions[index];
+            (to.stride, to.accessed, to.live_in, to.written) =
+                ((*from).stride, (*from).accessed, (*from).live_in, (*from).written);
+        }
+        Array { base: (*array).base, origin: 0, mask: 0, dimensions }
+    }
+}
+
+/// # Safety
+///
+/// `to` must be as `begin` requires.
+unsafe fn write_place(to: *mut Array, placed: &Array, info: &ArrayInfo) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        ((*to).origin, (*to).mask) = (placed.origin, placed.mask);
+        (0..info.rank as usize).for_each(|index| (*to).dimensions[index].pitch = placed.dimensions[index].pitch);
+    }
+}
+
+/// Runs a step of a session unless an earlier one has failed.
+///
+/// # Safety
+///
+/// `session` must come from `begin` on this thread, and not have ended.
+unsafe fn step(session: polygpu_abi::Session, run: impl FnOnce(&mut Session, &Region) -> Result<()>) {
+    // SAFETY: the caller's promise.
+    let attempt = unsafe { &mut *session.cast::<Attempt>() };
+    if attempt.outcome.is_ok() {
+        attempt.outcome = undisturbed(|| run(&mut attempt.session, attempt.region));
+    }
+}
+
+pub unsafe extern "C" fn launch(session: polygpu_abi::Session, kernel: i64, blocks: *const i64, arguments: *const u64) {
+    // SAFETY: the caller passes its session, three counts, and the kernel's arguments.
+    unsafe { step(session, |session, _| session.launch(kernel as usize, *blocks.cast(), arguments)) }
+}
+
+pub unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subscripts: *const Progression) {
+    // SAFETY: the caller passes its session, and a progression for each dimension.
+    unsafe {
+        step(session, |session, region| {
+            let rank = region.image.arrays[array as usize].rank as usize;
+            session.note_written(array as usize, slice::from_raw_parts(subscripts, rank))
+        });
+    }
+}
+
+pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
+    undisturbed(|| {
+        // SAFETY: the caller gives up its session, which `begin` boxed.
+        let Attempt { region, mut session, forecast, outcome } = *unsafe { Box::from_raw(session.cast::<Attempt>()) };
+        // SAFETY: the source writes those elements.
+        let outcome = outcome.and_then(|()| unsafe { session.finish() });
+        drop(session);
+        outcome.inspect_err(|failure| fall_back(region, forecast, failure)).is_ok().into()
+    })
+}
+
+/// Prepares for the original code to run, or stops the program where that would hide a fault of ours.
+fn fall_back(region: &Region, forecast: Option<Forecast>, failure: &Failure) {
+    let settings = settings::get();
+    if failure.is_our_fault() && settings.device != DeviceChoice::Auto {
+        region.stop(&failure.to_string());
+    }
+    if failure.ruins_context() {
+        give_up_on_device(settings);
+    }
+    if let Some(forecast) = forecast {
+        region.debt.charge_failure(&forecast);
+    }
+    region.stats.count_decline(settings, failure);
+}
+
+fn give_up_on_device(settings: &Settings) {
+    WITHOUT_DEVICE.store(true, Ordering::Relaxed);
+    settings.raise_min_work(f64::INFINITY);
+}

@@ -1,0 +1,46 @@
+//! What programs built by polygpu link: the [`Runtime`] table, on the CUDA driver or the simulator.
+//!
+//! `entry` decides whether a run goes to the device, with `cost` and `footprint`. A `session` then places the arrays
+//! (`layout`, `pool`), copies them (`block`, `transfer`) and launches kernels on a `lane` of the one `device`.
+
+mod block;
+mod caller;
+mod cost;
+mod device;
+mod driver;
+mod entry;
+mod failure;
+mod footprint;
+mod lane;
+mod layout;
+mod pool;
+mod probe;
+mod region;
+mod session;
+mod settings;
+mod stats;
+mod transfer;
+
+use std::sync::atomic::AtomicU64;
+
+use polygpu_abi::Runtime;
+
+/// The table that generated code calls, under the name [`polygpu_abi::RUNTIME_SYMBOL`].
+// SAFETY: the name is ours alone.
+#[unsafe(export_name = "polygpu_runtime_v1")]
+pub static RUNTIME: Runtime = Runtime {
+    min_work: AtomicU64::new(0),
+    decline: entry::decline,
+    try_read: entry::try_read,
+    begin: entry::begin,
+    launch: entry::launch,
+    written: entry::written,
+    end: entry::end,
+};
+
+/// The compute capability of each of this machine's GPUs: 90 for `sm_90`.
+pub fn compute_capabilities() -> Result<Vec<u32>, String> {
+    let driver = driver::Driver::load()?;
+    let of_all = |devices: Vec<i32>| devices.into_iter().map(|device| driver.compute_capability(device)).collect();
+    driver.devices().and_then(of_all).map_err(|failure| failure.to_string())
+}

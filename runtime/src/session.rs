@@ -1,0 +1,236 @@
+//! One run of a region on the device.
+
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::time::Instant;
+
+use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, Progression, Span};
+use polygpu_sim::Counters;
+use smallvec::SmallVec;
+
+use crate::block::Block;
+use crate::device::{Device, Entered, lock};
+use crate::failure::{Failure, Reason, Result};
+use crate::footprint::{self, ACCESSED, LIVE_IN, WRITTEN};
+use crate::lane::{Lane, Mark};
+use crate::layout::Layout;
+use crate::pool::Buffer;
+use crate::region::{Compiled, Region};
+use crate::settings::Settings;
+use crate::stats::{Run, Times};
+use crate::transfer::{self, Unreadable};
+
+pub struct Session {
+    settings: &'static Settings,
+    region: &'static Region,
+    compiled: &'static Compiled,
+    /// Goes back to the device when the session is dropped.
+    lane: ManuallyDrop<Lane>,
+    buffers: Vec<Buffer>,
+    /// The caller's arrays, with their places on the device.
+    arrays: Vec<Array>,
+    /// For each array, what is certain to be copied back.
+    written: Vec<Vec<Block>>,
+    /// For each kernel.
+    counters: Vec<Counters>,
+    must_read_status: bool,
+    succeeded: bool,
+    start: Instant,
+    _entered: Entered,
+}
+
+impl Session {
+    pub fn open(
+        settings: &'static Settings,
+        device: &'static Device,
+        region: &'static Region,
+        encoded: EncodedImage,
+    ) -> Result<Session> {
+        let entered = device.enter()?;
+        let compiled = region.compile(device, encoded)?;
+        let idle = lock(&device.idle_lanes).pop();
+        let lane = idle.map_or_else(|| Lane::new(device, settings.stats.is_some() && !settings.simulates()), Ok)?;
+        Ok(Session {
+            settings,
+            region,
+            compiled,
+            lane: ManuallyDrop::new(lane),
+            buffers: Vec::new(),
+            arrays: Vec::new(),
+            written: vec![Vec::new(); region.image.arrays.len()],
+            counters: vec![Counters::default(); region.image.kernels.len()],
+            must_read_status: false,
+            succeeded: false,
+            start: Instant::now(),
+            _entered: entered,
+        })
+    }
+
+    /// Gives each array its place on the device, and copies in.
+    ///
+    /// # Safety
+    ///
+    /// The arrays must have passed [`footprint::check`], and their exact live-in boxes must be readable.
+    pub unsafe fn copy_in(&mut self, arrays: &mut [Array]) -> Result<()> {
+        let infos = &self.region.image.arrays;
+        let mut masks = Vec::new();
+        for (array, info) in arrays.iter_mut().zip(infos) {
+            masks.extend(self.place(array, info)?);
+        }
+        self.arrays = arrays.to_vec();
+        self.lane.restart()?;
+        masks.into_iter().try_for_each(|(address, bytes)| self.lane.zero(address, bytes))?;
+        for (array, info) in arrays.iter().zip(infos).filter(|(_, info)| info.kind == ArrayKind::Host) {
+            let Some(block) = Block::of_box(array, info, LIVE_IN) else { continue };
+            let unreadable = match info {
+                ArrayInfo { conditional_reads: true, .. } => Unreadable::Decline,
+                ArrayInfo { live_in_is_exact: true, .. } => Unreadable::Impossible,
+                _ => Unreadable::Skip,
+            };
+            // SAFETY: the caller's promise.
+            unsafe { transfer::upload(&mut self.lane, &block, unreadable) }?;
+        }
+        self.lane.mark(Mark::Uploaded)
+    }
+
+    /// Gives the address and size of its mask, if it has one.
+    fn place(&mut self, array: &mut Array, info: &ArrayInfo) -> Result<Option<(u64, usize)>> {
+        if info.kind == ArrayKind::Preloaded || footprint::is_empty(footprint::dimensions(array, info), ACCESSED) {
+            array.dimensions[info.rank as usize - 1].pitch = info.unit.into();
+            return Ok(None);
+        }
+        let layout = Layout::choose(array, info).ok_or(Reason::OutOfMemory)?;
+        array.origin = layout.origin(self.allocate(layout.bytes)?);
+        if !info.masked {
+            return Ok(None);
+        }
+        let bytes = layout.bytes / info.unit as usize;
+        let mask = self.allocate(bytes)?;
+        array.mask = layout.mask_origin(mask, info.unit);
+        Ok(Some((mask, bytes)))
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<u64> {
+        let device = self.lane.device;
+        let buffer = device.pool.take(&device.driver, bytes)?;
+        self.buffers.push(buffer);
+        Ok(buffer.address)
+    }
+
+    /// # Safety
+    ///
+    /// `arguments` must point to as many as the kernel takes.
+    pub unsafe fn launch(&mut self, kernel: usize, blocks: [i64; 3], arguments: *const u64) -> Result<()> {
+        if blocks.iter().any(|&count| count < 1) {
+            return Ok(());
+        }
+        let (device, info) = (self.lane.device, &self.region.image.kernels[kernel]);
+        let grid = [0, 1, 2].map(|axis| blocks[axis].min(device.max_grid[axis].into()) as u32);
+        let mut pointers = SmallVec::<[*mut c_void; 32]>::new();
+        pointers.push((&raw const self.lane.status).cast_mut().cast());
+        // Both hosts are little-endian, so a narrow argument starts where its slot does.
+        pointers.extend((0..info.arguments as usize).map(|index| arguments.wrapping_add(index).cast_mut().cast()));
+        let (function, [x, y, z], [width, height, depth]) = (self.compiled.functions[kernel].0, grid, info.block);
+        let (stream, pointers) = (self.lane.stream, pointers.as_mut_ptr());
+        // SAFETY: there is a pointer to each parameter's value, which the driver only reads.
+        unsafe {
+            device.driver.launch_kernel(function, x, y, z, width, height, depth, 0, stream, pointers, ptr::null_mut())
+        }?;
+        self.must_read_status |= info.sets_status;
+        self.counters[kernel].merge(&if device.driver.simulated {
+            // The counts say all that is reported, and the records of a dry run would only pile up.
+            polygpu_sim::take_records();
+            polygpu_sim::take_counters()
+        } else {
+            let max_threads = grid.iter().chain(&info.block).fold(1u64, |all, &count| all.saturating_mul(count.into()));
+            Counters { launches: 1, max_threads, shared_bytes: info.shared_bytes.into(), ..Counters::default() }
+        });
+        Ok(())
+    }
+
+    pub fn note_written(&mut self, index: usize, subscripts: &[Progression]) -> Result<()> {
+        let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
+        if info.kind != ArrayKind::Host || subscripts.iter().any(|each| each.last < each.first) {
+            return Ok(());
+        }
+        let is_inside = |(dimension, &Progression { first, last, step }): (&polygpu_abi::Dimension, _)| {
+            // The progression may stop short of `last`.
+            let short = || (last.abs_diff(first) % step as u64) as i64;
+            step > 0 && footprint::contains(dimension.written, Span { first, last: last - short() })
+        };
+        if !array.dimensions.iter().zip(subscripts).all(is_inside) {
+            return Err(Failure::Unfit(format!("{subscripts:?} is outside the written box of `{}`", info.name)));
+        }
+        self.written[index].push(Block::new(array, info, subscripts));
+        Ok(())
+    }
+
+    /// Waits for the kernels, and changes host memory only if all have succeeded.
+    ///
+    /// # Safety
+    ///
+    /// The elements that were noted or flagged as written must be writable.
+    pub unsafe fn finish(&mut self) -> Result<()> {
+        self.lane.mark(Mark::Computed)?;
+        if !self.must_read_status {
+            self.lane.wait()?;
+        } else if self.lane.status_is_set()? {
+            return Err(Reason::Status.into());
+        }
+        // SAFETY: the caller's promise.
+        if let Err(failure) = unsafe { self.copy_back() } {
+            self.region.stop(&format!("its results could not be copied back: {failure}"));
+        }
+        self.succeeded = !self.lane.device.dry;
+        if self.succeeded { Ok(()) } else { Err(Reason::DryRun.into()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `finish`.
+    unsafe fn copy_back(&mut self) -> Result<()> {
+        for ((array, info), blocks) in self.arrays.iter().zip(&self.region.image.arrays).zip(&self.written) {
+            // SAFETY: the caller's promise.
+            unsafe { transfer::download(&mut self.lane, blocks) }?;
+            if info.masked
+                && info.kind == ArrayKind::Host
+                && let Some(block) = Block::of_box(array, info, WRITTEN)
+            {
+                let element = block.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit);
+                let flags = array.mask.wrapping_add_signed(element);
+                // SAFETY: the caller's promise.
+                unsafe { transfer::download_flagged(&mut self.lane, &block, flags, info.unit as usize) }?;
+            }
+        }
+        self.lane.mark(Mark::Downloaded)?;
+        self.lane.wait()
+    }
+
+    fn times(&self) -> Option<Times> {
+        let seconds = |from, to| self.lane.seconds(from, to);
+        Some(Times {
+            kernels: seconds(Mark::Uploaded, Mark::Computed)?,
+            copies: seconds(Mark::Start, Mark::Uploaded)? + seconds(Mark::Computed, Mark::Downloaded)?,
+            total: self.start.elapsed().as_secs_f64(),
+        })
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let device = self.lane.device;
+        if !self.succeeded {
+            // Queued work may still use the buffers, or read memory that the original code is about to write.
+            let _ = self.lane.wait();
+        }
+        let times = self.succeeded.then(|| self.times()).flatten();
+        let traffic = std::mem::take(&mut self.lane.traffic);
+        self.region
+            .stats
+            .count_run(self.settings, Run { succeeded: self.succeeded, traffic, kernels: &self.counters, times });
+        self.buffers.drain(..).for_each(|buffer| device.pool.give_back(&device.driver, buffer));
+        // SAFETY: the field is not used again.
+        lock(&device.idle_lanes).push(unsafe { ManuallyDrop::take(&mut self.lane) });
+    }
+}

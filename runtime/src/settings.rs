@@ -1,0 +1,118 @@
+//! The `POLYGPU_*` variables, read once.
+
+use std::env;
+use std::path::{self, PathBuf};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::driver::Driver;
+use crate::{RUNTIME, caller, cost};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceChoice {
+    Auto,
+    Cuda,
+    Simulator,
+    DrySimulator,
+    Host,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offload {
+    Auto,
+    Never,
+    Always,
+}
+
+pub struct Settings {
+    pub device: DeviceChoice,
+    pub offload: Offload,
+    pub stats: Option<PathBuf>,
+    pub simulator_seed: Option<u64>,
+    pub simulator_memory: Option<u64>,
+    /// The process that read them, as opposed to its forked children.
+    pub process: u32,
+}
+
+/// Not a `OnceLock`, on which a child forked during the initialisation would wait for ever.
+static SETTINGS: AtomicPtr<Settings> = AtomicPtr::new(ptr::null_mut());
+
+/// Stops the program if a variable is wrong.
+pub fn get() -> &'static Settings {
+    // SAFETY: it is null or a leaked box.
+    unsafe { SETTINGS.load(Ordering::Acquire).as_ref() }.unwrap_or_else(initialise)
+}
+
+#[cold]
+fn initialise() -> &'static Settings {
+    let settings = Box::leak(Box::new(Settings::read().unwrap_or_else(|message| caller::stop(&message))));
+    if SETTINGS.compare_exchange(ptr::null_mut(), settings, Ordering::AcqRel, Ordering::Acquire).is_ok() {
+        if settings.forbids_offload() {
+            settings.raise_min_work(f64::INFINITY);
+        } else if settings.offload == Offload::Auto {
+            settings.raise_min_work(cost::MIN_WORK);
+        }
+    }
+    get()
+}
+
+impl Settings {
+    fn read() -> Result<Settings, String> {
+        let device = match text("POLYGPU_DEVICE").as_deref() {
+            None | Some("auto") => DeviceChoice::Auto,
+            Some("cuda") => DeviceChoice::Cuda,
+            Some("sim") => DeviceChoice::Simulator,
+            Some("sim-dry") => DeviceChoice::DrySimulator,
+            Some("host") => DeviceChoice::Host,
+            Some("hip") => return Err("POLYGPU_DEVICE=hip: AMD devices are not supported yet".into()),
+            Some(other) => return Err(format!("POLYGPU_DEVICE={other}: expected auto, cuda, sim, sim-dry or host")),
+        };
+        let offload = match text("POLYGPU_OFFLOAD").as_deref() {
+            None | Some("auto") => Offload::Auto,
+            Some("never") => Offload::Never,
+            Some("always") => Offload::Always,
+            Some(other) => return Err(format!("POLYGPU_OFFLOAD={other}: expected auto, never or always")),
+        };
+        if device == DeviceChoice::Cuda && offload != Offload::Never {
+            // Cheap beside starting the driver, which waits until a region is worth it.
+            Driver::load().map_err(|cause| format!("POLYGPU_DEVICE=cuda: {cause}"))?;
+        }
+        // SAFETY: it has no preconditions.
+        let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+        // A set-user-ID program must not write where its caller says. Any program may change its directory.
+        let stats = env::var_os("POLYGPU_STATS").filter(|_| !is_privileged).and_then(|file| path::absolute(file).ok());
+        Ok(Settings {
+            device,
+            offload,
+            stats,
+            simulator_seed: number("POLYGPU_SIM_SEED")?,
+            simulator_memory: number("POLYGPU_SIM_MEMORY")?,
+            process: std::process::id(),
+        })
+    }
+
+    pub fn forbids_offload(&self) -> bool {
+        self.device == DeviceChoice::Host || self.offload == Offload::Never
+    }
+
+    pub fn simulates(&self) -> bool {
+        matches!(self.device, DeviceChoice::Simulator | DeviceChoice::DrySimulator)
+    }
+
+    /// Keeps smaller regions from calling the runtime at all, unless every run must be counted.
+    pub fn raise_min_work(&self, work: f64) {
+        if self.stats.is_none() {
+            // Positive floats are ordered as their bits are.
+            RUNTIME.min_work.fetch_max(work.to_bits(), Ordering::Relaxed);
+        }
+    }
+}
+
+/// An empty variable counts as unset.
+fn text(name: &str) -> Option<String> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn number(name: &str) -> Result<Option<u64>, String> {
+    text(name).map(|value| value.parse().map_err(|_| format!("{name}={value}: expected a whole number"))).transpose()
+}

@@ -1,0 +1,172 @@
+//! Copies between host and device that touch exactly the host bytes that they are given.
+
+use std::ops::Range;
+use std::ptr;
+
+use crate::block::{Axis, Block, Strip};
+use crate::failure::{Reason, Result};
+use crate::lane::{Direction, Lane, STAGING_BYTES};
+use crate::probe;
+
+/// A call of the driver takes about as long as this many bytes do.
+const CALL_BYTES: usize = 64 << 10;
+/// Narrower rows are gathered and scattered by us, not by the driver.
+const WIDE_ROW_BYTES: usize = 512;
+/// A narrow row of a two-dimensional copy is assumed to take as long as this many more bytes.
+const NARROW_ROW_COST_BYTES: usize = 64;
+
+/// What to do about pages of a live-in box that cannot be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unreadable {
+    Impossible,
+    Skip,
+    Decline,
+}
+
+/// # Safety
+///
+/// With [`Unreadable::Impossible`], the block must be readable.
+pub unsafe fn upload(lane: &mut Lane, block: &Block, unreadable: Unreadable) -> Result<()> {
+    if unreadable == Unreadable::Impossible || probe::is_readable(&block.footprint().ok_or(Reason::AddressRange)?) {
+        // SAFETY: it is promised or probed to be readable.
+        return block.strips().try_for_each(|strip| unsafe { copy_strip(lane, Direction::ToDevice, strip) });
+    }
+    if unreadable == Unreadable::Decline {
+        return Err(Reason::Unreadable.into());
+    }
+    // SAFETY: each half is probed.
+    block.halves(probe::page_bytes()).iter().flatten().try_for_each(|half| unsafe { upload(lane, half, unreadable) })
+}
+
+/// Copies back blocks of one array, each by itself or all out of their hull, whichever is cheaper.
+///
+/// # Safety
+///
+/// The blocks must be writable until the lane has been waited for.
+pub unsafe fn download(lane: &mut Lane, blocks: &[Block]) -> Result<()> {
+    let separate_cost = |block: &Block| {
+        let row_cost = block.run + if block.run < WIDE_ROW_BYTES { NARROW_ROW_COST_BYTES } else { 0 };
+        (block.strips().len() * CALL_BYTES + block.rows() * row_cost) as u64
+    };
+    let windows = windows(blocks, STAGING_BYTES);
+    let hull_cost: u64 = windows.iter().map(|window| window.end - window.start + CALL_BYTES as u64).sum();
+    if blocks.iter().map(separate_cost).sum::<u64>() <= hull_cost {
+        let mut strips = blocks.iter().flat_map(Block::strips);
+        // SAFETY: the caller's promise.
+        return strips.try_for_each(|strip| unsafe { copy_strip(lane, Direction::ToHost, strip) });
+    }
+    for window in windows {
+        lane.fetch(0, window.start, (window.end - window.start) as usize)?;
+        let Some(staged) = arrived(lane)? else { continue };
+        // SAFETY: the caller's promise.
+        let mut store = |host, offset, bytes| unsafe { copy_run(staged[offset..][..bytes].as_ptr(), host, bytes) };
+        blocks.iter().for_each(|block| block.visit_runs(&window, &mut store));
+    }
+    Ok(())
+}
+
+/// Copies back the flagged elements of a block. `mask` is the device address of its first element's flag.
+///
+/// # Safety
+///
+/// The flagged elements must be writable.
+pub unsafe fn download_flagged(lane: &mut Lane, block: &Block, mask: u64, unit: usize) -> Result<()> {
+    const HALF: usize = STAGING_BYTES / 2;
+    for window in windows(std::slice::from_ref(block), HALF) {
+        let bytes = (window.end - window.start) as usize;
+        lane.fetch(0, window.start, bytes)?;
+        lane.fetch(HALF, mask + (window.start - block.device) / unit as u64, bytes / unit)?;
+        let Some((staged, flags)) = arrived(lane)?.map(|staged| staged.split_at(HALF)) else { continue };
+        block.visit_runs(&window, &mut |host, offset, bytes| {
+            let mut done = 0;
+            for alike in flags[offset / unit..][..bytes / unit].chunk_by(|one, next| one == next) {
+                let bytes = alike.len() * unit;
+                if alike[0] != 0 {
+                    // SAFETY: the caller's promise.
+                    unsafe { copy_run(staged[offset + done..][..bytes].as_ptr(), host.wrapping_add(done), bytes) };
+                }
+                done += bytes;
+            }
+        });
+    }
+    Ok(())
+}
+
+/// Ascending device ranges of at most `bytes` that cover the hulls of the blocks.
+fn windows(blocks: &[Block], bytes: usize) -> Vec<Range<u64>> {
+    let mut hulls: Vec<_> = blocks.iter().map(Block::device_hull).collect();
+    hulls.sort_unstable_by_key(|hull| hull.start);
+    let mut windows: Vec<Range<u64>> = Vec::new();
+    for mut hull in hulls {
+        if let Some(last) = windows.last_mut().filter(|last| hull.start < last.start + bytes as u64) {
+            last.end = hull.end.clamp(last.end, last.start + bytes as u64);
+            hull.start = last.end;
+        }
+        windows.extend(hull.clone().step_by(bytes).map(|start| start..hull.end.min(start + bytes as u64)));
+    }
+    windows
+}
+
+/// Waits for copies to the staging buffer. In a dry run nothing arrives.
+fn arrived(lane: &mut Lane) -> Result<Option<&[u8]>> {
+    lane.wait()?;
+    Ok((!lane.device.dry).then_some(lane.staging()))
+}
+
+/// # Safety
+///
+/// The strip's host rows must be valid for the copy until the lane has been waited for.
+unsafe fn copy_strip(lane: &mut Lane, direction: Direction, strip: Strip) -> Result<()> {
+    let Strip { run, rows, .. } = strip;
+    let max_pitch = lane.device.max_pitch;
+    let suits_driver = run >= WIDE_ROW_BYTES && (run as isize..=max_pitch as isize).contains(&rows.stride);
+    // SAFETY: the caller's promise covers each part.
+    unsafe {
+        if rows.count == 1 || rows.pitch > max_pitch || (run >= CALL_BYTES && !suits_driver) {
+            (0..rows.count).try_for_each(|row| lane.copy(direction, strip.part(row, 1)))
+        } else if suits_driver {
+            lane.copy(direction, strip)
+        } else {
+            let batch = STAGING_BYTES / run;
+            (0..rows.count).step_by(batch).try_for_each(|first| copy_staged(lane, direction, strip.part(first, batch)))
+        }
+    }
+}
+
+/// # Safety
+///
+/// The strip's host rows must be valid for the copy, and fit the staging buffer together.
+unsafe fn copy_staged(lane: &mut Lane, direction: Direction, strip: Strip) -> Result<()> {
+    let (run, staging) = (strip.run, lane.staging().as_mut_ptr());
+    let packed = Strip { host: staging, rows: Axis { stride: run as isize, ..strip.rows }, ..strip };
+    let rows = (0..strip.rows.count).map(|row| (strip.part(row, 1).host, packed.part(row, 1).host));
+    // SAFETY: the caller's promise.
+    unsafe {
+        if direction == Direction::ToDevice {
+            rows.clone().for_each(|(host, staged)| copy_run(host, staged, run));
+        }
+        lane.copy(direction, packed)?;
+        lane.wait()?;
+        if direction == Direction::ToHost && !lane.device.dry {
+            rows.for_each(|(host, staged)| copy_run(staged, host, run));
+        }
+    }
+    Ok(())
+}
+
+/// A `memcpy` that makes no call for a single element.
+///
+/// # Safety
+///
+/// As for [`ptr::copy_nonoverlapping`].
+#[inline]
+unsafe fn copy_run(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match bytes {
+            4 => to.cast::<u32>().write_unaligned(from.cast::<u32>().read_unaligned()),
+            8 => to.cast::<u64>().write_unaligned(from.cast::<u64>().read_unaligned()),
+            _ => ptr::copy_nonoverlapping(from, to, bytes),
+        }
+    }
+}
