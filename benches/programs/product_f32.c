@@ -5,6 +5,8 @@
 // medium: 1800 1800 1800
 // full: 4096 4096 4096
 // full: 3001 3001 3001
+// tiles: 64x64x16/4x4 64x64x16/8x8 64x128x16/4x8 128x64x16/8x4
+// tiles: 128x64x16/8x8 128x128x8/8x8 128x128x16/8x8 128x128x32/8x8
 #include "bench.h"
 
 void multiply(int m, int n, int k, const float a[m][k], const float b[k][n], float c[m][n]) {

@@ -5,6 +5,8 @@
 // medium: 800 800 800
 // full: 4096 4096 4096
 // full: 3001 3001 3001
+// tiles: 32x32x32/2x2 64x64x16/4x4 64x64x32/4x4 64x128x16/4x8
+// tiles: 128x64x8/8x4 128x64x16/8x4 128x128x8/8x8 128x128x16/8x8
 #include "bench.h"
 
 void multiply(size_t m, size_t n, size_t k, double alpha, const double *a, const double *b, double beta, double *c) {

@@ -1,0 +1,52 @@
+"""One run of a built program, with what it measured of itself."""
+
+import json
+import shlex
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .outputs import labelled_numbers
+from .process import Failure, run
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    stdout: str
+    seconds: float
+    numbers: dict[str, list[float]]
+    # What it wrote to its statistics file, if it did.
+    stats: Json
+
+    def regions(self) -> list[Json]:
+        return sorted(self.stats.get("regions", []), key=lambda region: region["line"])
+
+    def offloaded(self) -> list[Json]:
+        return [region for region in self.regions() if region["offloaded"]]
+
+    def require_device(self) -> None:
+        """The device ran something, and no region that was reached fell back to the host."""
+        for region in self.regions():
+            if region["declined"]:
+                raise Failure(f"the region at line {region['line']} ran on the host: {region['last_decline']}")
+        if not self.offloaded():
+            raise Failure("nothing was offloaded")
+
+
+def run_program(
+    executable: Path,
+    arguments: str,
+    environment: Mapping[str, str],
+    limit: float = 300,
+    stats_variable: str | None = "POLYGPU_STATS",
+) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stats.json")
+        wanted = {stats_variable: str(path)} if stats_variable else {}
+        finished = run([executable, *shlex.split(arguments)], {**environment, **wanted}, limit)
+        stats = json.loads(path.read_text()) if path.exists() else {}
+    return Run(finished.stdout, finished.seconds, labelled_numbers(finished.stderr), stats)

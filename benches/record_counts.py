@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Counts each benchmark's kernels on the simulator, beside its CUDA baseline's, and writes docs/benchmarks.md's table."""
+
+import argparse
+import re
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import tools
+from harness.outputs import compare
+from harness.process import Failure, in_parallel, run_command
+from harness.programs import BENCHES, Program, benchmarks
+from harness.runs import Json, Run
+from harness.simulated import Workshop
+from harness.tables import table
+
+ARCH = "sm_90"
+PAGE = BENCHES.parent / "docs/benchmarks.md"
+GENERATED = re.compile(r"(?<=<!-- counts -->\n).*(?=<!-- end of counts -->)", re.DOTALL)
+COLUMNS = {
+    "launches": "Launches",
+    "thread_instructions": "Thread instructions",
+    "global_load_bytes": "Global load bytes",
+    "shared_bank_conflicts": "Bank conflicts",
+    "shared_bytes": "Shared bytes",
+    "registers": "Registers",
+    "spill_bytes": "Spill bytes",
+}
+COMPARED = ["launches", "thread_instructions", "global_load_bytes"]
+
+
+@dataclass
+class Counts:
+    program: Program
+    ours: list[Json] = field(default_factory=list)
+    baseline: list[Json] = field(default_factory=list)
+    failure: str = ""
+
+
+def with_resources(kernels: Iterable[Json], resources: dict[str, tools.Resources]) -> list[Json]:
+    return [kernel | vars(resources[kernel["name"]]) for kernel in kernels if kernel["launches"]]
+
+
+def kernels_of(run: Run) -> Iterator[Json]:
+    """Named as in `--emit=ptx`, which numbers the kernels of different regions that have one name."""
+    seen: Counter[str] = Counter()
+    for region in run.regions():
+        for kernel in region["kernels"]:
+            seen[name := kernel["name"]] += 1
+            yield kernel | {"name": name if seen[name] == 1 else f"{name}_{seen[name]}"}
+
+
+def count(workshop: Workshop, program: Program) -> Counts:
+    counts, [arguments] = Counts(program), program.sizes("small")
+    try:
+        wanted = workshop.on_host(program, arguments).stdout
+        baseline, ptx = workshop.baseline(program, arguments)
+        compare(baseline.stdout, wanted, exact_results=False)
+        counts.baseline = with_resources(baseline.stats["kernels"], tools.kernel_resources(ptx, ARCH))
+        ours = workshop.offloaded(program, arguments, [*tools.FUSED, f"--offload-arch={ARCH}"])
+        compare(ours.stdout, wanted, exact_results=False)
+        counts.ours = with_resources(kernels_of(ours), workshop.resources(program, tools.FUSED, ARCH))
+    except Failure as failure:
+        counts.failure = f"{failure.status}: {failure}"
+    return counts
+
+
+def rows(counts: Counts) -> Iterator[list[str]]:
+    title = f"**{counts.program.name}** {counts.program.sizes('small')[0]}"
+    for build, kernels in (("polygpu", counts.ours), ("CUDA", counts.baseline)):
+        if not kernels:
+            yield [title, build, "none ran", *("" for _ in COLUMNS)]
+            title = ""
+        for kernel in kernels:
+            yield [title, build, f"`{kernel['name']}`", *(f"{kernel[column]:,}" for column in COLUMNS)]
+            title = ""
+
+
+def ratios(counts: Counts) -> list[str]:
+    def total(kernels: list[Json], column: str) -> int:
+        return sum(kernel[column] for kernel in kernels)
+
+    cells = [f"{total(counts.ours, column) / total(counts.baseline, column):.2f}" for column in COMPARED]
+    return [
+        counts.program.name,
+        *cells,
+        *(str(total(counts.ours, it)) for it in ("shared_bank_conflicts", "spill_bytes")),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = [program.name for program in benchmarks()]
+    parser.add_argument("names", nargs="*", metavar="NAME", help="print the rows of these, and leave the page alone")
+    chosen = parser.parse_args().names
+    if unknown := set(chosen) - set(names):
+        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}; choose from {', '.join(names)}")
+    # A missing tool must not empty the table.
+    tools.simulator_library(), tools.cuda_tool("nvcc"), tools.cuda_tool("ptxas")
+    with tempfile.TemporaryDirectory() as folder:
+        workshop = Workshop(Path(folder))
+        programs = [program for program in benchmarks() if program.name in (chosen or names)]
+        counted = in_parallel(lambda program: count(workshop, program), programs)
+
+    head = ["Benchmark and size", "Build", "Kernel", *COLUMNS.values()]
+    text = table(head, (row for counts in counted for row in rows(counts)), text_columns=3)
+    if chosen:
+        print(text)
+    else:
+        PAGE.write_text(GENERATED.sub(lambda _: text, PAGE.read_text()))
+    head = ["Benchmark", *(f"{COLUMNS[column]} / CUDA's" for column in COMPARED), "Bank conflicts", "Spill bytes"]
+    print(table(head, (ratios(counts) for counts in counted if not counts.failure)), end="")
+    failures = [f"{counts.program.name}: {counts.failure}" for counts in counted if counts.failure]
+    print(*failures, sep="\n", file=sys.stderr)
+    return bool(failures)
+
+
+if __name__ == "__main__":
+    run_command(main)
