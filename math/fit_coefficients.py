@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
 # mpmath has no type annotations.
 Real = Any

@@ -9,7 +9,7 @@ use crate::functions::{SLOW_PATH, TWO_OVER_PI, evaluate, two_over_pi};
 /// The most operations, constants aside, of a function that is worth inlining.
 const INLINE_LIMIT: usize = 100;
 
-/// Replaces every `math` operation by a few plain ones, or by a call to an internal function that is added to the module.
+/// Replaces every `math` operation by a few plain ones, or by a call to an internal function added to the module.
 ///
 /// Where an operation flagged `ERRNO` would set `errno`, 1 is stored to the status word. That is the first parameter
 /// of the function that holds the operation, so callees must have been inlined into their kernels.

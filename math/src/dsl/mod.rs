@@ -1,7 +1,7 @@
 //! Arithmetic that reads like Rust and appends IR.
 //!
-//! A [`Float`] knows whether it is `f32` or `f64`, and literals take the type of the other operand, so one Rust function
-//! describes both versions of an algorithm. Nothing is flagged `MAY_FUSE`: every rounding is the one written.
+//! A [`Float`] knows whether it is `f32` or `f64`, and literals take the type of the other operand, so one Rust
+//! function describes both versions of an algorithm. Nothing is flagged `MAY_FUSE`: every rounding is the one written.
 
 mod float;
 mod int;

@@ -35,8 +35,8 @@ pub fn acos(x: Float) -> Float {
     combine(right_angles, is_large.select(2.0, x.constant(-1.0)).times_sign_of(x), angle)
 }
 
-/// The angle of the point `(x, y)`, or of `(-x, y)` if it is mirrored. Neither coordinate is negative, and the larger one
-/// is far from both ends of the range.
+/// The angle of the point `(x, y)`, or of `(-x, y)` if it is mirrored. Neither coordinate is negative, and the larger
+/// one is far from both ends of the range.
 fn angle_of_point<'c>(y: Float<'c>, x: Float<'c>, is_mirrored: Option<Bool<'c>>) -> Float<'c> {
     let is_steep = y.gt(x);
     let (near, far) = (is_steep.select(x, y), is_steep.select(y, x));

@@ -10,11 +10,11 @@ pub fn log(x: Float) -> Float {
 }
 
 pub fn log2(x: Float) -> Float {
-    with_special_cases(x, (log_of_positive(x) * Pair::constant(&LOG2_E, x)).round())
+    with_special_cases(x, (log_of_positive(x).normalize() * Pair::constant(&LOG2_E, x)).round())
 }
 
 pub fn log10(x: Float) -> Float {
-    with_special_cases(x, (log_of_positive(x) * Pair::constant(&LOG10_E, x)).round())
+    with_special_cases(x, (log_of_positive(x).normalize() * Pair::constant(&LOG10_E, x)).round())
 }
 
 pub fn log1p(x: Float) -> Float {
