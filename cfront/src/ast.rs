@@ -1,0 +1,348 @@
+//! The functions of a translation unit as a typed tree, with every implicit conversion written out.
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::pragmas::Settings;
+use crate::source::{Offset, Span};
+use crate::types::{CType, Field, Record, RecordId};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(u32);
+entity_impl!(VariableId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId);
+
+/// What keeps code on the host.
+#[derive(Clone, Debug)]
+pub struct Obstacle {
+    pub at: Offset,
+    pub message: String,
+}
+
+impl Obstacle {
+    pub fn new(at: Offset, message: impl Into<String>) -> Obstacle {
+        Obstacle { at, message: message.into() }
+    }
+}
+
+#[derive(Default)]
+pub struct Unit {
+    pub variables: PrimaryMap<VariableId, Variable>,
+    pub functions: PrimaryMap<FunctionId, CFunction>,
+    pub records: PrimaryMap<RecordId, Record>,
+}
+
+impl Unit {
+    /// The named members of a record, with those of its anonymous members.
+    pub fn members(&self, record: RecordId) -> Vec<Field> {
+        let flatten = |field: &Field| match field.ty {
+            CType::Record { id, .. } if field.name.is_empty() => self
+                .members(id)
+                .into_iter()
+                .map(|inner| Field { offset: field.offset + inner.offset, ..inner })
+                .collect(),
+            _ => Vec::from_iter((!field.name.is_empty()).then(|| field.clone())),
+        };
+        self.records[record].fields.iter().flat_map(flatten).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Parameter,
+    Automatic,
+    /// A `static` in a block.
+    StaticLocal,
+    Global,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: CType,
+    pub storage: Storage,
+    pub is_const: bool,
+    pub is_register: bool,
+    pub has_cleanup: bool,
+    pub has_initializer: bool,
+    /// The bits of a `const` scalar whose initialiser is a constant.
+    pub constant: Option<i64>,
+    /// Some pointer that we cannot follow may point to it.
+    pub escapes: bool,
+    /// Of a pointer: its value may be kept somewhere, or be replaced by a pointer to another object.
+    pub loses_track: bool,
+}
+
+impl Variable {
+    pub fn is_automatic(&self) -> bool {
+        matches!(self.storage, Storage::Parameter | Storage::Automatic)
+    }
+}
+
+pub struct CFunction {
+    pub name: String,
+    /// None where the user's code has no body for it, and none from a system header will do.
+    pub definition: Option<Result<Definition, Obstacle>>,
+    /// Why a call may run something other than the body.
+    pub replaceable: Option<&'static str>,
+}
+
+pub struct Definition {
+    pub span: Span,
+    pub parameters: Vec<Declarator>,
+    pub result: CType,
+    pub body: Stmt,
+    pub settings: Settings,
+    pub is_variadic: bool,
+    /// It has external linkage and is not `inline`.
+    pub is_exported: bool,
+    /// The indices of its parameters and locals, among which are the globals that it is the first to name.
+    pub variables: Range<usize>,
+}
+
+pub struct Declarator {
+    pub variable: VariableId,
+    pub at: Offset,
+    /// The lengths of the variable levels of its type, outermost first.
+    pub lengths: Vec<Expr>,
+    pub initializer: Option<Expr>,
+}
+
+impl Declarator {
+    pub fn expressions(&self) -> impl DoubleEndedIterator<Item = &Expr> {
+        self.lengths.iter().chain(&self.initializer)
+    }
+}
+
+pub struct Stmt {
+    pub kind: StmtKind,
+    /// With the final `;`. No two statements of a function have the same.
+    pub span: Span,
+    /// It is or holds a loop.
+    pub has_loop: bool,
+}
+
+pub struct Loop {
+    pub start: Option<Stmt>,
+    pub condition: Option<Expr>,
+    pub step: Option<Expr>,
+    pub body: Stmt,
+    /// False for `do`.
+    pub tests_first: bool,
+}
+
+/// A label is known by where it stands.
+pub type Label = Offset;
+
+pub enum StmtKind {
+    Expr(Expr),
+    Declare {
+        variables: Vec<Declarator>,
+        /// It declares a type, an enum constant or a function too.
+        declares_more: bool,
+        /// The lengths in a `typedef` of a variable-length array.
+        typedef_lengths: Option<Expr>,
+    },
+    /// Labels and cases are statements of their own, before the one that they mark.
+    Block(Vec<Stmt>),
+    If(Expr, Box<Stmt>, Option<Box<Stmt>>),
+    Loop(Box<Loop>),
+    /// `do ... while (0)`
+    Once(Box<Stmt>),
+    Switch(Expr, Box<Stmt>),
+    /// The least and the greatest value; none for `default`.
+    Case(Option<(i64, i64)>),
+    Label(Label),
+    Goto(Label),
+    Break,
+    Continue,
+    Return(Option<Expr>),
+    /// `asm` or a computed `goto`, with an unsupported expression of its operands. It may jump to any label.
+    Opaque(Expr),
+}
+
+impl Stmt {
+    pub fn new(kind: StmtKind, span: Span) -> Stmt {
+        let mut statement = Stmt { has_loop: matches!(kind, StmtKind::Loop(_)), kind, span };
+        statement.has_loop |=
+            statement.children().iter().chain(&statement.statements_in_expressions()).any(|inner| inner.has_loop);
+        statement
+    }
+
+    /// The statements of a block, or else this one.
+    pub fn as_sequence(&self) -> &[Stmt] {
+        match &self.kind {
+            StmtKind::Block(statements) => statements,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn children(&self) -> Vec<&Stmt> {
+        match &self.kind {
+            StmtKind::Block(statements) => statements.iter().collect(),
+            StmtKind::If(_, then, otherwise) => std::iter::once(&**then).chain(otherwise.as_deref()).collect(),
+            StmtKind::Loop(parts) => parts.start.iter().chain([&parts.body]).collect(),
+            StmtKind::Once(body) | StmtKind::Switch(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Its own expressions, not those of its children.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match &self.kind {
+            StmtKind::Expr(expr) | StmtKind::If(expr, ..) | StmtKind::Switch(expr, _) | StmtKind::Opaque(expr) => {
+                vec![expr]
+            }
+            StmtKind::Declare { variables, typedef_lengths, .. } => {
+                variables.iter().flat_map(Declarator::expressions).chain(typedef_lengths).collect()
+            }
+            StmtKind::Loop(parts) => parts.condition.iter().chain(&parts.step).collect(),
+            StmtKind::Return(value) => value.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The bodies of the outermost statement expressions in its own expressions.
+    pub fn statements_in_expressions(&self) -> Vec<&Stmt> {
+        let parts = self.expressions().into_iter().flat_map(Expr::walk);
+        parts
+            .filter_map(|expr| if let ExprKind::Statements(body) = &expr.kind { Some(&**body) } else { None })
+            .collect()
+    }
+
+    /// This statement and all inside it.
+    pub fn walk(&self) -> impl Iterator<Item = &Stmt> {
+        preorder(self, |statement| [statement.statements_in_expressions(), statement.children()].concat().into_iter())
+    }
+}
+
+fn preorder<'t, T, Children: DoubleEndedIterator<Item = &'t T>>(
+    root: &'t T,
+    children: impl Fn(&'t T) -> Children,
+) -> impl Iterator<Item = &'t T> {
+    let mut pending = vec![root];
+    std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(children(node).rev())))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+    And,
+    Or,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+/// One step from an aggregate to a part of it.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    Field(i64),
+    Element { index: i64, stride: i64 },
+}
+
+pub struct Expr {
+    pub kind: ExprKind,
+    pub operands: Vec<Expr>,
+    pub ty: CType,
+    pub at: Offset,
+}
+
+/// Each comment names the operands.
+pub enum ExprKind {
+    /// The bits of a scalar.
+    Constant(i64),
+    /// `sizeof` or `offsetof`: a constant that depends on this record's layout.
+    Layout(i64, RecordId),
+    Variable(VariableId),
+    /// A pointer. A subscript is this around an addition.
+    Deref,
+    /// A record, and the member's offset in it.
+    Member(i64),
+    /// A compound literal's initialiser.
+    Literal,
+    /// An initialiser for each of these parts. The other parts are zero.
+    List(Vec<Vec<Step>>),
+    /// An object; also an array that decays.
+    AddressOf,
+    /// A scalar.
+    Convert,
+    /// A pointer, then the lengths of the variable levels of the type that it is cast to.
+    Reshape,
+    /// A variable-length array.
+    SizeOf,
+    Negate,
+    Complement,
+    Not,
+    /// Two operands. A pointer comes first.
+    Binary(Operator),
+    Compare(Relation),
+    LogicalAnd,
+    LogicalOr,
+    Comma,
+    /// The condition and both values.
+    Conditional,
+    /// The target and the value.
+    Assign,
+    /// A compound assignment, `++` or `--`: the target and the right operand.
+    Update {
+        operator: Operator,
+        gives_old_value: bool,
+    },
+    /// The arguments.
+    Call(FunctionId),
+    /// `({ ... })`
+    Statements(Box<Stmt>),
+    /// With the reason, and whatever it may evaluate.
+    Unsupported(String),
+}
+
+impl Expr {
+    /// This expression and all its operands, but not what is inside statement expressions.
+    pub fn walk(&self) -> impl Iterator<Item = &Expr> {
+        preorder(self, |expr| expr.operands.iter())
+    }
+
+    pub fn variable(&self) -> Option<VariableId> {
+        if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
+    }
+
+    /// What it assigns to.
+    pub fn target(&self) -> Option<&Expr> {
+        matches!(self.kind, ExprKind::Assign | ExprKind::Update { .. }).then(|| &self.operands[0])
+    }
+
+    pub fn is_zero(&self) -> bool {
+        matches!(self.kind, ExprKind::Constant(0))
+    }
+
+    /// The operand whose object this pointer or lvalue lies in, where the expression alone shows that.
+    pub fn same_object(&self) -> Option<&Expr> {
+        let first = self.operands.first()?;
+        let is_same = match self.kind {
+            ExprKind::Convert | ExprKind::Reshape | ExprKind::Binary(_) | ExprKind::Update { .. } => {
+                self.ty.is_pointer() && first.ty.is_pointer()
+            }
+            _ => false,
+        };
+        is_same.then_some(first)
+    }
+}

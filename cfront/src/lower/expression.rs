@@ -1,0 +1,226 @@
+//! Expressions: for their value, their truth or only their effects.
+
+use polygpu_ir::{Cast, Type, Unary, Value};
+
+use super::access::Root;
+use super::memory::Shaped;
+use super::{Lowered, Lowering, unusable};
+use crate::ast::{Expr, ExprKind, Obstacle, Operator, Relation, Stmt, StmtKind};
+use crate::types::CType;
+
+impl Lowering<'_, '_> {
+    /// The value of a scalar, the address of a struct's value, or nothing for `void`.
+    pub(super) fn evaluate(&mut self, expr: &Expr) -> Lowered<Option<Value>> {
+        let at = expr.at;
+        match (&expr.kind, &expr.operands[..]) {
+            (ExprKind::Unsupported(reason), _) => Err(Obstacle::new(at, reason)),
+            (&ExprKind::Call(callee), _) => self.call(callee, expr),
+            (ExprKind::Statements(body), _) => self.statement_expression(body, expr),
+            (ExprKind::Conditional, [condition, then, otherwise]) => {
+                self.conditional(condition, [then, otherwise], expr)
+            }
+            (ExprKind::Comma, [first, second]) => {
+                self.evaluate(first)?;
+                self.evaluate(second)
+            }
+            (ExprKind::Convert, [operand]) if expr.ty == CType::Void => self.evaluate(operand).map(|_| None),
+            (ExprKind::Assign, [target, source]) if target.ty.is_aggregate() => {
+                self.assign_record(target, source).map(Some)
+            }
+            (ExprKind::Variable(_) | ExprKind::Deref | ExprKind::Member(_) | ExprKind::Literal, _)
+                if expr.ty.is_aggregate() =>
+            {
+                self.log(expr, false);
+                self.address(expr).map(Some)
+            }
+            _ => self.scalar_operation(expr).map(Some),
+        }
+    }
+
+    pub(super) fn value(&mut self, expr: &Expr) -> Lowered<Value> {
+        let value = self.evaluate(expr)?;
+        self.scalar(&expr.ty, expr.at)?;
+        value.ok_or_else(|| unusable(&expr.ty, expr.at))
+    }
+
+    pub(super) fn value_as(&mut self, expr: &Expr, ty: &CType) -> Lowered<Value> {
+        let value = self.value(expr)?;
+        self.convert(value, &expr.ty, ty, expr.at)
+    }
+
+    /// The address of a struct that is no lvalue.
+    pub(super) fn record_value(&mut self, expr: &Expr) -> Lowered<Value> {
+        self.evaluate(expr)?.filter(|_| expr.ty.is_aggregate()).ok_or_else(|| unusable(&expr.ty, expr.at))
+    }
+
+    fn load(&mut self, object: &Expr, address: Value) -> Lowered<Value> {
+        let ty = self.scalar(&object.ty, object.at)?;
+        self.log(object, false);
+        Ok(self.at(object.at).load(ty, address))
+    }
+
+    fn store(&mut self, object: &Expr, address: Value, value: Value) {
+        self.log(object, true);
+        self.at(object.at).store(address, value);
+    }
+
+    fn scalar_operation(&mut self, expr: &Expr) -> Lowered<Value> {
+        let (at, start) = (expr.at, self.accesses.len());
+        let constant = |this: &mut Self, bits| this.scalar(&expr.ty, at).map(|ty| this.at(at).int(ty, bits));
+        match (&expr.kind, &expr.operands[..]) {
+            (&ExprKind::Constant(bits), _) => constant(self, bits),
+            (&ExprKind::Layout(bits, record), _) => {
+                self.records.insert(record);
+                constant(self, bits)
+            }
+            (&ExprKind::Variable(variable), _) if let Some(bits) = self.unit.variables[variable].constant => {
+                constant(self, bits)
+            }
+            (ExprKind::Variable(_) | ExprKind::Deref | ExprKind::Member(_) | ExprKind::Literal, _) => {
+                let address = self.address(expr)?;
+                self.load(expr, address)
+            }
+            (ExprKind::AddressOf, [object]) => self.take_address(object),
+            (ExprKind::Convert, [operand]) if expr.ty == CType::Bool => self.truth_as_number(operand, expr),
+            (ExprKind::Convert, [operand]) => self.value_as(operand, &expr.ty),
+            (ExprKind::Reshape, [pointer, lengths @ ..]) => {
+                self.measure(Shaped::Cast(at), &expr.ty, lengths)?;
+                self.unsequenced(start, at, |this| this.value(pointer))
+            }
+            (ExprKind::SizeOf, [array]) => {
+                self.address(array)?;
+                self.size(&array.ty, array)
+            }
+            (ExprKind::Negate, [operand]) => {
+                let value = self.value_as(operand, &expr.ty)?;
+                self.negate(value, expr)
+            }
+            (ExprKind::Complement, [operand]) => {
+                let value = self.value_as(operand, &expr.ty)?;
+                Ok(self.at(at).not(value))
+            }
+            (ExprKind::Not | ExprKind::Compare(_) | ExprKind::LogicalAnd | ExprKind::LogicalOr, _) => {
+                self.truth_as_number(expr, expr)
+            }
+            (&ExprKind::Binary(operator), [left, right]) => {
+                let values = self.values(&expr.operands, at)?;
+                self.operate(operator, [(left, values[0]), (right, values[1])], &expr.ty, at)
+            }
+            (ExprKind::Assign, [target, source]) => {
+                let value = self.value(source)?;
+                let address = self.unsequenced(start, at, |this| this.address(target))?;
+                let value = self.convert(value, &source.ty, &target.ty, at)?;
+                self.store(target, address, value);
+                Ok(value)
+            }
+            (&ExprKind::Update { operator, gives_old_value }, [target, operand]) => {
+                let right = self.value(operand)?;
+                let (address, old) = self.unsequenced(start, at, |this| {
+                    let address = this.address(target)?;
+                    Ok((address, this.load(target, address)?))
+                })?;
+                let new = self.operate(operator, [(target, old), (operand, right)], &target.ty, at)?;
+                self.store(target, address, new);
+                Ok(if gives_old_value { old } else { new })
+            }
+            _ => Err(unusable(&expr.ty, at)),
+        }
+    }
+
+    /// Minus a value of the type of `expr`.
+    pub(super) fn negate(&mut self, value: Value, expr: &Expr) -> Lowered<Value> {
+        let ty = self.builder.ty(value);
+        if ty.is_float() {
+            return Ok(self.at(expr.at).unary(Unary::FNeg, value));
+        }
+        let zero = self.at(expr.at).int(ty, 0);
+        self.arithmetic(Operator::Subtract, &expr.ty, [zero, value], expr.at)
+    }
+
+    /// 1 or 0, with the type of `result`.
+    fn truth_as_number(&mut self, condition: &Expr, result: &Expr) -> Lowered<Value> {
+        let (truth, ty) = (self.truth(condition)?, self.scalar(&result.ty, result.at)?);
+        Ok(self.at(result.at).cast(Cast::ZExt, truth, ty))
+    }
+
+    /// Whether a scalar is not zero, as a `bool`.
+    pub(super) fn truth(&mut self, expr: &Expr) -> Lowered<Value> {
+        let at = expr.at;
+        if let Some(truth) = self.library_truth(expr)? {
+            return Ok(truth);
+        }
+        match (&expr.kind, &expr.operands[..]) {
+            (ExprKind::Not, [operand]) => self.truth(operand).map(|truth| self.at(at).not(truth)),
+            (ExprKind::Convert, [operand]) if expr.ty == CType::Bool || keeps_truth(&operand.ty, &expr.ty) => {
+                self.truth(operand)
+            }
+            (ExprKind::Compare(relation @ (Relation::Equal | Relation::NotEqual)), [call, zero])
+                if zero.is_zero() && matches!(call.kind, ExprKind::Call(_)) && call.ty == CType::INT =>
+            {
+                let truth = self.truth(call)?;
+                Ok(if *relation == Relation::Equal { self.at(at).not(truth) } else { truth })
+            }
+            (&ExprKind::Compare(relation), [left, right]) => {
+                let values = self.values(&expr.operands, at)?;
+                let right = self.convert(values[1], &right.ty, &left.ty, at)?;
+                Ok(self.compare(relation, &left.ty, [values[0], right], at))
+            }
+            (ExprKind::LogicalAnd | ExprKind::LogicalOr, [first, second]) => {
+                let goes_on_if = matches!(expr.kind, ExprKind::LogicalAnd);
+                let first = self.truth(first)?;
+                let both = self.branch(first, Some(Type::Bool), at, |this, first| {
+                    Ok(Some(if first == goes_on_if { this.truth(second)? } else { this.at(at).bool(first) }))
+                })?;
+                both.ok_or_else(|| unusable(&expr.ty, at))
+            }
+            _ => self.value(expr).map(|value| self.is_nonzero(value, at)),
+        }
+    }
+
+    fn conditional(&mut self, condition: &Expr, [then, otherwise]: [&Expr; 2], expr: &Expr) -> Lowered<Option<Value>> {
+        let truth = self.truth(condition)?;
+        let temporary = expr.ty.is_aggregate().then(|| self.allocate(&expr.ty, expr.at)).transpose()?;
+        let scalar = expr.ty.scalar();
+        let value = self.branch(truth, scalar, expr.at, |this, truth| {
+            let arm = if truth { then } else { otherwise };
+            match (temporary, scalar) {
+                (Some(temporary), _) => this.initialize(temporary, arm).map(|()| None),
+                (None, Some(_)) => this.value_as(arm, &expr.ty).map(Some),
+                (None, None) => this.evaluate(arm).map(|_| None),
+            }
+        })?;
+        Ok(temporary.or(value))
+    }
+
+    fn assign_record(&mut self, target: &Expr, source: &Expr) -> Lowered<Value> {
+        let start = self.accesses.len();
+        let from = self.record_value(source)?;
+        let to = self.unsequenced(start, target.at, |this| this.address(target))?;
+        self.log(target, true);
+        // Between objects in memory the host copies the padding too. A local's padding has no value to keep.
+        let is_in_memory = |object: &Expr| match self.object_root(object) {
+            Root::Variable(variable) => !self.locals.contains_key(&variable),
+            _ => matches!(object.kind, ExprKind::Deref | ExprKind::Member(_)),
+        };
+        let is_range = matches!(self.returns, super::Returns::Never);
+        self.copy(to, from, &target.ty, is_range && is_in_memory(target) && is_in_memory(source), target.at)?;
+        Ok(to)
+    }
+
+    fn statement_expression(&mut self, body: &Stmt, expr: &Expr) -> Lowered<Option<Value>> {
+        let (statements, last) = match body.as_sequence() {
+            [statements @ .., Stmt { kind: StmtKind::Expr(last), .. }] => (statements, Some(last)),
+            statements => (statements, None),
+        };
+        self.sequence(statements)?;
+        if self.has_ended() {
+            return Err(Obstacle::new(expr.at, "this statement expression always jumps away"));
+        }
+        last.map_or(Ok(None), |last| self.evaluate(last))
+    }
+}
+
+/// Whether a conversion turns no other value into zero.
+fn keeps_truth(from: &CType, to: &CType) -> bool {
+    matches!((from, to), (CType::Bool | CType::Int { .. }, CType::Int { .. })) && from.size() <= to.size()
+}

@@ -1,0 +1,331 @@
+//! Variables, addresses, sizes, and the copying and initialising of aggregates.
+
+use std::collections::BTreeMap;
+
+use polygpu_ir::{Binary, Builder, Compare, Flags, Op, Space, Type, Value};
+
+use super::access::{Access, Root};
+use super::{Free, Lowered, Lowering, Returns, unusable};
+use crate::ast::{Declarator, Expr, ExprKind, Obstacle, Step, Storage, VariableId};
+use crate::source::Offset;
+use crate::types::{CType, Length};
+
+/// Where the variable lengths of a type were written.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Shaped {
+    Variable(VariableId),
+    Cast(Offset),
+}
+
+const MAX_LOCAL_BYTES: i64 = 1 << 30;
+/// A constant table that is `static` in a block becomes a local, which every run of the block fills.
+const MAX_TABLE_BYTES: i64 = 512;
+/// Longer arrays are copied and cleared by a loop.
+const MAX_UNROLLED: i64 = 16;
+
+impl Lowering<'_, '_> {
+    /// A value that no block defines yet.
+    fn stand_in(&mut self, ty: Type) -> Value {
+        let inst = self.builder.function.create(Op::Const(0), &[], &[ty], self.builder.loc);
+        self.builder.function[inst].results[0]
+    }
+
+    /// The address of a variable, which the text names at `named_at` or a callee needs.
+    pub(super) fn variable_address(&mut self, variable: VariableId, named_at: Option<Offset>) -> Value {
+        if let Some(&address) = self.locals.get(&variable) {
+            return address;
+        }
+        let mut free = self.free.remove(&variable).unwrap_or_else(|| Free {
+            address: self.stand_in(Type::PTR),
+            named_at,
+            sizes: BTreeMap::new(),
+        });
+        free.named_at = free.named_at.or(named_at);
+        self.free.entry(variable).or_insert(free).address
+    }
+
+    pub(super) fn name(&mut self, value: Value, variable: VariableId) {
+        self.builder.function.names.insert(value, self.unit.variables[variable].name.as_str().into());
+    }
+
+    /// Notes that the IR depends on the size and members of `ty`.
+    pub(super) fn rely_on(&mut self, ty: &CType, at: Offset) -> Lowered<()> {
+        if let &CType::Record { id, .. } = ty.element() {
+            if self.unit.records[id].spelling.is_none() {
+                return Err(Obstacle::new(at, "this struct or union has no name by which to check its layout"));
+            }
+            self.records.insert(id);
+        }
+        Ok(())
+    }
+
+    pub(super) fn allocate(&mut self, ty: &CType, at: Offset) -> Lowered<Value> {
+        self.rely_on(ty, at)?;
+        match ty.size() {
+            Some(bytes @ ..=MAX_LOCAL_BYTES) => {
+                Ok(self.at(at).alloca(Space::Generic, bytes.max(1) as u32, ty.align().min(16) as u32))
+            }
+            Some(_) => Err(Obstacle::new(at, "this local is too large")),
+            None => Err(unusable(ty, at)),
+        }
+    }
+
+    /// Makes room for a variable, unless that has been done.
+    pub(super) fn reserve(&mut self, declarator: &Declarator) -> Lowered<Value> {
+        let variable = &self.unit.variables[declarator.variable];
+        let refuse = |what: &str| Err(Obstacle::new(declarator.at, format!("`{}` {what}", variable.name)));
+        let is_table = variable.is_const
+            && variable.has_initializer
+            && !variable.escapes
+            && variable.ty.size().is_some_and(|bytes| bytes <= MAX_TABLE_BYTES);
+        match (variable.storage, self.locals.get(&declarator.variable)) {
+            (Storage::Global, _) => return refuse("is declared `extern` in a block"),
+            // A jump may pass over the declaration of one that was reserved early.
+            (Storage::StaticLocal, early) if !is_table || early.is_some() => {
+                return refuse("is `static` in a block, so its address cannot be passed");
+            }
+            _ if variable.has_cleanup => return refuse("has a `cleanup` attribute"),
+            (_, Some(&address)) => return Ok(address),
+            _ => {}
+        }
+        let address = self.allocate(&variable.ty, declarator.at)?;
+        self.name(address, declarator.variable);
+        self.locals.insert(declarator.variable, address);
+        Ok(address)
+    }
+
+    pub(super) fn declare(&mut self, declarator: &Declarator) -> Lowered<()> {
+        let address = self.reserve(declarator)?;
+        self.measure_variable(declarator)?;
+        declarator.initializer.as_ref().map_or(Ok(()), |initializer| self.initialize(address, initializer))
+    }
+
+    pub(super) fn measure_variable(&mut self, declarator: &Declarator) -> Lowered<()> {
+        let ty = &self.unit.variables[declarator.variable].ty;
+        self.measure(Shaped::Variable(declarator.variable), ty, &declarator.lengths)
+    }
+
+    /// Works out the variable sizes of a type where its `lengths` are written.
+    pub(super) fn measure(&mut self, shaped: Shaped, ty: &CType, lengths: &[Expr]) -> Lowered<()> {
+        let counts = lengths.iter().map(|length| self.value_as(length, &CType::LONG)).collect::<Lowered<Vec<_>>>()?;
+        let arrays: Vec<&CType> =
+            ty.levels().filter(|level| matches!(level, CType::Array(_, Length::Variable))).collect();
+        for ((array, length), count) in arrays.into_iter().zip(lengths).zip(counts).rev() {
+            let (level, element) = (array.variable_levels(), array.inner().unwrap_or(array));
+            let element_size = match element {
+                CType::Array(_, Length::Variable) => self.sizes[&(shaped, level - 1)],
+                _ => self.fixed_size(element, length.at)?,
+            };
+            let size = self.at(length.at).binary(Binary::Mul, count, element_size);
+            self.sizes.insert((shaped, level), self.builder.flagged(size, Flags::NO_WRAP));
+        }
+        Ok(())
+    }
+
+    fn fixed_size(&mut self, ty: &CType, at: Offset) -> Lowered<Value> {
+        self.rely_on(ty, at)?;
+        let bytes = if *ty == CType::Void { 1 } else { ty.size().ok_or_else(|| unusable(ty, at))? };
+        Ok(self.at(at).int(Type::I64, bytes))
+    }
+
+    /// The bytes of `ty`, which is a level of the type of `expr`.
+    pub(super) fn size(&mut self, ty: &CType, expr: &Expr) -> Lowered<Value> {
+        if !matches!(ty, CType::Array(_, Length::Variable)) {
+            return self.fixed_size(ty, expr.at);
+        }
+        let level = ty.variable_levels();
+        let size = match expr.kind {
+            ExprKind::Variable(variable) if !self.locals.contains_key(&variable) => {
+                self.free_size(variable, level, expr.at)
+            }
+            ExprKind::Variable(variable) => self.sizes.get(&(Shaped::Variable(variable), level)).copied(),
+            ExprKind::Reshape => self.sizes.get(&(Shaped::Cast(expr.at), level)).copied(),
+            ExprKind::Deref
+            | ExprKind::AddressOf
+            | ExprKind::Binary(_)
+            | ExprKind::Update { .. }
+            | ExprKind::Assign => {
+                return self.size(ty, &expr.operands[0]);
+            }
+            _ => None,
+        };
+        size.ok_or_else(|| Obstacle::new(expr.at, "the size of this variable-length array cannot be followed"))
+    }
+
+    /// A size that the call site takes with `sizeof`. That evaluates its operand, so it must not load a pointer.
+    fn free_size(&mut self, variable: VariableId, level: usize, at: Offset) -> Option<Value> {
+        let ty = &self.unit.variables[variable].ty;
+        if ty.levels().take(ty.depth_of_variable_level(level)).skip(1).any(CType::is_pointer) {
+            return None;
+        }
+        self.variable_address(variable, Some(at));
+        let stand_in = self.stand_in(Type::I64);
+        Some(*self.free.get_mut(&variable)?.sizes.entry(level).or_insert(stand_in))
+    }
+
+    /// The address of an lvalue, or of a temporary that holds a struct's value.
+    pub(super) fn address(&mut self, object: &Expr) -> Lowered<Value> {
+        let at = object.at;
+        let address = match (&object.kind, &object.operands[..]) {
+            (&ExprKind::Variable(variable), _) => self.variable_address(variable, Some(at)),
+            (ExprKind::Deref, [pointer]) => self.value(pointer)?,
+            (&ExprKind::Member(offset), [record]) => {
+                let base = self.address(record)?;
+                self.rely_on(&record.ty, at)?;
+                self.at(at).field(base, offset)
+            }
+            (ExprKind::Literal, [list]) => {
+                let temporary = self.allocate(&object.ty, at)?;
+                self.initialize(temporary, list)?;
+                temporary
+            }
+            _ => self.record_value(object)?,
+        };
+        if matches!(object.ty, CType::Unsupported(_)) { Err(unusable(&object.ty, at)) } else { Ok(address) }
+    }
+
+    /// `&object`, or an array that decays.
+    pub(super) fn take_address(&mut self, object: &Expr) -> Lowered<Value> {
+        // The braces of the rewrite would end its life early.
+        let outlives = matches!(self.returns, Returns::Never) && self.nesting == 0;
+        if outlives && object.walk().any(|part| matches!(part.kind, ExprKind::Literal)) {
+            return Err(Obstacle::new(object.at, "this compound literal lives on after the loops"));
+        }
+        // From here on, accesses that we cannot follow may reach the variable, whatever their type.
+        if let (Some(variable), Some(ty)) = (object.variable(), object.ty.scalar())
+            && self.unit.variables[variable].escapes
+        {
+            self.accesses.push(Access { root: Root::Unknown, ty, writes: false, in_call: false });
+        }
+        self.address(object)
+    }
+
+    /// Stores the value of `expr`, which may be an aggregate or a list, in fresh memory.
+    pub(super) fn initialize(&mut self, target: Value, expr: &Expr) -> Lowered<()> {
+        match &expr.kind {
+            ExprKind::List(paths) => {
+                let written: i64 = expr.operands.iter().filter_map(|part| part.ty.size()).sum();
+                if Some(written) != self.bytes_without_padding(&expr.ty) {
+                    self.each_scalar(&expr.ty, &[target], false, expr.at, &|builder, ty, addresses| {
+                        let zero = builder.int(ty, 0);
+                        builder.store(addresses[0], zero);
+                    })?;
+                }
+                let start = self.accesses.len();
+                for (path, part) in paths.iter().zip(&expr.operands) {
+                    let address = path.iter().fold(target, |address, &step| take_step(self.at(part.at), address, step));
+                    self.unsequenced(start, expr.at, |this| this.initialize(address, part))?;
+                }
+            }
+            _ if expr.ty.is_aggregate() => {
+                let source = self.address(expr)?;
+                self.log(expr, false);
+                self.copy(target, source, &expr.ty, false, expr.at)?;
+            }
+            _ => {
+                let value = self.value(expr)?;
+                self.at(expr.at).store(target, value);
+            }
+        }
+        Ok(())
+    }
+
+    fn bytes_without_padding(&self, ty: &CType) -> Option<i64> {
+        match ty {
+            CType::Record { id, .. } if !self.unit.records[*id].is_union => {
+                self.unit.records[*id].fields.iter().map(|field| field.ty.size()).sum()
+            }
+            _ => ty.size(),
+        }
+    }
+
+    pub(super) fn copy(
+        &mut self,
+        target: Value,
+        source: Value,
+        ty: &CType,
+        with_padding: bool,
+        at: Offset,
+    ) -> Lowered<()> {
+        self.rely_on(ty, at)?;
+        self.each_scalar(ty, &[target, source], with_padding, at, &|builder, ty, addresses| {
+            let value = builder.load(ty, addresses[1]);
+            builder.store(addresses[0], value);
+        })
+    }
+
+    /// Calls `visit` with the addresses of each scalar in several objects of one type. A union is so many integers.
+    fn each_scalar(
+        &mut self,
+        ty: &CType,
+        objects: &[Value],
+        with_padding: bool,
+        at: Offset,
+        visit: &dyn Fn(&mut Builder, Type, &[Value]),
+    ) -> Lowered<()> {
+        let part = |this: &mut Self, ty: &CType, step: Step| {
+            let parts: Vec<Value> = objects.iter().map(|&object| take_step(this.at(at), object, step)).collect();
+            this.each_scalar(ty, &parts, with_padding, at, visit)
+        };
+        match ty {
+            CType::Array(_, Length::Unknown) => Ok(()),
+            CType::Array(element, Length::Fixed(length)) => {
+                let stride = element.size().ok_or_else(|| unusable(element, at))?;
+                if *length <= MAX_UNROLLED {
+                    return (0..*length).try_for_each(|index| part(self, element, Step::Element { index, stride }));
+                }
+                let (start, bound) = (self.at(at).int(Type::I64, 0), self.builder.int(Type::I64, *length));
+                let inst = self.builder.inst(Op::For { compare: Compare::SLt, step: 1 }, &[start, bound], &[Type::I64]);
+                self.builder.function[inst].flags = Flags::NO_WRAP;
+                self.nested(inst, at, |this| {
+                    let index = this.builder.function.add_param(this.builder.block, Type::I64);
+                    let parts: Vec<Value> =
+                        objects.iter().map(|&object| this.builder.element(object, index, stride)).collect();
+                    this.each_scalar(element, &parts, with_padding, at, visit).map(|()| None)
+                })
+            }
+            &CType::Record { id, size, align } => {
+                let record = &self.unit.records[id];
+                if let Some(field) =
+                    record.fields.iter().find(|field| matches!(field.ty.element(), CType::Unsupported(_)))
+                {
+                    return Err(unusable(&field.ty, at));
+                }
+                let integers = |this: &mut Self, from: i64, to: i64| {
+                    let fits = |ty: &Type| [from, to, align].iter().all(|bytes| bytes % i64::from(ty.bytes()) == 0);
+                    let ty = [Type::I64, Type::I32, Type::I16].into_iter().find(fits).unwrap_or(Type::I8);
+                    let (unit, count) = (CType::Int { ty, signed: false }, (to - from) / i64::from(ty.bytes()));
+                    match count {
+                        ..=0 => Ok(()),
+                        1 => part(this, &unit, Step::Field(from)),
+                        _ => part(this, &CType::Array(unit.into(), Length::Fixed(count)), Step::Field(from)),
+                    }
+                };
+                let mut end = 0;
+                for field in record.fields.iter().filter(|_| !record.is_union) {
+                    if with_padding {
+                        integers(self, end, field.offset)?;
+                    }
+                    part(self, &field.ty, Step::Field(field.offset))?;
+                    end = field.offset + field.ty.size().unwrap_or(0);
+                }
+                if with_padding || record.is_union { integers(self, end, size) } else { Ok(()) }
+            }
+            _ => {
+                let scalar = ty.scalar().ok_or_else(|| unusable(ty, at))?;
+                visit(self.at(at), scalar, objects);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn take_step(builder: &mut Builder, address: Value, step: Step) -> Value {
+    match step {
+        Step::Field(offset) => builder.field(address, offset),
+        Step::Element { index, stride } => {
+            let index = builder.int(Type::I64, index);
+            builder.element(address, index, stride)
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Lowers the tree to naive IR: every variable is memory, and every loop a `loop`.
+
+mod access;
+mod arithmetic;
+mod call;
+mod expression;
+mod library;
+mod memory;
+mod range;
+mod statement;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use polygpu_ir::{Builder, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::Dialect;
+use crate::ast::{Definition, FunctionId, Label, Obstacle, Unit, VariableId};
+use crate::pragmas::parallel_pragmas;
+use crate::source::{Offset, Source, Span};
+use crate::types::{CType, RecordId};
+use access::Access;
+use call::Callee;
+use memory::Shaped;
+pub use range::Input;
+
+type Lowered<T> = Result<T, Obstacle>;
+
+/// Leaves room under the verifier's limit for what inlining adds.
+const MAX_NESTING: usize = 64;
+
+/// What all candidates of a translation unit share.
+pub struct Translator<'a> {
+    unit: &'a Unit,
+    source: &'a Source<'a>,
+    dialect: &'a Dialect,
+    callees: FxHashMap<FunctionId, Lowered<Rc<Callee>>>,
+    /// The callees that are being lowered, outermost first.
+    open: Vec<FunctionId>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(unit: &'a Unit, source: &'a Source, dialect: &'a Dialect) -> Translator<'a> {
+        Translator { unit, source, dialect, callees: FxHashMap::default(), open: Vec::new() }
+    }
+}
+
+/// A variable that is declared outside the code that is being lowered.
+struct Free {
+    /// Stands for its address until it is known how the variable is passed.
+    address: Value,
+    /// Where this code first names it; none if only callees do.
+    named_at: Option<Offset>,
+    /// Stand-ins for the variable sizes of its type, by their level.
+    sizes: BTreeMap<usize, Value>,
+}
+
+/// Where `return` leaves its value.
+#[derive(Clone, Copy)]
+enum Returns {
+    /// This is a range, so it cannot return.
+    Never,
+    Directly,
+    Through(Value),
+}
+
+/// The state of lowering one range or one callee.
+struct Lowering<'l, 'a> {
+    translator: &'l mut Translator<'a>,
+    unit: &'a Unit,
+    definition: &'a Definition,
+    builder: Builder<'l>,
+    returns: Returns,
+    locals: FxHashMap<VariableId, Value>,
+    free: BTreeMap<VariableId, Free>,
+    /// The bytes of a variable level of a type. Levels count from the innermost, which is 1, so that a subscript or a
+    /// dereference does not change them.
+    sizes: FxHashMap<(Shaped, usize), Value>,
+    /// In the order of lowering.
+    accesses: Vec<Access>,
+    /// The variables that loops test.
+    tested: BTreeSet<VariableId>,
+    calls: Vec<Rc<Callee>>,
+    /// The records whose layout the IR relies on.
+    records: BTreeSet<RecordId>,
+    break_targets: Vec<Inst>,
+    continue_targets: Vec<Inst>,
+    /// The labels ahead, each with the scope that ends there.
+    labels: Vec<(Label, Inst)>,
+    nesting: usize,
+    loop_depth: usize,
+}
+
+impl<'l, 'a> Lowering<'l, 'a> {
+    fn new(translator: &'l mut Translator<'a>, definition: &'a Definition, function: &'l mut Function) -> Self {
+        Lowering {
+            unit: translator.unit,
+            translator,
+            definition,
+            builder: Builder::new(function),
+            returns: Returns::Never,
+            locals: FxHashMap::default(),
+            free: BTreeMap::new(),
+            sizes: FxHashMap::default(),
+            accesses: Vec::new(),
+            tested: BTreeSet::new(),
+            calls: Vec::new(),
+            records: BTreeSet::new(),
+            break_targets: Vec::new(),
+            continue_targets: Vec::new(),
+            labels: Vec::new(),
+            nesting: 0,
+            loop_depth: 0,
+        }
+    }
+
+    /// The builder, for instructions that come from the text at `offset`.
+    fn at(&mut self, offset: Offset) -> &mut Builder<'l> {
+        self.builder.loc = self.translator.source.loc(offset);
+        &mut self.builder
+    }
+
+    fn has_ended(&self) -> bool {
+        self.builder.function.terminator(self.builder.block).is_some()
+    }
+
+    /// Gives `owner` a block and lets `fill` build it. Unless `fill` ends the block, its value is yielded.
+    fn nested(
+        &mut self,
+        owner: Inst,
+        at: Offset,
+        fill: impl FnOnce(&mut Self) -> Lowered<Option<Value>>,
+    ) -> Lowered<()> {
+        if self.nesting == MAX_NESTING {
+            return Err(Obstacle::new(at, "the code is nested too deeply"));
+        }
+        let block = self.builder.function.add_block(owner, &[]);
+        let outer = std::mem::replace(&mut self.builder.block, block);
+        self.nesting += 1;
+        let value = fill(self)?;
+        self.nesting -= 1;
+        if !self.has_ended() {
+            self.at(at).yield_(value.as_slice());
+        }
+        self.builder.block = outer;
+        Ok(())
+    }
+
+    /// An `if`, whose arms `arm` builds for true and for false. They give a value if there is a `result`.
+    fn branch(
+        &mut self,
+        condition: Value,
+        result: Option<Type>,
+        at: Offset,
+        mut arm: impl FnMut(&mut Self, bool) -> Lowered<Option<Value>>,
+    ) -> Lowered<Option<Value>> {
+        let inst = self.at(at).inst(Op::If, &[condition], result.as_slice());
+        self.nested(inst, at, |this| arm(this, true))?;
+        self.nested(inst, at, |this| arm(this, false))?;
+        Ok(self.builder.function[inst].results.first().copied())
+    }
+
+    /// The type of a value that must be a scalar.
+    fn scalar(&self, ty: &CType, at: Offset) -> Lowered<Type> {
+        match (ty.scalar(), self.definition.settings.pins_floats) {
+            (Some(scalar), Some(reason)) if scalar.is_float() => Err(Obstacle::new(at, reason)),
+            (Some(scalar), _) => Ok(scalar),
+            (None, _) => Err(unusable(ty, at)),
+        }
+    }
+
+    fn refuse_parallel_pragmas(&self, span: &Span) -> Lowered<()> {
+        let Translator { source, dialect, .. } = *self.translator;
+        match parallel_pragmas(source.pragmas_in(span), dialect).next() {
+            Some(pragma) => {
+                let name = pragma.words[..pragma.words.len().min(2)].join(" ");
+                Err(Obstacle::new(pragma.span.start, format!("`#pragma {name}` is left to the host compiler")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Why a value or object of this type cannot be used.
+fn unusable(ty: &CType, at: Offset) -> Obstacle {
+    match ty.element() {
+        CType::Unsupported(reason) => Obstacle::new(at, &**reason),
+        _ if ty.variable_levels() > 0 => Obstacle::new(at, "a variable-length array is allocated here"),
+        _ => Obstacle::new(at, "a value of this type is not supported here"),
+    }
+}

@@ -1,0 +1,175 @@
+//! Outlines a range of statements: lowers it, then decides what it takes and what it gives.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use polygpu_ir::{Function, Level, Linkage, Loc, Module, Op, Type, Value, ValueMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::access::Root;
+use super::call::{Callee, inlined_size};
+use super::{Free, Lowered, Lowering, Translator};
+use crate::ast::{Definition, Obstacle, Stmt, StmtKind, VariableId};
+use crate::liveness::Liveness;
+use crate::types::{CType, RecordId};
+
+/// How the call site gets one argument.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Value(VariableId),
+    Address(VariableId),
+    /// Of a global that only callees name. At the call site it may be hidden, or not declared yet.
+    GlobalAddress(VariableId),
+    /// `sizeof` of the variable with this many `[0]` after it.
+    Size(VariableId, usize),
+}
+
+pub struct Outlined {
+    pub module: Module,
+    /// One for each parameter.
+    pub inputs: Vec<Input>,
+    /// One for each result.
+    pub outputs: Vec<VariableId>,
+    pub records: BTreeSet<RecordId>,
+    /// For each location in the module, the position of the first statement that has or calls that code.
+    pub owners: FxHashMap<Loc, usize>,
+}
+
+impl<'a> Translator<'a> {
+    /// On failure, gives the position of the statement that is in the way too, if it is one statement.
+    pub fn outline(
+        &mut self,
+        name: &str,
+        definition: &'a Definition,
+        liveness: &Liveness,
+        statements: &[Stmt],
+    ) -> Result<Outlined, (Obstacle, Option<usize>)> {
+        let first_loop = statements[0].walk().find(|statement| matches!(statement.kind, StmtKind::Loop(_)));
+        let at = first_loop.unwrap_or(&statements[0]).span.start;
+        let mut function = Function::new(name, Linkage::Export, &[], &[]);
+        function.loc = self.source.loc(at);
+        let files = self.source.files.clone();
+        let mut lowering = Lowering::new(self, definition, &mut function);
+        let (mut owners, mut callees) = (FxHashMap::default(), Vec::new());
+        for (position, statement) in statements.iter().enumerate() {
+            let body = lowering.builder.block;
+            let (first_inst, first_call) = (lowering.builder.function.insts(body).len(), lowering.calls.len());
+            let lowered =
+                lowering.refuse_parallel_pragmas(&statement.span).and_then(|()| lowering.statement(statement));
+            lowered.map_err(|obstacle| (obstacle, Some(position)))?;
+            let known = callees.len();
+            add_callees(&lowering.calls[first_call..], &mut callees);
+            let own = &*lowering.builder.function;
+            let insts = own.insts(body)[first_inst..].iter().flat_map(|&inst| own.walk_inst(inst));
+            let called = callees[known..].iter().map(|callee| &callee.function);
+            let called = called.flat_map(|callee| callee.walk(callee.body()).into_iter().map(|inst| callee[inst].loc));
+            for loc in insts.map(|inst| own[inst].loc).chain(called) {
+                owners.entry(loc).or_insert(position);
+            }
+        }
+        inlined_size(lowering.builder.function, &lowering.calls, at).map_err(|obstacle| (obstacle, None))?;
+        let (inputs, outputs) = lowering.connect(liveness, statements).map_err(|obstacle| {
+            let position = statements.iter().position(|statement| statement.span.contains(&obstacle.at));
+            (obstacle, position)
+        })?;
+        let records = lowering.records;
+        function.name = format!("{name}_line{}", function.loc.line).into();
+        while callees.iter().any(|callee| callee.function.name == function.name) {
+            function.name = format!("{}_", function.name).into();
+        }
+        let mut module = Module::new(Level::Source, files);
+        module.functions.push(function);
+        module.functions.extend(callees.iter().map(|callee| callee.function.clone()));
+        Ok(Outlined { module, inputs, outputs, records, owners })
+    }
+}
+
+/// Adds the functions that `calls` lead to, each once.
+fn add_callees(calls: &[Rc<Callee>], callees: &mut Vec<Rc<Callee>>) {
+    for callee in calls {
+        if !callees.iter().any(|known| Rc::ptr_eq(known, callee)) {
+            callees.push(callee.clone());
+            add_callees(&callee.calls, callees);
+        }
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// Whether the range can work on a copy of a variable that is declared outside it.
+    fn is_copied(&self, id: VariableId, free: &Free, is_written: bool) -> bool {
+        let variable = &self.unit.variables[id];
+        if variable.is_automatic() && !variable.escapes {
+            return variable.ty.scalar().is_some();
+        }
+        // Old C counts with globals. No loop is affine on a counter in memory, so copy one that no pointer reaches.
+        let CType::Int { ty, .. } = variable.ty else { return false };
+        let is_strict = self.translator.dialect.has_strict_aliasing();
+        let mut indirect = self.accesses.iter().filter(|access| !matches!(access.root, Root::Variable(_)));
+        is_written
+            && free.named_at.is_some()
+            && self.tested.contains(&id)
+            && (!variable.escapes || indirect.all(|access| is_strict && access.ty != ty && access.ty != Type::I8))
+    }
+
+    /// Gives the function its parameters and results.
+    fn connect(&mut self, liveness: &Liveness, statements: &[Stmt]) -> Lowered<(Vec<Input>, Vec<VariableId>)> {
+        let written: FxHashSet<VariableId> = (self.accesses.iter())
+            .filter_map(
+                |access| if let (Root::Variable(id), true) = (access.root, access.writes) { Some(id) } else { None },
+            )
+            .collect();
+        let free = std::mem::take(&mut self.free);
+        let copied: BTreeSet<VariableId> = free
+            .iter()
+            .filter(|&(&id, free)| self.is_copied(id, free, written.contains(&id)))
+            .map(|(&id, _)| id)
+            .collect();
+        let variables = &self.unit.variables;
+        let is_followed = |id: VariableId| variables[id].is_automatic() && !variables[id].escapes;
+        let last = &statements[statements.len() - 1];
+        let is_output =
+            |&id: &VariableId| written.contains(&id) && (!is_followed(id) || liveness.after(last).contains(id));
+        let outputs: Vec<VariableId> = copied.iter().copied().filter(is_output).collect();
+        let needed = liveness.before(statements, &outputs);
+
+        let body = self.builder.function.take_insts(self.builder.block);
+        let (mut inputs, mut replacements) = (Vec::new(), ValueMap::default());
+        for (&id, free) in &free {
+            let (variable, at) = (&variables[id], statements[0].span.start);
+            let address = if copied.contains(&id) {
+                let copy = self.allocate(&variable.ty, at)?;
+                self.name(copy, id);
+                if !is_followed(id) || needed.contains(id) {
+                    let value = self.parameter(self.scalar(&variable.ty, at)?, id);
+                    self.builder.store(copy, value);
+                    inputs.push(Input::Value(id));
+                }
+                copy
+            } else if variable.is_register {
+                let message = format!("`{}` is `register`, so its address cannot be passed", variable.name);
+                return Err(Obstacle::new(free.named_at.unwrap_or(at), message));
+            } else {
+                inputs.push(if free.named_at.is_some() { Input::Address(id) } else { Input::GlobalAddress(id) });
+                self.parameter(Type::PTR, id)
+            };
+            replacements.insert(free.address, address);
+            for (&level, &stand_in) in free.sizes.iter().rev() {
+                let size = self.builder.function.add_param(self.builder.block, Type::I64);
+                self.builder.function.names.insert(size, format!("{}_stride", variable.name).into());
+                inputs.push(Input::Size(id, variable.ty.depth_of_variable_level(level)));
+                replacements.insert(stand_in, size);
+            }
+        }
+        body.into_iter().for_each(|inst| self.builder.function.append(self.builder.block, inst));
+
+        let mut results: Vec<Value> = Vec::new();
+        for id in &outputs {
+            let ty = self.scalar(&variables[*id].ty, last.span.start)?;
+            results.push(self.at(last.span.start).load(ty, free[id].address));
+        }
+        self.builder.function.result_types = self.builder.function.types(&results);
+        self.builder.inst(Op::Return, &results, &[]);
+        self.builder.function.replace_uses(&replacements);
+        Ok((inputs, outputs))
+    }
+}

@@ -1,0 +1,120 @@
+//! What pragmas and attributes mean for the code near them.
+
+use crate::Dialect;
+use crate::source::{Offset, Pragma, Source, Span};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// `scop` or `endscop`.
+    Boundary,
+    /// An OpenMP or OpenACC construct, which governs the next statement.
+    Construct,
+    /// An OpenMP or OpenACC directive that acts where it stands.
+    Standalone,
+    /// Changes how the rest of the block is compiled.
+    Setting,
+    /// Anything else. It may be about the next loop, so it stays with it.
+    Hint,
+}
+
+pub fn role(pragma: &Pragma, dialect: &Dialect) -> Role {
+    let word = |index: usize| pragma.words.get(index).map_or("", String::as_str);
+    match (word(0), word(1), word(2)) {
+        ("scop" | "endscop", ..) => Role::Boundary,
+        ("STDC" | "float_control", ..) | ("clang", "fp", _) => Role::Setting,
+        ("omp" | "acc", ..) if !dialect.parallel_pragmas => Role::Hint,
+        ("omp", "barrier" | "taskwait" | "taskyield" | "flush" | "cancel" | "cancellation" | "threadprivate", _)
+        | ("omp", "target", "update" | "enter" | "exit")
+        | ("acc", "update" | "enter" | "exit" | "wait", _) => Role::Standalone,
+        ("omp" | "acc", ..) => Role::Construct,
+        _ => Role::Hint,
+    }
+}
+
+/// The pragmas in a span that need the host's threads or devices.
+pub fn parallel_pragmas<'s>(pragmas: &'s [Pragma], dialect: &Dialect) -> impl Iterator<Item = &'s Pragma> {
+    pragmas.iter().filter(|pragma| matches!(role(pragma, dialect), Role::Construct | Role::Standalone))
+}
+
+/// The construct that governs the statement that starts at `start`.
+pub fn governing<'s>(source: &'s Source, dialect: &Dialect, start: Offset) -> Option<&'s Pragma> {
+    source.pragmas_before(start).iter().find(|pragma| role(pragma, dialect) == Role::Construct)
+}
+
+/// How one function is compiled, beyond what the flags say.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub forbids_fusing: bool,
+    /// Why floating point must stay on the host.
+    pub pins_floats: Option<&'static str>,
+    /// An option whose effect we do not know.
+    pub unknown_option: Option<String>,
+}
+
+const FENV_ACCESS: &str = "floating point under `FENV_ACCESS` depends on the host's environment";
+const X87: &str = "x87 floating point has excess precision";
+
+impl Settings {
+    /// The settings that the flags and the pragmas give to the function at `span`. A pragma in any of its blocks holds
+    /// for all of it. `in_function` tells which other pragmas have gone out of scope.
+    pub fn at(source: &Source, dialect: &Dialect, span: &Span, in_function: impl Fn(Offset) -> bool) -> Settings {
+        let (mut fenv_access, mut fenv_round, mut contract_off) = (false, false, false);
+        let mut options = Settings::default();
+        let mut pushed = Vec::new();
+        for pragma in source.pragmas_in(&(0..span.end)) {
+            let is_inside = span.contains(&pragma.span.start);
+            if !is_inside && in_function(pragma.span.start) {
+                continue;
+            }
+            let set = |state: &mut bool, on: bool| *state = on || is_inside && *state;
+            match pragma.words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                ["STDC", "FENV_ACCESS", state] => set(&mut fenv_access, state == "ON"),
+                ["STDC", "FENV_ROUND", mode] => set(&mut fenv_round, mode != "FE_DYNAMIC"),
+                ["STDC", "FP_CONTRACT", state] => set(&mut contract_off, state == "OFF"),
+                ["clang", "fp", "exceptions", ..] | ["float_control", "except", ..] => fenv_round = true,
+                ["clang", "fp", "eval_method", ..] => options.unknown_option = Some("eval_method".into()),
+                ["clang", "fp", ..] | ["float_control", ..] => contract_off = true,
+                ["GCC", "optimize", ..] => options.optimize(&pragma.words[2..]),
+                ["GCC", "target", ..] => options.target(&pragma.words[2..]),
+                ["GCC", "push_options"] => pushed.push(options.clone()),
+                ["GCC", "pop_options"] => options = pushed.pop().unwrap_or_default(),
+                ["GCC", "reset_options"] => options = Settings::default(),
+                _ => {}
+            }
+        }
+        options.forbids_fusing |= contract_off || !dialect.may_fuse;
+        if fenv_access || fenv_round {
+            options.pins_floats = Some(FENV_ACCESS);
+        } else if dialect.rounding_math {
+            options.pins_floats = Some("floating point under `-frounding-math` depends on the host's rounding mode");
+        } else if dialect.last_flag(|flag| flag.starts_with("-mfpmath=")).is_some_and(|flag| flag != "-mfpmath=sse") {
+            options.pins_floats = Some(X87);
+        }
+        options
+    }
+
+    /// Applies the arguments of `optimize`. Those that only let results vary more need nothing from us.
+    pub fn optimize(&mut self, options: &[String]) {
+        const HARMLESS: [&str; 9] =
+            ["unroll", "inline", "vector", "tree-", "align-", "peel", "frame-pointer", "stack-protector", "fast"];
+        self.forbids_fusing = true;
+        for option in options {
+            let is_level = option.trim_start_matches(['-', 'O']).len() <= 1;
+            let is_harmless = HARMLESS.iter().any(|part| option.contains(part)) || option.contains("fp-contract");
+            if !is_level && !is_harmless || option.contains("no-fast") {
+                self.unknown_option = Some(option.clone());
+            }
+        }
+    }
+
+    /// Applies the arguments of `target`.
+    pub fn target(&mut self, options: &[String]) {
+        self.forbids_fusing = true;
+        if options.iter().any(|option| option.contains("387") || option.contains("no-sse") || option.contains("both")) {
+            self.pins_floats = Some(X87);
+        }
+        if let Some(option) = options.iter().find(|option| option.contains("general-regs-only")) {
+            self.unknown_option = Some(option.clone());
+        }
+    }
+}

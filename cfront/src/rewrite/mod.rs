@@ -1,0 +1,159 @@
+//! Writes the accepted regions into the preprocessed text.
+//!
+//! The text only gains insertions, and none moves a line. A prelude holds each region's machine code and image, and a
+//! function that tests the size and calls the code. An epilogue holds what needs the whole file's declarations.
+
+mod assertions;
+mod prelude;
+
+use std::collections::BTreeSet;
+
+use polygpu_ir::Type;
+
+use crate::ast::{Storage, Unit, VariableId};
+use crate::lower::Input;
+use crate::pragmas::{Role, role};
+use crate::source::{Offset, Source, Span};
+use crate::types::{RecordId, Site};
+use crate::{Accepted, Dialect};
+use cranelift_entity::EntityRef;
+
+/// Our own lines are those of a system header, about which compilers do not warn.
+const OWN_LINES: &str = "\n# 1 \"<polygpu>\" 3\n";
+
+/// An accepted range.
+pub struct Region {
+    pub span: Span,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<VariableId>,
+    pub records: BTreeSet<RecordId>,
+    pub accepted: Accepted,
+}
+
+fn c_type(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool | Type::I32 => "int",
+        Type::I8 => "signed char",
+        Type::I16 => "short",
+        Type::I64 => "long",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        Type::Ptr(_) => "void *",
+    }
+}
+
+fn scalar_type(unit: &Unit, variable: VariableId) -> Type {
+    unit.variables[variable].ty.scalar().expect("only scalars are passed by value")
+}
+
+fn input_type(unit: &Unit, input: Input) -> Type {
+    match input {
+        Input::Value(variable) => scalar_type(unit, variable),
+        Input::Address(_) | Input::GlobalAddress(_) => Type::PTR,
+        Input::Size(..) => Type::I64,
+    }
+}
+
+fn address_function(global: VariableId) -> String {
+    format!("__polygpu_address_{}", global.index())
+}
+
+fn argument(unit: &Unit, input: Input) -> String {
+    let ty = c_type(input_type(unit, input));
+    match input {
+        Input::Value(id) => match &unit.variables[id] {
+            // It may have no value yet, and clang takes a call with such an argument to be unreachable.
+            variable if variable.storage == Storage::Automatic && !variable.has_initializer => format!(
+                "__extension__ ({{ {ty} __polygpu_value = ({ty}){}; __asm__(\"\" : \"+r\"(__polygpu_value)); \
+                 __polygpu_value; }})",
+                variable.name
+            ),
+            variable => format!("({ty}){}", variable.name),
+        },
+        Input::Address(id) => format!("({ty})&{}", unit.variables[id].name),
+        Input::GlobalAddress(id) => format!("{}()", address_function(id)),
+        Input::Size(id, depth) => format!("({ty})sizeof({}{})", unit.variables[id].name, "[0]".repeat(depth)),
+    }
+}
+
+/// What goes before the original statements.
+fn opening(unit: &Unit, number: usize, region: &Region) -> String {
+    let mut text = format!("{{ {}", assertions::on_variables(unit, region));
+    let outputs = if region.outputs.is_empty() {
+        "0"
+    } else {
+        text += &format!("union __polygpu_slot __polygpu_outputs[{}]; ", region.outputs.len());
+        "__polygpu_outputs"
+    };
+    let arguments: String = region.inputs.iter().map(|&input| format!(", {}", argument(unit, input))).collect();
+    text += &format!("if (__polygpu_region_{number}({outputs}{arguments})) {{ ");
+    for (position, &id) in region.outputs.iter().enumerate() {
+        let (variable, ty) = (&unit.variables[id], scalar_type(unit, id));
+        let (name, value) = (&variable.name, format!("__polygpu_outputs[{position}].{}", prelude::slot_member(ty)));
+        if !variable.is_automatic() || variable.escapes {
+            // The loops may not have written it, and then another thread may own it.
+            text += &format!("if (({}){name} != {value}) ", c_type(ty));
+        }
+        text += &format!("{name} = {value}; ");
+    }
+    text + "} else { "
+}
+
+/// Where the opening goes: before the pragmas that may be about the first loop.
+fn place_opening(source: &Source, dialect: &Dialect, start: Offset, opening: String) -> (Offset, String) {
+    let pragmas = source.pragmas_before(start).iter().rev().map(|pragma| (pragma, role(pragma, dialect)));
+    let attached = pragmas.take_while(|(_, role)| matches!(role, Role::Hint | Role::Boundary));
+    match attached.filter(|(_, role)| *role == Role::Hint).last() {
+        Some((pragma, _)) => (pragma.span.start, format!("{opening}\n# {}\n", source.loc(pragma.span.start).line)),
+        None => (start, opening),
+    }
+}
+
+/// Compilers take the file's name from a line marker on the first line, and its folder from one on the second.
+/// Gives where those end, and the marker that makes the next line what it was.
+fn after_first_markers<'t>(source: &Source<'t>) -> (Offset, &'t [u8]) {
+    let is_marker = |span: &&Span| source.slice(span).get(2).is_some_and(u8::is_ascii_digit);
+    let Some(first) = source.directives.first().filter(|first| first.start == 0).filter(is_marker) else {
+        return (0, b"# 1 \"<input>\"");
+    };
+    let folder =
+        source.directives.get(1).filter(|next| next.start == first.end + 1 && source.slice(next).ends_with(b"//\""));
+    (folder.unwrap_or(first).end, source.slice(first))
+}
+
+pub fn rewrite(source: &Source, dialect: &Dialect, unit: &Unit, regions: &[Region]) -> Vec<u8> {
+    let mut prelude = format!("{OWN_LINES}{}{}\n", prelude::common(), assertions::on_dialect(dialect));
+    let mut epilogue = String::from(OWN_LINES);
+    let mut insertions: Vec<(Offset, String)> = Vec::new();
+    for (site, assertions) in assertions::on_records(unit, regions) {
+        match site {
+            Site::After(offset) => insertions.push((offset, assertions)),
+            Site::EndOfFile => epilogue += &(assertions + "\n"),
+        }
+    }
+    let inputs = regions.iter().flat_map(|region| &region.inputs);
+    let globals = inputs.filter_map(|input| if let Input::GlobalAddress(id) = input { Some(*id) } else { None });
+    for global in globals.collect::<BTreeSet<_>>() {
+        let header = format!("static void *{}(void)", address_function(global));
+        prelude += &format!("{header};\n");
+        epilogue += &format!("{header} {{ return (void *)&{}; }}\n", unit.variables[global].name);
+    }
+    // Regions come in the order of the text, so where one ends and the next begins, the stable sort keeps that order.
+    for (number, region) in regions.iter().enumerate() {
+        let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
+        prelude += &prelude::region(number, &region.accepted, &types, dialect.machine);
+        insertions.push(place_opening(source, dialect, region.span.start, opening(unit, number, region)));
+        insertions.push((region.span.end, " } }".into()));
+    }
+    insertions.sort_by_key(|&(offset, _)| offset);
+
+    let (mut copied, marker) = after_first_markers(source);
+    let mut text =
+        [source.slice(&(0..copied)), prelude.as_bytes(), marker, if copied == 0 { b"\n" } else { b"" }].concat();
+    for (offset, insertion) in insertions.into_iter().chain([(source.text.len() as Offset, epilogue)]) {
+        text.extend(source.slice(&(copied..offset)));
+        text.extend(insertion.as_bytes());
+        copied = offset;
+    }
+    text
+}

@@ -1,0 +1,137 @@
+//! The C that holds a region's code and image, and calls the code when there is enough work.
+
+use std::fmt::Write;
+
+use cranelift_entity::EntityRef;
+use polygpu_abi::RUNTIME_SYMBOL;
+use polygpu_ir::{Binary, Cast, Compare, Function, Inst, Op, Type, Value};
+
+use super::c_type;
+use crate::{Accepted, Machine};
+
+/// Only an infinite `min_work` is more than this.
+const UNKNOWN_WORK: f64 = 1e300;
+
+pub fn slot_member(ty: Type) -> String {
+    format!("__{ty}")
+}
+
+pub fn common() -> String {
+    let types = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64, Type::PTR];
+    let members = types.map(|ty| format!("{} {};", c_type(ty), slot_member(ty))).join(" ");
+    format!("union __polygpu_slot {{ {members} }};\nextern long {RUNTIME_SYMBOL}[];\n")
+}
+
+/// Sixteen bytes that let an indirect call land, where the processor checks that: `endbr64` or `bti c`, then no-ops.
+fn landing_pad(machine: Machine) -> Vec<u8> {
+    match machine {
+        Machine::X86_64 => {
+            [[0xf3, 0x0f, 0x1e, 0xfa], [0x0f, 0x1f, 0x40, 0], [0x0f, 0x1f, 0x40, 0], [0x0f, 0x1f, 0x40, 0]]
+        }
+        Machine::Aarch64 => [0xd503245f, 0xd503201f, 0xd503201f, 0xd503201f].map(u32::to_le_bytes),
+    }
+    .concat()
+}
+
+fn string_literal(bytes: &[u8]) -> String {
+    let mut text = String::from("\"");
+    for &byte in bytes {
+        match byte {
+            b'\n' => text += "\\n\"\n\"",
+            // A question mark could begin a trigraph.
+            b' '..=b'~' if !b"\"\\?".contains(&byte) => text.push(byte.into()),
+            _ => write!(text, "\\{byte:03o}").expect("a string takes all that is written"),
+        }
+    }
+    text + "\""
+}
+
+/// With `L`, so that `-fsingle-precision-constant` leaves it alone.
+fn float_literal(value: f64) -> String {
+    match value {
+        _ if value.is_nan() => "__builtin_nan(\"\")".into(),
+        _ if value.is_infinite() => format!("({} * __builtin_inf())", value.signum()),
+        _ => format!("(double){value:e}L"),
+    }
+}
+
+fn name(value: Value) -> String {
+    format!("__v{}", value.index())
+}
+
+/// One instruction of a size test as a C expression.
+fn expression(test: &Function, inst: Inst) -> Option<String> {
+    let data = &test[inst];
+    let operand = |position: usize| name(data.args[position]);
+    let infix = |sign: &str| format!("{} {sign} {}", operand(0), operand(1));
+    Some(match data.op {
+        Op::Const(bits) => match test.ty(data.results[0]) {
+            Type::F32 => float_literal(f32::from_bits(bits as u32).into()),
+            Type::F64 => float_literal(f64::from_bits(bits as u64)),
+            _ => format!("(long){}UL", bits as u64),
+        },
+        Op::Cast(Cast::SExt | Cast::SToF) => operand(0),
+        Op::Cast(Cast::ZExt | Cast::UToF) => format!("({} & {}UL)", operand(0), test.ty(data.args[0]).unsigned(-1)),
+        Op::Binary(Binary::FAdd) => infix("+"),
+        Op::Binary(Binary::FSub) => infix("-"),
+        Op::Binary(Binary::FMul) => infix("*"),
+        Op::Compare(Compare::FEq) => infix("=="),
+        Op::Compare(Compare::FNe) => infix("!="),
+        Op::Compare(Compare::FLt) => infix("<"),
+        Op::Compare(Compare::FLe) => infix("<="),
+        Op::Compare(Compare::FGt) => infix(">"),
+        Op::Compare(Compare::FGe) => infix(">="),
+        Op::Select => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
+        _ => return None,
+    })
+}
+
+/// The declarations that end with that of `__work`. Gives none for a test that does not print as C.
+fn estimate(test: &Function) -> Option<String> {
+    let mut text = String::new();
+    let mut declare =
+        |value: Value, expression| text += &format!("  {} {} = {expression};\n", c_type(test.ty(value)), name(value));
+    for (position, &parameter) in test.params().iter().enumerate() {
+        declare(parameter, format!("__a{position}"));
+    }
+    let (&last, insts) = test.insts(test.body()).split_last()?;
+    for &inst in insts {
+        let expression = expression(test, inst)?;
+        declare(test[inst].results[0], expression);
+    }
+    Some(format!("{text}  double __work = {};\n", name(*test[last].args.first()?)))
+}
+
+/// Defines `int __polygpu_region_N(outputs, inputs...)`, which gives whether the device has done the work.
+///
+/// The code is constant data in a section whose name makes linkers put it with the text. That survives link-time
+/// optimization, unlike top-level assembly. It is called through a volatile pointer, since a compiler that sees a call
+/// to data may take it to be unreachable.
+pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], machine: Machine) -> String {
+    let code = string_literal(&[landing_pad(machine), accepted.code.clone()].concat());
+    let image = string_literal(&accepted.image);
+    let list = |item: fn(usize, &str) -> String| -> String {
+        inputs.iter().enumerate().map(|(position, &ty)| format!(", {}", item(position, c_type(ty)))).collect()
+    };
+    let (parameters, arguments) =
+        (list(|position, ty| format!("{ty} __a{position}")), list(|position, _| format!("__a{position}")));
+    let work = accepted.size_test.as_ref().and_then(estimate);
+    let work = work.unwrap_or_else(|| format!("  double __work = {};\n", float_literal(UNKNOWN_WORK)));
+    let (bits, least) = (slot_member(Type::I64), slot_member(Type::F64));
+    format!(
+        "static const char __polygpu_code_{number}[]
+  __attribute__((__section__(\".text.polygpu.{number}\"), __aligned__(16))) = {code};
+static const char __polygpu_image_{number}[] __attribute__((__aligned__(16))) = {image};
+static __inline__ int __polygpu_region_{number}(union __polygpu_slot *__outputs{parameters}) {{
+{work}  union __polygpu_slot __least;
+  __least.{bits} = __atomic_load_n({RUNTIME_SYMBOL}, 0);
+  if (__work >= __least.{least}) {{
+    typedef long (*__host)(void *, const void *, void *{parameters});
+    volatile unsigned long __code = (unsigned long)__polygpu_code_{number};
+    return ((__host)__code)({RUNTIME_SYMBOL}, __polygpu_image_{number}, __outputs{arguments}) != 0;
+  }}
+  return 0;
+}}
+"
+    )
+}

@@ -1,0 +1,164 @@
+//! Programs must print the same when the IR of their loops, compiled for the processor, runs in place of the C.
+//!
+//! The rewritten text calls each region's embedded code as it would for a device. That code calls the candidate
+//! through a stand-in for the runtime's table, so the rewrite is tested along with the translation.
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use polygpu_abi::RUNTIME_SYMBOL;
+use polygpu_cfront::{Accepted, Candidate, offload};
+use polygpu_codegen::native::{Target, object, region_code};
+use polygpu_ir::{Binary, Builder, Cast, Function, Linkage, Op, Type, verify};
+use support::output;
+
+/// The table holds `min_work`, the count of runs, then the address of each candidate.
+fn host_function(range: &Function, number: usize) -> Function {
+    let params = [vec![Type::PTR; 3], range.types(range.params())].concat();
+    let mut host = Function::new("host", Linkage::Export, &params, &[Type::I64]);
+    let params = host.params().to_vec();
+    let mut builder = Builder::new(&mut host);
+    let runs = builder.field(params[0], 8);
+    let count = builder.load(Type::I64, runs);
+    let count = builder.binary_int(Binary::Add, count, 1);
+    builder.store(runs, count);
+    let entry = builder.field(params[0], 16 + 8 * number as i64);
+    let callee = builder.load(Type::PTR, entry);
+    builder.inst(Op::CallIndirect, &[&[callee], &params[2..]].concat(), &[]);
+    let done = builder.int(Type::I64, 1);
+    builder.return_(&[done]);
+    host
+}
+
+/// Calls the range and stores its results, since C's calling convention has room for few.
+fn entry_function(range: &Function, name: &str) -> Function {
+    let mut entry = Function::new(name, Linkage::Export, &[vec![Type::PTR], range.types(range.params())].concat(), &[]);
+    let params = entry.params().to_vec();
+    let mut builder = Builder::new(&mut entry);
+    for (position, result) in
+        builder.call(range.name.clone(), &params[1..], &range.result_types).into_iter().enumerate()
+    {
+        let slot = builder.field(params[0], 8 * position as i64);
+        builder.store(slot, result);
+    }
+    builder.return_(&[]);
+    entry
+}
+
+/// The work is the value of the first `int` input.
+fn size_test(range: &Function) -> Option<Function> {
+    let types = range.types(range.params());
+    let mut test = Function::new("size", Linkage::Export, &types, &[Type::F64]);
+    let size = test.params()[types.iter().position(|&ty| ty == Type::I32)?];
+    let mut builder = Builder::new(&mut test);
+    let work = builder.cast(Cast::SToF, size, Type::F64);
+    builder.return_(&[work]);
+    Some(test)
+}
+
+struct Build<'a> {
+    compiler: &'a str,
+    flags: &'a [&'a str],
+    min_work: &'a str,
+}
+
+const USUAL: Build = Build { compiler: "gcc", flags: &[], min_work: "-__builtin_inf()" };
+
+/// Builds a program of `tests/programs` both ways and compares what it prints. Gives how many times a region ran.
+fn check(name: &str, build: &Build) -> u64 {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let source = fs::read_to_string(Path::new("tests/programs").join(name)).unwrap();
+    let flags = [&["-O2", "-ffp-contract=off"], &support::flags(&source)[..], build.flags].concat();
+    let text = support::preprocess(build.compiler, "programs", name, &flags);
+
+    let mut objects: Vec<PathBuf> = Vec::new();
+    let outcome = offload(&text, &support::dialect(&flags), &mut |Candidate { module, .. }| {
+        verify(module).unwrap_or_else(|error| panic!("{name}: {error}\n{module}"));
+        let (range, number) = (&module.functions[0], objects.len());
+        let mut module = module.clone();
+        module.functions[0].linkage = Linkage::Internal;
+        module.functions.push(entry_function(range, &format!("candidate_{number}")));
+        objects.push(path(&format!("{number}.o")));
+        fs::write(&objects[number], object(&module, Target::HOST).unwrap()).unwrap();
+        let code = region_code(&host_function(range, number), Target::HOST).unwrap();
+        Ok(Accepted { code, image: Vec::new(), size_test: size_test(range) })
+    })
+    .unwrap();
+    for remark in &outcome.remarks.0 {
+        let is_expected =
+            remark.loc.file != 0 || source.lines().nth(remark.loc.line as usize - 1).unwrap().contains("host */");
+        assert!(is_expected, "{}", remark.render(&outcome.files));
+    }
+
+    let candidates: Vec<String> = (0..objects.len()).map(|number| format!("candidate_{number}")).collect();
+    let table = format!(
+        "#include <stdio.h>\nextern char {}[];\n\
+         struct {{ double min_work; long runs; void *candidates[{}]; }} {RUNTIME_SYMBOL} = {{ {}, 0, {{ {} }} }};\n\
+         __attribute__((destructor)) static void report(void) {{ printf(\"%ld\", {RUNTIME_SYMBOL}.runs); }}\n",
+        candidates.join("[], "),
+        candidates.len(),
+        build.min_work,
+        candidates.join(", "),
+    );
+    fs::write(path("table.c"), table).unwrap();
+    fs::write(path("original.i"), &text).unwrap();
+    fs::write(path("rewritten.i"), outcome.text.unwrap()).unwrap();
+    let compiler = || {
+        let mut command = Command::new(build.compiler);
+        command.current_dir(folder.path());
+        command
+    };
+    output(compiler().args(["-c", "-fPIC", "table.c"]));
+    output(compiler().args(&flags).args(["original.i", "-lm", "-o", "original"]));
+    output(compiler().args(&flags).args(["rewritten.i", "table.o"]).args(&objects).args(["-lm", "-o", "rewritten"]));
+    let [expected, found] =
+        ["original", "rewritten"].map(|name| String::from_utf8(output(&mut Command::new(path(name)))).unwrap());
+    let (found, runs) = found.rsplit_once('\n').unwrap();
+    for (expected, found) in expected.lines().zip(found.lines()) {
+        assert_eq!(found, expected, "{name} with {flags:?}");
+    }
+    assert_eq!(found.lines().count(), expected.lines().count(), "{name} with {flags:?}");
+    runs.parse().unwrap()
+}
+
+#[test]
+fn every_program_prints_the_same() {
+    for entry in fs::read_dir("tests/programs").unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(!name.ends_with(".c") || check(&name, &USUAL) > 0, "no region of {name} has run");
+    }
+}
+
+#[test]
+fn flags_that_change_layout_are_followed() {
+    for flag in ["-funsigned-char", "-fshort-enums", "-fwrapv"] {
+        assert!(check("integers.c", &Build { flags: &[flag], ..USUAL }) > 0);
+    }
+    assert!(check("records.c", &Build { flags: &["-fshort-enums"], ..USUAL }) > 0);
+}
+
+#[test]
+fn the_rewrite_suits_any_build() {
+    let builds: [&[&str]; 7] = [
+        &["-std=c89", "-pedantic-errors", "-Wall", "-Wextra"],
+        &["-std=gnu2x", "-O0", "-g3"],
+        &["-flto", "-w"],
+        &["-fPIC", "-fstack-protector-all"],
+        &["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections,--fatal-warnings"],
+        &["-fuse-ld=gold", "-no-pie", "-fno-pie"],
+        &["-static", "-Os"],
+    ];
+    for flags in builds {
+        assert!(check("old_style.c", &Build { flags, ..USUAL }) > 0);
+    }
+}
+
+#[test]
+fn small_work_stays_on_the_host() {
+    let runs = ["0", "100", "__builtin_inf()"].map(|min_work| check("sizes.c", &Build { min_work, ..USUAL }));
+    assert_eq!(runs, [4, 3, 0]);
+}
