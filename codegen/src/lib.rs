@@ -1,0 +1,4 @@
+//! codegen
+
+pub mod native;
+pub mod ptx;

@@ -1,0 +1,100 @@
+//! Headers, parameters, calls and returns.
+//!
+//! A device function's results are one array with a slot for each, since the ABI has only one return value.
+
+use polygpu_ir::{Diagnostic, Function, InstData, Linkage, Type, Value};
+
+use super::printer::{Printer, assign, emit};
+use super::registers::{Class, Operand, Sign, exact_type};
+use super::{internal_name, is_kernel};
+
+/// What one argument of a launch, or one result of a call, occupies.
+pub const SLOT_BYTES: usize = 8;
+
+/// The PTX type in which a value is passed to or from a device function.
+fn call_type(ty: Type) -> &'static str {
+    if ty == Type::Bool { Class::B32 } else { Class::of(ty) }.untyped()
+}
+
+/// A kernel's narrow parameter is just the low bytes of its slot.
+fn parameter_type(function: &Function, parameter: Value) -> &'static str {
+    let ty = function.ty(parameter);
+    if is_kernel(function) { exact_type(ty, Sign::Unsigned) } else { call_type(ty) }
+}
+
+fn results_declaration(name: &str, count: usize) -> String {
+    format!(".param .align {SLOT_BYTES} .b8 {name}[{}]", count * SLOT_BYTES)
+}
+
+pub fn header(function: &Function) -> String {
+    let declare = |(position, &value)| format!("\n\t.param .{} $parameter{position}", parameter_type(function, value));
+    let parameters = function.params().iter().enumerate().map(declare).collect::<Vec<_>>().join(",");
+    if let Linkage::Kernel { block: [x, y, z] } = function.linkage {
+        return format!(".visible .entry {}({parameters})\n.reqntid {x}, {y}, {z}", function.name);
+    }
+    let results = match function.result_types.len() {
+        0 => String::new(),
+        count => format!("({}) ", results_declaration("$results", count)),
+    };
+    format!(".func {results}{}({parameters})", internal_name(&function.name))
+}
+
+impl Printer<'_> {
+    pub fn load_parameters(&mut self) {
+        for (position, &value) in self.function.params().iter().enumerate() {
+            if self.uses.is_used(value) {
+                self.receive(value, parameter_type(self.function, value), &format!("[$parameter{position}]"));
+            }
+        }
+    }
+
+    fn receive(&mut self, value: Value, ty: &str, address: &str) {
+        if self.class(value) == Class::Predicate {
+            let number = assign!(self, self.fresh(Class::B32), "ld.param.{ty}", address);
+            assign!(self, self.define(value), "setp.ne.u32", number, 0);
+        } else {
+            assign!(self, self.define(value), "ld.param.{ty}", address);
+        }
+    }
+
+    /// `value` in a register of its [`call_type`].
+    fn passed(&mut self, value: Value) -> Operand {
+        let operand = self.register(value);
+        if self.class(value) != Class::Predicate {
+            return operand;
+        }
+        assign!(self, self.fresh(Class::B32), "selp.b32", 1, 0, operand)
+    }
+
+    pub fn call(&mut self, name: &str, data: &InstData) -> Result<(), Diagnostic> {
+        if self.module.function(name).is_none_or(|callee| callee.linkage == Linkage::Import) {
+            return Err(Diagnostic::new(data.loc, format!("`{name}` has no definition for the device")));
+        }
+        let operands: Vec<Operand> = data.args.iter().map(|&arg| self.passed(arg)).collect();
+        let arguments: Vec<String> = (0..operands.len()).map(|position| format!("$argument{position}")).collect();
+        self.code += "\t{\n";
+        for ((argument, operand), &value) in arguments.iter().zip(operands).zip(&data.args) {
+            let ty = call_type(self.function.ty(value));
+            emit!(self, ".param .{ty} {argument}");
+            emit!(self, "st.param.{ty} [{argument}], {operand}");
+        }
+        if !data.results.is_empty() {
+            emit!(self, "{}", results_declaration("$returned", data.results.len()));
+        }
+        let results = if data.results.is_empty() { "" } else { "($returned), " };
+        emit!(self, "call {results}{}, ({})", internal_name(name), arguments.join(", "));
+        for (position, &value) in data.results.iter().enumerate() {
+            self.receive(value, call_type(self.function.ty(value)), &format!("[$returned+{}]", position * SLOT_BYTES));
+        }
+        self.code += "\t}\n";
+        Ok(())
+    }
+
+    pub fn return_(&mut self, values: &[Value]) {
+        for (position, &value) in values.iter().enumerate() {
+            let (ty, operand) = (call_type(self.function.ty(value)), self.passed(value));
+            emit!(self, "st.param.{ty} [$results+{}], {operand}", position * SLOT_BYTES);
+        }
+        emit!(self, "ret");
+    }
+}

@@ -1,0 +1,100 @@
+//! The PTX back end: a printer for kernel-level modules. Register allocation and scheduling are left to ptxas.
+
+mod arithmetic;
+mod calls;
+mod coalesce;
+mod control;
+mod memory;
+mod printer;
+mod registers;
+
+use polygpu_arch::Arch;
+use polygpu_ir::{Data, Diagnostic, Function, Level, Linkage, Loc, Module, Op, Space, Type, verify};
+
+use printer::Printer;
+
+/// Limits that PTX sets for every architecture.
+const MAX_BLOCK_THREADS: u32 = 1024;
+const MAX_BLOCK_DEPTH: u32 = 64;
+const MAX_PARAMETER_BYTES: usize = 4096;
+const MAX_LOCAL_BYTES: u32 = 512 * 1024;
+
+const DATA_BYTES_PER_LINE: usize = 16;
+
+/// Verifies `module` and prints it. Kernels keep their names, and are launched with no dynamic shared memory.
+pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
+    if module.level != Level::Kernel {
+        return Err(Diagnostic::new(Loc::default(), format!("a {}-level module cannot become PTX", module.level)));
+    }
+    verify(module)?;
+    let (major, minor) = arch.ptx_version;
+    let mut text = format!(".version {major}.{minor}\n.target {}\n.address_size 64\n", arch.name);
+    text.extend(module.data.iter().map(data_definition));
+    let definitions = || module.functions.iter().filter(|function| function.linkage != Linkage::Import);
+    for function in definitions().filter(|function| !is_kernel(function)) {
+        text += &format!("\n{};\n", calls::header(function));
+    }
+    for function in definitions() {
+        check_limits(function, arch).map_err(|message| Diagnostic::new(function.loc, message))?;
+        text += &format!("\n{}\n{}", calls::header(function), Printer::body(module, function)?);
+    }
+    Ok(text)
+}
+
+/// The shared memory that `function` itself declares, with the padding between allocations.
+pub fn shared_bytes(function: &Function) -> u32 {
+    allocated_bytes(function, |space| space == Space::Shared)
+}
+
+fn allocated_bytes(function: &Function, counts: impl Fn(Space) -> bool) -> u32 {
+    let total = function.walk(function.body()).into_iter().fold(0u64, |total, inst| match function[inst].op {
+        Op::Alloca { bytes, align } if counts(space_of(function.ty(function[inst].results[0]))) => {
+            total.next_multiple_of(align.into()) + u64::from(bytes.max(1))
+        }
+        _ => total,
+    });
+    total.try_into().unwrap_or(u32::MAX)
+}
+
+fn space_of(pointer: Type) -> Space {
+    if let Type::Ptr(space) = pointer { space } else { Space::Generic }
+}
+
+fn is_kernel(function: &Function) -> bool {
+    matches!(function.linkage, Linkage::Kernel { .. })
+}
+
+fn check_limits(function: &Function, arch: &Arch) -> Result<(), String> {
+    let within = |what: &str, needed: u64, limit: u64| match needed <= limit {
+        true => Ok(()),
+        false => Err(format!("`{}` needs {needed} {what}, and {} allows {limit}", function.name, arch.name)),
+    };
+    within("bytes of shared memory", shared_bytes(function).into(), arch.static_shared_bytes.into())?;
+    let local_bytes = allocated_bytes(function, |space| space != Space::Shared);
+    within("bytes of local memory", local_bytes.into(), MAX_LOCAL_BYTES.into())?;
+    let Linkage::Kernel { block } = function.linkage else { return Ok(()) };
+    let threads = block.iter().fold(1u64, |product, &size| product.saturating_mul(size.into()));
+    within("threads in a block", threads, MAX_BLOCK_THREADS.into())?;
+    within("threads along z", block[2].into(), MAX_BLOCK_DEPTH.into())?;
+    within("parameters", function.params().len() as u64, (MAX_PARAMETER_BYTES / calls::SLOT_BYTES) as u64)?;
+    let name = &*function.name;
+    let is_identifier = name.chars().all(is_plain) && !name.starts_with(|first: char| first.is_ascii_digit());
+    if is_identifier && name != "_" { Ok(()) } else { Err(format!("`{name}` cannot be the name of a PTX kernel")) }
+}
+
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// The PTX name of a device function or of data. Different names stay different, and none is a keyword or a kernel's.
+fn internal_name(name: &str) -> String {
+    let escape =
+        |character| if is_plain(character) { format!("{character}") } else { format!("${:x}$", character as u32) };
+    format!("$_{}", name.chars().map(escape).collect::<String>())
+}
+
+fn data_definition(data: &Data) -> String {
+    let line = |bytes: &[u8]| bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
+    let lines = data.bytes.chunks(DATA_BYTES_PER_LINE).map(line).collect::<Vec<_>>().join(",\n\t");
+    format!("\n.global .align 16 .b8 {}[{}] = {{\n\t{lines}\n}};\n", internal_name(&data.name), data.bytes.len())
+}
