@@ -1,0 +1,139 @@
+//! Initialisation, the device's properties, and the primary context.
+
+use std::ffi::c_char;
+use std::ptr;
+use std::sync::atomic::Ordering;
+
+use super::Handle;
+use super::state::{CONTEXT_DEPTH, OWNER, non_null, output, output_text, status_of, with_context, with_driver};
+use super::stream::Streams;
+use crate::error::{Error, Result, Status};
+use crate::hardware;
+
+const PRIMARY_CONTEXT: Handle = ptr::without_provenance_mut(0xc0_0000);
+
+fn check_device(device: i32) -> Result<()> {
+    if device == 0 { Ok(()) } else { Err(Error::refused(Status::InvalidDevice, "only device 0 exists")) }
+}
+
+fn check_handle(context: Handle) -> Result<()> {
+    if context == PRIMARY_CONTEXT { Ok(()) } else { Err(Error::refused(Status::InvalidContext, "not a context")) }
+}
+
+pub unsafe extern "C" fn init(flags: u32) -> i32 {
+    if flags != 0 {
+        return Status::InvalidValue as i32;
+    }
+    // Only the first process becomes the owner; `with_driver` refuses any other.
+    let _ = OWNER.compare_exchange(0, std::process::id(), Ordering::AcqRel, Ordering::Acquire);
+    with_driver(|_| Ok(()))
+}
+
+pub unsafe extern "C" fn driver_get_version(version: *mut i32) -> i32 {
+    // SAFETY: the caller passes a place for the result.
+    status_of(unsafe { output(version, hardware::DRIVER_VERSION) })
+}
+
+pub unsafe extern "C" fn get_error_name(error: i32, name: *mut *const c_char) -> i32 {
+    let known = Status::name_of(error);
+    // SAFETY: the caller passes a place for the result.
+    let stored = unsafe { output(name, known.map_or(ptr::null(), |name| name.as_ptr())) };
+    if known.is_some() { status_of(stored) } else { Status::InvalidValue as i32 }
+}
+
+pub unsafe extern "C" fn device_get_count(count: *mut i32) -> i32 {
+    // SAFETY: the caller passes a place for the result.
+    with_driver(|_| unsafe { output(count, 1) })
+}
+
+pub unsafe extern "C" fn device_get(device: *mut i32, ordinal: i32) -> i32 {
+    // SAFETY: the caller passes a place for the result.
+    with_driver(|_| check_device(ordinal).and_then(|()| unsafe { output(device, ordinal) }))
+}
+
+pub unsafe extern "C" fn device_get_name(name: *mut c_char, length: i32, device: i32) -> i32 {
+    with_driver(|_| {
+        check_device(device)?;
+        non_null(name)?;
+        if length <= 0 {
+            return Err(Error::invalid_value("the buffer for the name is empty"));
+        }
+        // SAFETY: the caller's buffer has `length` bytes.
+        unsafe { output_text(name.cast(), length as usize, hardware::NAME) };
+        Ok(())
+    })
+}
+
+pub unsafe extern "C" fn device_get_attribute(value: *mut i32, attribute: i32, device: i32) -> i32 {
+    with_driver(|_| {
+        check_device(device)?;
+        let known = hardware::attribute(attribute).ok_or_else(|| Error::invalid_value("unknown device attribute"))?;
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(value, known as i32) }
+    })
+}
+
+pub unsafe extern "C" fn device_total_mem(bytes: *mut usize, device: i32) -> i32 {
+    // SAFETY: the caller passes a place for the result.
+    with_driver(|driver| check_device(device).and_then(|()| unsafe { output(bytes, driver.device.memory.limit as _) }))
+}
+
+pub unsafe extern "C" fn device_primary_ctx_retain(context: *mut Handle, device: i32) -> i32 {
+    with_driver(|driver| {
+        check_device(device)?;
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(context, PRIMARY_CONTEXT) }?;
+        driver.retained += 1;
+        Ok(())
+    })
+}
+
+/// The last release destroys all that the context owns, its fault included.
+pub unsafe extern "C" fn device_primary_ctx_release(device: i32) -> i32 {
+    with_driver(|driver| {
+        check_device(device)?;
+        let not_retained = || Error::refused(Status::InvalidContext, "the primary context is not retained");
+        driver.retained = driver.retained.checked_sub(1).ok_or_else(not_retained)?;
+        if driver.retained == 0 {
+            driver.device.reset();
+            driver.streams = Streams::default();
+            driver.fault = None;
+            driver.free_all_pinned();
+        }
+        Ok(())
+    })
+}
+
+pub unsafe extern "C" fn ctx_push_current(context: Handle) -> i32 {
+    with_driver(|_| check_handle(context).map(|()| CONTEXT_DEPTH.set(CONTEXT_DEPTH.get() + 1)))
+}
+
+pub unsafe extern "C" fn ctx_pop_current(context: *mut Handle) -> i32 {
+    with_driver(|_| {
+        let empty = || Error::refused(Status::InvalidContext, "this thread has no context to pop");
+        CONTEXT_DEPTH.set(CONTEXT_DEPTH.get().checked_sub(1).ok_or_else(empty)?);
+        // SAFETY: the caller passes a place for the result, or null for none.
+        if context.is_null() { Ok(()) } else { unsafe { output(context, PRIMARY_CONTEXT) } }
+    })
+}
+
+pub unsafe extern "C" fn ctx_get_current(context: *mut Handle) -> i32 {
+    let current = if CONTEXT_DEPTH.get() == 0 { ptr::null_mut() } else { PRIMARY_CONTEXT };
+    // SAFETY: the caller passes a place for the result.
+    with_driver(|_| unsafe { output(context, current) })
+}
+
+pub unsafe extern "C" fn ctx_set_current(context: Handle) -> i32 {
+    with_driver(|_| {
+        let depth = CONTEXT_DEPTH.get();
+        if context.is_null() {
+            CONTEXT_DEPTH.set(depth.saturating_sub(1));
+            return Ok(());
+        }
+        check_handle(context).map(|()| CONTEXT_DEPTH.set(depth.max(1)))
+    })
+}
+
+pub unsafe extern "C" fn ctx_synchronize() -> i32 {
+    with_context(|driver| driver.streams.complete(|_| true))
+}

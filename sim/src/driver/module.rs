@@ -1,0 +1,166 @@
+//! Modules, kernels and launches.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::{ptr, slice};
+
+use super::state::{COUNTERS, non_null, output, output_text, with_context};
+use super::{Handle, Record};
+use crate::error::{Error, Result, Status};
+use crate::{Kernel, Module, Shape};
+
+const JIT_INFO_LOG_BUFFER: i32 = 3;
+const JIT_ERROR_LOG_BUFFER: i32 = 5;
+const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
+const FUNCTION_PREFERRED_SHARED_CARVEOUT: i32 = 9;
+
+fn module_of(handle: Handle) -> Module {
+    Module(u32::try_from(handle.addr()).unwrap_or(0))
+}
+
+fn kernel_of(handle: Handle) -> Kernel {
+    Kernel { module: Module((handle.addr() >> 32) as u32), entry: handle.addr() as u32 }
+}
+
+/// # Safety
+///
+/// `text` must be null or a C string that outlives the result.
+unsafe fn text_of<'a>(text: *const c_char) -> Result<std::borrow::Cow<'a, str>> {
+    non_null(text)?;
+    // SAFETY: it is not null, and the caller promises the rest.
+    Ok(unsafe { CStr::from_ptr(text) }.to_string_lossy())
+}
+
+/// Fills the log that `buffer_option` names. The option for its size has the next number, and receives the length.
+///
+/// # Safety
+///
+/// The buffer among `values` must have the size given among them.
+unsafe fn write_log(options: &[i32], values: &mut [*mut c_void], buffer_option: i32, text: &str) {
+    let find = |wanted| options.iter().position(|&option| option == wanted);
+    let (Some(buffer), Some(size)) = (find(buffer_option), find(buffer_option + 1)) else { return };
+    let capacity = values[size].addr() as u32 as usize;
+    if capacity > 0 && !values[buffer].is_null() {
+        // SAFETY: the caller promises the buffer's size.
+        values[size] = ptr::without_provenance_mut(unsafe { output_text(values[buffer].cast(), capacity, text) });
+    }
+}
+
+pub unsafe extern "C" fn module_load_data(module: *mut Handle, image: *const c_void) -> i32 {
+    // SAFETY: the caller's promises are the same.
+    unsafe { module_load_data_ex(module, image, 0, ptr::null_mut(), ptr::null_mut()) }
+}
+
+pub unsafe extern "C" fn module_load_data_ex(
+    module: *mut Handle,
+    image: *const c_void,
+    option_count: u32,
+    options: *mut i32,
+    option_values: *mut *mut c_void,
+) -> i32 {
+    with_context(|driver| {
+        non_null(module)?;
+        if option_count > 0 {
+            non_null(options).and(non_null(option_values))?;
+        }
+        // SAFETY: PTX is a C string, and the binary formats have a zero byte in their headers.
+        let text = unsafe { text_of(image.cast()) }?;
+        let loaded = if text.starts_with("\x7fELF") || text.starts_with("P\u{fffd}U\u{fffd}") {
+            Err(Error::refused(Status::InvalidImage, "the simulator runs PTX text, not cubins or fat binaries"))
+        } else {
+            driver.device.load(&text)
+        };
+        if option_count > 0 {
+            let errors = loaded.as_ref().err().map(Error::to_string).unwrap_or_default();
+            // SAFETY: the caller passes `option_count` options and values, and logs of the sizes that they say.
+            unsafe {
+                let options = slice::from_raw_parts(options, option_count as usize);
+                let values = slice::from_raw_parts_mut(option_values, option_count as usize);
+                write_log(options, values, JIT_INFO_LOG_BUFFER, "");
+                write_log(options, values, JIT_ERROR_LOG_BUFFER, &errors);
+            }
+        }
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(module, ptr::without_provenance_mut(loaded?.0 as usize)) }
+    })
+}
+
+pub unsafe extern "C" fn module_unload(module: Handle) -> i32 {
+    with_context(|driver| driver.device.unload(module_of(module)))
+}
+
+pub unsafe extern "C" fn module_get_function(function: *mut Handle, module: Handle, name: *const c_char) -> i32 {
+    // SAFETY: the caller passes a C string and a place for the result.
+    with_context(|driver| unsafe {
+        let Kernel { module, entry } = driver.device.kernel(module_of(module), &text_of(name)?)?;
+        output(function, ptr::without_provenance_mut((module.0 as usize) << 32 | entry as usize))
+    })
+}
+
+pub unsafe extern "C" fn module_get_global(
+    address: *mut u64,
+    bytes: *mut usize,
+    module: Handle,
+    name: *const c_char,
+) -> i32 {
+    // SAFETY: the caller passes a C string, and places for the results that it wants.
+    with_context(|driver| unsafe {
+        let variable = driver.device.variable(module_of(module), &text_of(name)?)?;
+        // Either result is optional.
+        output(address, variable.0).or(output(bytes, variable.1 as usize))
+    })
+}
+
+pub unsafe extern "C" fn func_set_attribute(function: Handle, attribute: i32, value: i32) -> i32 {
+    with_context(|driver| match (attribute, value) {
+        (FUNCTION_MAX_DYNAMIC_SHARED_BYTES, 0..) => {
+            driver.device.allow_dynamic_shared_bytes(kernel_of(function), value as u32)
+        }
+        (FUNCTION_PREFERRED_SHARED_CARVEOUT, -1..=100) => driver.device.entry(kernel_of(function)).map(drop),
+        _ => Err(Error::invalid_value(format!("function attribute {attribute} cannot be set to {value}"))),
+    })
+}
+
+pub unsafe extern "C" fn launch_kernel(
+    function: Handle,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared_bytes: u32,
+    stream: Handle,
+    arguments: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> i32 {
+    let kernel = kernel_of(function);
+    let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dynamic_shared_bytes };
+    with_context(|driver| {
+        driver.streams.find(stream)?;
+        if !extra.is_null() {
+            return Err(Error::refused(Status::NotSupported, "arguments must be passed as `kernelParams`"));
+        }
+        let entry = driver.device.entry(kernel)?;
+        for index in 0..entry.parameters.len() {
+            non_null(arguments)?;
+            // SAFETY: the caller passes one pointer for each parameter.
+            non_null(unsafe { *arguments.add(index) })?;
+        }
+        // SAFETY: each of those points to a value of its parameter's size.
+        let packed =
+            entry.pack_arguments(|index, size| unsafe { slice::from_raw_parts((*arguments.add(index)).cast(), size) });
+        let record = driver.device.dry.then(|| Record::Launch { kernel: entry.name.clone(), shape });
+        match driver.device.launch_packed(kernel, shape, &packed) {
+            Ok(counted) => {
+                let mut counters = COUNTERS.get();
+                counters.merge(&counted);
+                COUNTERS.set(counters);
+                driver.records.extend(record);
+            }
+            // A GPU would still be running the kernel, so only later calls return its fault.
+            Err(Error::Fault(fault)) => driver.fault = Some(fault),
+            Err(refusal) => return Err(refusal),
+        }
+        Ok(())
+    })
+}

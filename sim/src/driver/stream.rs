@@ -1,0 +1,173 @@
+//! Streams and events.
+//!
+//! Device work runs when it is issued. What the host can see of it is late: the host's side of an asynchronous copy
+//! with pinned memory stays pending until a synchronisation covers it, so a missing wait shows.
+
+use std::collections::BTreeMap;
+use std::{ptr, slice};
+
+use super::Handle;
+use super::state::{non_null, output, with_context};
+use crate::error::{Error, Fault, FaultKind, Result, Status};
+
+const DEFAULT_STREAM: usize = 0;
+/// Handles up to this one all name a default stream.
+const PER_THREAD_STREAM: usize = 2;
+const STREAM_NON_BLOCKING: u32 = 1;
+const EVENT_DISABLE_TIMING: u32 = 2;
+
+#[derive(Clone, Copy)]
+pub struct Stream {
+    id: usize,
+    /// Whether it is ordered with the default stream.
+    blocking: bool,
+}
+
+/// A position in a stream.
+#[derive(Clone, Copy)]
+pub struct Point {
+    stream: Stream,
+    sequence: u64,
+}
+
+impl Point {
+    pub fn follows(&self, earlier: &Point) -> bool {
+        let (one, other) = (self.stream, earlier.stream);
+        let through_default = one.blocking && other.blocking && one.id.min(other.id) == DEFAULT_STREAM;
+        earlier.sequence <= self.sequence && (one.id == other.id || through_default)
+    }
+}
+
+/// The host's side of a copy. `bytes` is what will arrive at `host`, or what must stay there until the copy ends.
+pub struct PendingCopy {
+    pub issued: Point,
+    pub host: usize,
+    pub bytes: Vec<u8>,
+    pub to_host: bool,
+}
+
+struct Event {
+    timed: bool,
+    recorded: Option<Point>,
+}
+
+#[derive(Default)]
+pub struct Streams {
+    created: BTreeMap<usize, Stream>,
+    events: BTreeMap<usize, Event>,
+    sequence: u64,
+    pub pending: Vec<PendingCopy>,
+}
+
+fn stale_handle(what: &str) -> Error {
+    Error::refused(Status::InvalidHandle, format!("no such {what}"))
+}
+
+impl Streams {
+    pub fn find(&self, handle: Handle) -> Result<Stream> {
+        if handle.addr() <= PER_THREAD_STREAM {
+            return Ok(Stream { id: DEFAULT_STREAM, blocking: true });
+        }
+        self.created.get(&handle.addr()).copied().ok_or_else(|| stale_handle("stream"))
+    }
+
+    /// The point after all that was issued to a stream.
+    pub fn end_of(&mut self, handle: Handle) -> Result<Point> {
+        self.sequence += 1;
+        Ok(Point { stream: self.find(handle)?, sequence: self.sequence })
+    }
+
+    fn new_handle(&mut self) -> usize {
+        self.sequence += 1;
+        (self.sequence as usize) << 4
+    }
+
+    fn event(&mut self, handle: Handle) -> Result<&mut Event> {
+        self.events.get_mut(&handle.addr()).ok_or_else(|| stale_handle("event"))
+    }
+
+    pub fn complete(&mut self, mut is_due: impl FnMut(&PendingCopy) -> bool) -> Result<()> {
+        for copy in self.pending.extract_if(.., |copy| is_due(copy)) {
+            // SAFETY: the range is in a pinned buffer, and none is freed while a copy is pending.
+            let host =
+                unsafe { slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(copy.host), copy.bytes.len()) };
+            if copy.to_host {
+                host.copy_from_slice(&copy.bytes);
+            } else if *host != *copy.bytes {
+                let kind = FaultKind::Race;
+                let message = format!("{kind}: the host changed {:#x} during an asynchronous copy from it", copy.host);
+                return Err(Error::Fault(Fault { kind, message }));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn wait_for(&mut self, point: Point) -> Result<()> {
+        self.complete(|copy| point.follows(&copy.issued))
+    }
+}
+
+pub unsafe extern "C" fn stream_create(stream: *mut Handle, flags: u32) -> i32 {
+    with_context(|driver| {
+        non_null(stream)?;
+        if flags > STREAM_NON_BLOCKING {
+            return Err(Error::invalid_value("unknown flags for a stream"));
+        }
+        let id = driver.streams.new_handle();
+        driver.streams.created.insert(id, Stream { id, blocking: flags != STREAM_NON_BLOCKING });
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(stream, ptr::without_provenance_mut(id)) }
+    })
+}
+
+pub unsafe extern "C" fn stream_destroy(stream: Handle) -> i32 {
+    with_context(|driver| driver.streams.created.remove(&stream.addr()).map(drop).ok_or_else(|| stale_handle("stream")))
+}
+
+pub unsafe extern "C" fn stream_synchronize(stream: Handle) -> i32 {
+    with_context(|driver| driver.streams.end_of(stream).and_then(|end| driver.streams.wait_for(end)))
+}
+
+pub unsafe extern "C" fn event_create(event: *mut Handle, flags: u32) -> i32 {
+    with_context(|driver| {
+        non_null(event)?;
+        if flags > 7 {
+            return Err(Error::invalid_value("unknown flags for an event"));
+        }
+        let id = driver.streams.new_handle();
+        driver.streams.events.insert(id, Event { timed: flags & EVENT_DISABLE_TIMING == 0, recorded: None });
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(event, ptr::without_provenance_mut(id)) }
+    })
+}
+
+pub unsafe extern "C" fn event_destroy(event: Handle) -> i32 {
+    with_context(|driver| driver.streams.events.remove(&event.addr()).map(drop).ok_or_else(|| stale_handle("event")))
+}
+
+pub unsafe extern "C" fn event_record(event: Handle, stream: Handle) -> i32 {
+    with_context(|driver| {
+        driver.streams.event(event)?.recorded = Some(driver.streams.end_of(stream)?);
+        Ok(())
+    })
+}
+
+pub unsafe extern "C" fn event_synchronize(event: Handle) -> i32 {
+    with_context(|driver| driver.streams.event(event)?.recorded.map_or(Ok(()), |point| driver.streams.wait_for(point)))
+}
+
+/// Always 0: the simulator counts, and does not predict time.
+pub unsafe extern "C" fn event_elapsed_time(milliseconds: *mut f32, start: Handle, end: Handle) -> i32 {
+    with_context(|driver| {
+        for handle in [start, end] {
+            let &mut Event { timed: true, recorded: Some(point) } = driver.streams.event(handle)? else {
+                return Err(Error::refused(Status::InvalidHandle, "the event is not recorded, or has no timing"));
+            };
+            if driver.streams.pending.iter().any(|copy| point.follows(&copy.issued)) {
+                return Err(Error::refused(Status::NotReady, "the event has not been waited for"));
+            }
+        }
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(milliseconds, 0.0) }
+    })
+}

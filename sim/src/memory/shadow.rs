@@ -1,0 +1,153 @@
+//! Who last wrote and read each piece of memory, and whether that is ordered before a new access.
+//!
+//! Blocks run one after another, so a single clock that ticks at each synchronisation orders everything. A stamp is a
+//! time on that clock with the thread's number below it, and a few comparisons say whether it belongs to an earlier
+//! launch, another block, an earlier barrier interval, or the present one.
+
+use crate::hardware::WARP_SIZE;
+
+pub type Stamp = u64;
+
+const LANE: Stamp = 0x1f;
+const WARP: Stamp = 0x3e0;
+/// Other lanes of the same warp, or other warps, made unordered accesses too.
+const MANY_LANES: Stamp = 1 << 10;
+const MANY_WARPS: Stamp = 1 << 11;
+/// One of the accesses was not atomic, volatile or relaxed.
+const WEAK: Stamp = 1 << 12;
+pub const TICK: Stamp = 1 << 13;
+
+/// The stamps of the writer and the reader. An array, since zeroed vectors of arrays get untouched pages.
+pub type Cell = [Stamp; 2];
+const WRITER: usize = 0;
+const READER: usize = 1;
+pub const HOST_WRITTEN: Cell = [1, 0];
+
+/// Times on the clock, in ascending order except for `ordered_before`.
+#[derive(Clone, Copy, Default)]
+pub struct Timeline {
+    /// Writes before this time left nothing that may be read.
+    pub initialised_from: Stamp,
+    /// All accesses before this time are ordered: the start of the launch, or a fence that the block has observed.
+    pub ordered_before: Stamp,
+    pub block_start: Stamp,
+    pub last_barrier: Stamp,
+    pub now: Stamp,
+}
+
+impl Timeline {
+    /// The view for shared memory, which starts afresh with each block.
+    pub fn within_block(self) -> Timeline {
+        Timeline {
+            initialised_from: self.block_start,
+            ordered_before: self.ordered_before.max(self.block_start),
+            ..self
+        }
+    }
+}
+
+/// Why an access is not allowed.
+#[derive(Clone, Copy)]
+pub enum Conflict {
+    Uninitialised,
+    WithWrite(Stamp),
+    WithRead(Stamp),
+}
+
+/// One thread's access.
+#[derive(Clone, Copy)]
+pub struct Accessor {
+    timeline: Timeline,
+    stamp: Stamp,
+    /// When this lane last took part in `bar.warp.sync`.
+    warp_synchronized: Stamp,
+}
+
+impl Accessor {
+    #[inline]
+    pub fn new(timeline: Timeline, warp: usize, lane: usize, warp_synchronized: Stamp, strong: bool) -> Accessor {
+        let stamp = timeline.now | (warp * WARP_SIZE + lane) as Stamp | if strong { 0 } else { WEAK };
+        Accessor { timeline, stamp, warp_synchronized }
+    }
+
+    #[inline]
+    fn is_unordered(&self, earlier: Stamp) -> bool {
+        if earlier < self.timeline.ordered_before {
+            return false;
+        }
+        if earlier < self.timeline.last_barrier {
+            return earlier < self.timeline.block_start;
+        }
+        let difference = earlier ^ self.stamp;
+        difference & (WARP | MANY_WARPS) != 0
+            || difference & (LANE | MANY_LANES) != 0 && earlier >= self.warp_synchronized
+    }
+
+    #[inline]
+    fn races_with(&self, earlier: Stamp) -> bool {
+        self.is_unordered(earlier) && (earlier | self.stamp) & WEAK != 0
+    }
+
+    /// A stamp that is unordered with whatever `earlier` or this access is unordered with.
+    #[inline]
+    fn merged_with(&self, earlier: Stamp) -> Stamp {
+        if !self.is_unordered(earlier) {
+            self.stamp
+        } else if earlier < self.timeline.block_start {
+            earlier | self.stamp & WEAK
+        } else {
+            let many = if (earlier ^ self.stamp) & WARP != 0 { MANY_WARPS } else { MANY_LANES };
+            self.stamp | many | earlier & (MANY_LANES | MANY_WARPS | WEAK)
+        }
+    }
+
+    #[inline]
+    pub fn read(&self, cell: &mut Cell) -> Result<(), Conflict> {
+        if cell[WRITER] < self.timeline.initialised_from {
+            return Err(Conflict::Uninitialised);
+        }
+        if self.races_with(cell[WRITER]) {
+            return Err(Conflict::WithWrite(cell[WRITER]));
+        }
+        cell[READER] = self.merged_with(cell[READER]);
+        Ok(())
+    }
+
+    /// Unordered stores of one value leave the same memory in any order, so they are allowed.
+    #[inline]
+    pub fn write(&self, cell: &mut Cell, is_same_value: impl FnOnce() -> bool) -> Result<(), Conflict> {
+        if self.races_with(cell[WRITER]) {
+            if !is_same_value() {
+                return Err(Conflict::WithWrite(cell[WRITER]));
+            }
+        } else if self.races_with(cell[READER]) {
+            return Err(Conflict::WithRead(cell[READER]));
+        }
+        cell[WRITER] = self.merged_with(cell[WRITER]);
+        Ok(())
+    }
+
+    /// The start of an asynchronous copy into a cell, which holds nothing readable until the copy is waited for.
+    pub fn reserve(&self, cell: &mut Cell) -> Result<(), Conflict> {
+        if self.races_with(cell[READER]) {
+            return Err(Conflict::WithRead(cell[READER]));
+        }
+        // Whether a racing write has the same value is settled when the copy lands.
+        if !self.races_with(cell[WRITER]) {
+            cell[WRITER] = 0;
+        }
+        Ok(())
+    }
+
+    /// Names the other side of a race.
+    pub fn describe(&self, other: Stamp) -> String {
+        let thread = other & (WARP | LANE);
+        if other < self.timeline.block_start {
+            "another block".into()
+        } else if thread == self.stamp & (WARP | LANE) {
+            "other threads of this block with no barrier between".into()
+        } else {
+            format!("thread number {thread} of this block with no barrier between")
+        }
+    }
+}
