@@ -60,9 +60,7 @@ impl Target {
 
     fn object_module(self, purpose: Purpose) -> Result<ObjectModule, Diagnostic> {
         let builder = ObjectBuilder::new(self.isa(purpose), "polygpu", default_libcall_names());
-        let mut builder = builder.map_err(failure(Loc::default()))?;
-        builder.unwind_info(purpose == Purpose::Object);
-        Ok(ObjectModule::new(builder))
+        builder.map(ObjectModule::new).map_err(failure(Loc::default()))
     }
 }
 
@@ -85,6 +83,8 @@ pub fn region_code(function: &Function, target: Target) -> Result<Vec<u8>, Diagn
 }
 
 /// A position-independent ELF object. Math operations call libm.
+///
+/// It keeps frame pointers and has no unwind tables: Cranelift's would need text relocations in a shared library.
 pub fn object(module: &Module, target: Target) -> Result<Vec<u8>, Diagnostic> {
     let mut output = target.object_module(Purpose::Object)?;
     compile(module, &mut output)?;
