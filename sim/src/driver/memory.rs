@@ -53,6 +53,11 @@ pub unsafe extern "C" fn mem_host_alloc(pointer: *mut *mut c_void, bytes: usize,
     })
 }
 
+pub unsafe extern "C" fn mem_alloc_host(pointer: *mut *mut c_void, bytes: usize) -> i32 {
+    // SAFETY: the caller's promises are the same.
+    unsafe { mem_host_alloc(pointer, bytes, 0) }
+}
+
 pub unsafe extern "C" fn mem_free_host(pointer: *mut c_void) -> i32 {
     with_context(|driver| {
         driver.streams.complete(|_| true)?;

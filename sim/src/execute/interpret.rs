@@ -229,7 +229,7 @@ impl Machine<'_> {
             Kind::Exit => self.exit(warp, group),
             Kind::Barrier(barrier) => self.arrive(warp, group, barrier)?,
             Kind::Collective(_) => warp.add(Group { state: State::InCollective, ..group }),
-            _ => return Err(finding(FaultKind::Trap, lane, "the kernel executed `trap`")),
+            _ => return Err(finding(FaultKind::Trap, lane, "it executed `trap` or failed an assertion")),
         }
         Ok(())
     }

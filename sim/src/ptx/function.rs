@@ -67,10 +67,11 @@ impl<'a> Loader<'a> {
         self.tuning_directives(&mut entry)?;
         if self.lexer.eat(";") {
             self.scopes.close();
-            return Ok(());
+            // The driver supplies the function behind CUDA's `assert`.
+            return if name == "__assertfail" { self.finish_function(index, Kind::Trap) } else { Ok(()) };
         }
         self.blocks()?;
-        self.finish_function(index)?;
+        self.finish_function(index, if is_kernel { Kind::Exit } else { Kind::Return })?;
         self.program.entries.extend(is_kernel.then_some(entry));
         Ok(())
     }
@@ -236,9 +237,9 @@ impl<'a> Loader<'a> {
         self.scopes.declare(name, symbol)
     }
 
-    fn finish_function(&mut self, index: usize) -> Result<()> {
-        let Body { mut function, is_kernel, uses, branches, source, .. } = std::mem::take(&mut self.body);
-        let kind = if is_kernel { Kind::Exit } else { Kind::Return };
+    /// `kind` is what happens to a thread that runs off the end.
+    fn finish_function(&mut self, index: usize, kind: Kind) -> Result<()> {
+        let Body { mut function, uses, branches, source, .. } = std::mem::take(&mut self.body);
         function.instructions.push(Instruction { kind, guard: None, counted: false, rank: 0 });
         function.positions.push(Position { ptx_line: self.lexer.line, source });
         for (branch, labels, scope) in branches {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use polygpu_sim::{Argument, Counters, Device, Kernel, Scalar, Shape};
 
-use crate::{nvcc, random_bits};
+use crate::{compile, random_bits};
 
 type Builds = LazyLock<[String; 2]>;
 static CLASSIC: Builds = LazyLock::new(|| builds("classic.cu"));
@@ -12,7 +12,7 @@ static LIBDEVICE: Builds = LazyLock::new(|| builds("libdevice.cu"));
 static TENSOR: Builds = LazyLock::new(|| builds("tensor.cu"));
 
 fn builds(file: &str) -> [String; 2] {
-    ["-lineinfo", "-G"].map(|flag| nvcc::compile(file, flag))
+    ["-lineinfo", "-G"].map(|flag| compile(file, flag))
 }
 
 struct Run {

@@ -2,7 +2,7 @@
 
 use polygpu_sim::{Device, Status};
 
-use crate::{nvcc, random_bits, snippet};
+use crate::{compile, random_bits, snippet};
 
 #[track_caller]
 fn check(ptx: &str, expected: &str) {
@@ -53,7 +53,7 @@ fn limits_and_linking() {
 
 #[test]
 fn damaged_text_never_panics() {
-    let ptx = nvcc::compile("classic.cu", "-O3");
+    let ptx = compile("classic.cu", "-O3");
     let words: Vec<&str> = ptx.split_inclusive([' ', '\t', '\n', '.', ',', '[', ']']).collect();
     let mut random = random_bits().map(|bits| bits as usize % words.len());
     let mut pick = || random.next().unwrap();

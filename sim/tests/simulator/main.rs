@@ -42,3 +42,8 @@ fn random_bits() -> impl Iterator<Item = u64> {
         .map(|state| state ^ state >> 29)
         .skip(1)
 }
+
+/// The PTX of a file in `kernels/`.
+fn compile(file: &str, flag: &str) -> String {
+    nvcc::run(&["-ptx", "-arch=sm_90", flag, "-o", "-", &format!("tests/simulator/kernels/{file}")])
+}

@@ -2,7 +2,7 @@
 
 use super::{Decoder, Result, copy, sum};
 use crate::lanes::LaneFunction;
-use crate::program::instruction::{Operand, Register};
+use crate::program::instruction::Register;
 use crate::program::types::{Class, Type, Width};
 
 fn is_arithmetic(candidate: Type) -> bool {
@@ -91,12 +91,16 @@ impl Decoder<'_, '_> {
             a = self.temporary(LaneFunction::scalar(move |a, b, _, _| product_from(shift, width, a, b)), &[a, b])?;
             b = self.source(element)?;
         }
-        let carry = if self.opcode.ends_with('c') { Register::CARRY.into() } else { Operand::ZERO };
-        let sign = if self.opcode.starts_with("sub") { -1 } else { 1 };
+        // The hardware subtracts by adding the complement, so a set flag means no borrow. The ISA suggests the
+        // opposite, which only shows when `addc` follows `sub.cc`, as it does in nvcc's 128-bit division.
+        let subtracts = self.opcode.starts_with("sub");
+        let complement = if subtracts { u64::MAX } else { 0 };
+        let carry =
+            if self.opcode.ends_with('c') { Register::CARRY.into() } else { self.loader.constant(subtracts.into()) };
         let exact_from = move |shift: u8| {
             LaneFunction::scalar(move |a, b, carry, _| {
-                let exact = i128::from(a & width.mask) + sign * (i128::from(b & width.mask) + i128::from(carry & 1));
-                (exact >> shift) as u64
+                let terms = [a & width.mask, (b ^ complement) & width.mask, carry & 1];
+                (terms.into_iter().map(u128::from).sum::<u128>() >> shift) as u64
             })
         };
         let result = self.temporary(exact_from(0), &[a, b, carry])?;
