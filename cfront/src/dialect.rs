@@ -71,7 +71,8 @@ impl Dialect {
 
     /// The language standard, in a spelling that libclang 17 knows.
     pub(crate) fn standard(&self) -> Option<String> {
-        let flag = self.last_flag(|flag| flag == "-ansi" || flag.starts_with("-std=") || flag.starts_with("--std="))?;
+        let names_standard = |flag: &str| flag.trim_start_matches('-').starts_with("std=") && !flag.contains("++");
+        let flag = self.last_flag(|flag| flag == "-ansi" || names_standard(flag))?;
         let name = flag.split_once('=').map_or("c89", |(_, name)| name);
         Some(name.replace("iso9899:2024", "c2x").replace("23", "2x").replace("2y", "2x"))
     }
@@ -116,7 +117,7 @@ impl Dialect {
 
     /// The arguments with which libclang reads the host compiler's preprocessed text as that compiler does.
     pub(crate) fn clang_arguments(&self, standard: &str) -> Vec<String> {
-        const FIXED: [&str; 16] = [
+        const FIXED: [&str; 18] = [
             "-xc",
             "-undef",
             "-nostdinc",
@@ -125,6 +126,9 @@ impl Dialect {
             "-ferror-limit=0",
             "-Wno-everything",
             "-Werror=implicit-function-declaration",
+            // `_Generic` on a type, under its old and its new name: its cursors look like those of one on a value.
+            "-Werror=generic-type-extension",
+            "-Werror=c2y-extensions",
             "-D_Float32=float",
             "-D_Float64=double",
             "-D_Float32x=double",

@@ -52,6 +52,8 @@ pub struct Liveness<'a> {
     /// What is live where a jump may come from below: at each label, and at the top of each loop.
     at_target: FxHashMap<Target, Live>,
     changed: bool,
+    /// Any later call may jump back to a `setjmp`.
+    may_return_twice: bool,
     at_break: Vec<Live>,
     at_continue: Vec<Live>,
     /// For each enclosing `switch`: what is live at its cases, and whether one is `default`.
@@ -68,18 +70,31 @@ enum Target {
 impl<'a> Liveness<'a> {
     fn empty(source: &'a Source, dialect: &'a Dialect, nothing: Live) -> Liveness<'a> {
         let (after, at_target, at_break, at_continue, at_cases) = Default::default();
-        Liveness { source, dialect, nothing, after, at_target, changed: false, at_break, at_continue, at_cases }
+        Liveness {
+            source,
+            dialect,
+            nothing,
+            after,
+            at_target,
+            changed: false,
+            may_return_twice: false,
+            at_break,
+            at_continue,
+            at_cases,
+        }
     }
 
     pub fn new(source: &'a Source, dialect: &'a Dialect, function: &Definition) -> Liveness<'a> {
         let nothing = Live::empty(&function.variables);
         let mut liveness = Liveness::empty(source, dialect, nothing.clone());
+        let returns_twice = |word: &[u8]| word.ends_with(b"setjmp") || word.ends_with(b"getcontext");
+        liveness.may_return_twice = source.words_in(&function.span).any(returns_twice);
         liveness.solve(std::slice::from_ref(&function.body), &nothing);
         liveness
     }
 
-    pub fn after(&self, statement: &Stmt) -> &Live {
-        &self.after[&statement.span]
+    pub fn is_live_after(&self, statement: &Stmt, variable: VariableId) -> bool {
+        self.may_return_twice || self.after[&statement.span].contains(variable)
     }
 
     /// What statements that no jump leaves need on entry, if only `results` are read afterwards.

@@ -12,7 +12,7 @@ use std::process::Command;
 use polygpu_abi::RUNTIME_SYMBOL;
 use polygpu_cfront::{Accepted, Candidate, offload};
 use polygpu_codegen::native::{Target, object, region_code};
-use polygpu_ir::{Binary, Builder, Cast, Function, Linkage, Op, Type, verify};
+use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, verify};
 use support::output;
 
 /// The table holds `min_work`, the count of runs, then the address of each candidate.
@@ -48,13 +48,22 @@ fn entry_function(range: &Function, name: &str) -> Function {
     entry
 }
 
-/// The work is the value of the first `int` input.
+/// The work is the first `int` input if that is positive, worked out with each operation that a size test may use.
 fn size_test(range: &Function) -> Option<Function> {
     let types = range.types(range.params());
     let mut test = Function::new("size", Linkage::Export, &types, &[Type::F64]);
     let size = test.params()[types.iter().position(|&ty| ty == Type::I32)?];
     let mut builder = Builder::new(&mut test);
-    let work = builder.cast(Cast::SToF, size, Type::F64);
+    let [signed, unsigned] = [(Cast::SExt, Cast::SToF), (Cast::ZExt, Cast::UToF)].map(|(extend, convert)| {
+        let wide = builder.cast(extend, size, Type::I64);
+        builder.cast(convert, wide, Type::F64)
+    });
+    let [half, nothing] = [0.5, f64::NEG_INFINITY].map(|value| builder.float(Type::F64, value));
+    let twice = builder.binary(Binary::FAdd, signed, unsigned);
+    let once = builder.binary(Binary::FMul, twice, half);
+    let once = builder.binary(Binary::FSub, twice, once);
+    let is_positive = builder.compare(Compare::FGt, signed, half);
+    let work = builder.select(is_positive, once, nothing);
     builder.return_(&[work]);
     Some(test)
 }
@@ -145,7 +154,7 @@ fn flags_that_change_layout_are_followed() {
 fn the_rewrite_suits_any_build() {
     let builds: [&[&str]; 7] = [
         &["-std=c89", "-pedantic-errors", "-Wall", "-Wextra"],
-        &["-std=gnu2x", "-O0", "-g3"],
+        &["-O0", "-g3"],
         &["-flto", "-w"],
         &["-fPIC", "-fstack-protector-all"],
         &["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections,--fatal-warnings"],
@@ -155,6 +164,7 @@ fn the_rewrite_suits_any_build() {
     for flags in builds {
         assert!(check("old_style.c", &Build { flags, ..USUAL }) > 0);
     }
+    assert!(check("variables.c", &Build { flags: &["-std=gnu2x"], ..USUAL }) > 0);
 }
 
 #[test]

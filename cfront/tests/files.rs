@@ -118,6 +118,18 @@ fn loops_in_system_headers_are_left_alone() {
 }
 
 #[test]
+fn c23_needs_no_flag() {
+    assert!(remarks_on(b"void f(bool *p) { while (p != nullptr) *p = true; }").is_empty());
+}
+
+#[test]
+fn some_flags_keep_a_whole_file_on_the_host() {
+    let outcome =
+        offload(b"void f(int *p) { for (;;) *p = 0; }", &support::dialect(&["-m32"]), &mut |_| unreachable!());
+    assert_eq!(outcome.unwrap().remarks.0[0].message, "loop stays on the host: `-m32` is not supported (line 1)");
+}
+
+#[test]
 fn deep_nesting_is_an_obstacle() {
     let sum = format!("void f(int *a) {{ for (;;) *a = 1{}; }}", " + *a".repeat(1000));
     let blocks = format!("void f(int *a) {{ for (;;) {} *a = 1; }}", "if (*a)".repeat(100));
@@ -132,7 +144,8 @@ fn deep_nesting_is_an_obstacle() {
 #[test]
 fn any_cut_of_a_file_gives_no_panic() {
     let text = "#pragma pack(4)\nstruct s { int a[2]; } v = { .a[1] = 1 }; __attribute__((used)) static int f(int n, \
-                double a[n][n]) { int i; l: for (i = 0; i < n; i++) switch (i) { case 1: a[i][0] = ({ struct s t = {1}; \
+                double a[n][n]) { int i; l: for (i = 0; i < n; i++) switch (i) { case 1: \
+                a[i][0] = ({ struct s t = {1}; \
                 t.a[0]; }); } do { goto l; } while (n--); return \"x\\\"\"[0]; } /* c */\n# 3 \"f.h\" 3\n";
     for cut in (0..text.len()).step_by(3) {
         for damaged in [&text[..cut], &text[cut..], &[&text[..cut], &text[cut + 1..]].concat()] {

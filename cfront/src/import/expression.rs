@@ -258,7 +258,12 @@ impl Importer<'_> {
         };
         Ok(match member {
             Some(member) => Expr::new(ExprKind::Member(member.offset), vec![base], member.ty, at),
-            None => Expr::unsupported(format!("the member `{name}` may be misaligned"), vec![base], ty, at),
+            None => Expr::unsupported(
+                format!("the struct that holds `{name}` is packed, or not understood"),
+                vec![base],
+                ty,
+                at,
+            ),
         })
     }
 
@@ -296,8 +301,9 @@ impl Importer<'_> {
             return self.unsupported(cursor, "a call through a function pointer is not supported", ty);
         };
         let function = self.function(declaration);
-        let name = self.unit.functions[function].name.trim_end_matches('f');
-        if matches!(name, "__builtin_in" | "__builtin_huge_val" | "__builtin_nan") && evaluate(cursor, &ty).is_some() {
+        let built_in = self.unit.functions[function].name.strip_prefix("__builtin_");
+        let is_constant = matches!(built_in, Some("inf" | "inff" | "huge_val" | "huge_valf" | "nan" | "nanf"));
+        if is_constant && evaluate(cursor, &ty).is_some() {
             return self.constant(cursor, ty);
         }
         Ok(Expr::new(ExprKind::Call(function), self.expressions(&operands[1..])?, ty, cursor.offset()))

@@ -107,11 +107,11 @@ fn parse(source: &Source, outline: &Outline, dialect: &Dialect) -> Result<Option
 fn addressed_words<'a>(source: &Source<'a>) -> FxHashSet<&'a [u8]> {
     let mut words = FxHashSet::default();
     let mut follows_ampersand = false;
-    for (index, token) in source.tokens.iter().enumerate() {
+    for token in &source.tokens {
         if follows_ampersand && token.kind == WORD {
             words.insert(source.spelling(token));
         }
-        let is_logical = source.text[..token.end as usize].ends_with(b"&&") && index > 0;
+        let is_logical = source.text[..token.end as usize].ends_with(b"&&");
         follows_ampersand = token.kind == b'&' && !is_logical || follows_ampersand && token.kind == b'(';
     }
     words

@@ -53,7 +53,9 @@ impl Importer<'_> {
 
     fn record(&mut self, ty: ClangType) -> Option<CType> {
         let (size, align, declaration) = (ty.size()?, ty.align()?, ty.declaration());
-        if let Some(&id) = self.records.get(&declaration.identity()) {
+        if declaration.is_invalid() {
+            return None;
+        } else if let Some(&id) = self.records.get(&declaration.identity()) {
             return Some(CType::Record { id, size, align });
         }
         let id = self.unit.records.push(Record::default());

@@ -26,6 +26,7 @@ pub struct Callee {
     accesses: BTreeSet<Access>,
     records: BTreeSet<RecordId>,
     has_loop: bool,
+    deepest: usize,
     inlined_size: usize,
 }
 
@@ -35,7 +36,7 @@ impl<'a> Translator<'a> {
         if let Some(known) = self.callees.get(&id) {
             return known.clone();
         } else if self.open.contains(&id) {
-            return Err(Obstacle::new(at, format!("`{name}` is recursive")));
+            return Err(Obstacle::new(at, "a recursive call is not supported"));
         } else if self.open.len() == MAX_CALL_DEPTH {
             return Err(Obstacle::new(at, format!("the call to `{name}` is nested too deeply")));
         }
@@ -71,7 +72,7 @@ impl<'a> Translator<'a> {
             }
             replacements.insert(free.address, lowering.parameter(Type::PTR, global));
         }
-        let Lowering { accesses, calls, records, locals, .. } = lowering;
+        let Lowering { accesses, calls, records, locals, deepest, .. } = lowering;
         function.replace_uses(&replacements);
         let is_own =
             |access: &Access| matches!(access.root, Root::Variable(variable) if locals.contains_key(&variable));
@@ -82,6 +83,7 @@ impl<'a> Translator<'a> {
             accesses: accesses.into_iter().filter(|access| !is_own(access)).collect(),
             records,
             has_loop: definition.body.has_loop || calls.iter().any(|callee| callee.has_loop),
+            deepest,
             inlined_size,
             calls,
         })
@@ -157,6 +159,7 @@ impl<'a> Lowering<'_, 'a> {
                 format!("the loops of `{}` are considered on their own", callee.function.name),
             ));
         }
+        self.descend(callee.deepest + 1, at)?;
         let result = call.ty.is_aggregate().then(|| self.allocate(&call.ty, at)).transpose()?;
         let mut arguments = Vec::from_iter(result);
         let start = self.accesses.len();

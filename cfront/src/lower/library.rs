@@ -22,13 +22,24 @@ fn exact_function(name: &str) -> Option<Unary> {
     })
 }
 
+/// Whether C reserves this name for a function that we may know. A program may have its own `popcount` or `expect`.
+fn is_standard(name: &str) -> bool {
+    let is_math = |name: &str| {
+        Math::from_name(name).is_some()
+            || exact_function(name).is_some()
+            || matches!(name, "fma" | "lround" | "llround" | "lrint" | "llrint")
+    };
+    is_math(name) || name.strip_suffix('f').is_some_and(is_math) || matches!(name, "abs" | "labs" | "llabs" | "imaxabs")
+}
+
 impl<'a> Lowering<'_, 'a> {
     /// The name, without `__builtin_`, of the library function that `expr` calls.
     fn library_name(&self, expr: &Expr) -> Option<&'a str> {
         let ExprKind::Call(callee) = expr.kind else { return None };
         let (function, dialect) = (&self.unit.functions[callee], self.translator.dialect);
         let is_builtin = !dialect.no_builtin && !dialect.no_builtin_names.contains(&function.name);
-        let name = function.name.strip_prefix("__builtin_").or(is_builtin.then_some(&function.name));
+        let plain = Some(function.name.as_str()).filter(|name| is_builtin && is_standard(name));
+        let name = function.name.strip_prefix("__builtin_").or(plain);
         name.filter(|_| function.definition.is_none() && function.replaceable.is_none())
     }
 
@@ -36,7 +47,7 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn library_truth(&mut self, call: &Expr) -> Lowered<Option<Value>> {
         let Some(name) = self.library_name(call) else { return Ok(None) };
         let at = call.at;
-        let name = name.trim_start_matches('_');
+
         let is_float = |operand: &Expr| matches!(operand.ty, CType::Float(_));
         let compare = match name {
             "isgreater" => Some(Compare::FGt),

@@ -27,7 +27,7 @@ pub use range::Input;
 
 type Lowered<T> = Result<T, Obstacle>;
 
-/// Leaves room under the verifier's limit for what inlining adds.
+/// Leaves room under the verifier's limit for what later passes add.
 const MAX_NESTING: usize = 64;
 
 /// What all candidates of a translation unit share.
@@ -89,6 +89,8 @@ struct Lowering<'l, 'a> {
     /// The labels ahead, each with the scope that ends there.
     labels: Vec<(Label, Inst)>,
     nesting: usize,
+    /// The deepest nesting so far, with calls inlined.
+    deepest: usize,
     loop_depth: usize,
 }
 
@@ -111,6 +113,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             continue_targets: Vec::new(),
             labels: Vec::new(),
             nesting: 0,
+            deepest: 0,
             loop_depth: 0,
         }
     }
@@ -125,6 +128,12 @@ impl<'l, 'a> Lowering<'l, 'a> {
         self.builder.function.terminator(self.builder.block).is_some()
     }
 
+    /// Notes that code reaches this many levels below the current block.
+    fn descend(&mut self, levels: usize, at: Offset) -> Lowered<()> {
+        self.deepest = self.deepest.max(self.nesting + levels);
+        if self.deepest > MAX_NESTING { Err(Obstacle::new(at, "the code is nested too deeply")) } else { Ok(()) }
+    }
+
     /// Gives `owner` a block and lets `fill` build it. Unless `fill` ends the block, its value is yielded.
     fn nested(
         &mut self,
@@ -132,9 +141,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         at: Offset,
         fill: impl FnOnce(&mut Self) -> Lowered<Option<Value>>,
     ) -> Lowered<()> {
-        if self.nesting == MAX_NESTING {
-            return Err(Obstacle::new(at, "the code is nested too deeply"));
-        }
+        self.descend(1, at)?;
         let block = self.builder.function.add_block(owner, &[]);
         let outer = std::mem::replace(&mut self.builder.block, block);
         self.nesting += 1;

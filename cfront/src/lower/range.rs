@@ -9,9 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::access::Root;
 use super::call::{Callee, inlined_size};
 use super::{Free, Lowered, Lowering, Translator};
-use crate::ast::{Definition, Obstacle, Stmt, StmtKind, VariableId};
+use crate::ast::{Definition, Obstacle, Stmt, StmtKind, Storage, VariableId};
 use crate::liveness::Liveness;
 use crate::types::{CType, RecordId};
+
+const MAX_SCRATCH_BYTES: i64 = 256;
 
 /// How the call site gets one argument.
 #[derive(Clone, Copy)]
@@ -111,6 +113,21 @@ impl Lowering<'_, '_> {
             && (!variable.escapes || indirect.all(|access| is_strict && access.ty != ty && access.ty != Type::I8))
     }
 
+    /// Whether a small array or struct that is declared outside the range has no value before it and no use after it.
+    /// As a local of the range it can become scalars, where memory would tie all iterations together.
+    fn is_scratch(&self, id: VariableId, liveness: &Liveness, statements: &[Stmt]) -> bool {
+        let (variable, last) = (&self.unit.variables[id], &statements[statements.len() - 1]);
+        let outside = [self.definition.span.start..statements[0].span.start, last.span.end..self.definition.span.end];
+        let words = outside.iter().flat_map(|span| self.translator.source.words_in(span));
+        variable.storage == Storage::Automatic
+            && variable.ty.is_aggregate()
+            && variable.ty.size().is_some_and(|bytes| bytes <= MAX_SCRATCH_BYTES)
+            && !variable.escapes
+            && !variable.has_initializer
+            && !liveness.is_live_after(last, id)
+            && words.filter(|&word| word == variable.name.as_bytes()).count() == 1
+    }
+
     /// Gives the function its parameters and results.
     fn connect(&mut self, liveness: &Liveness, statements: &[Stmt]) -> Lowered<(Vec<Input>, Vec<VariableId>)> {
         let written: FxHashSet<VariableId> = (self.accesses.iter())
@@ -128,7 +145,7 @@ impl Lowering<'_, '_> {
         let is_followed = |id: VariableId| variables[id].is_automatic() && !variables[id].escapes;
         let last = &statements[statements.len() - 1];
         let is_output =
-            |&id: &VariableId| written.contains(&id) && (!is_followed(id) || liveness.after(last).contains(id));
+            |&id: &VariableId| written.contains(&id) && (!is_followed(id) || liveness.is_live_after(last, id));
         let outputs: Vec<VariableId> = copied.iter().copied().filter(is_output).collect();
         let needed = liveness.before(statements, &outputs);
 
@@ -136,10 +153,11 @@ impl Lowering<'_, '_> {
         let (mut inputs, mut replacements) = (Vec::new(), ValueMap::default());
         for (&id, free) in &free {
             let (variable, at) = (&variables[id], statements[0].span.start);
-            let address = if copied.contains(&id) {
+            let is_scratch = self.is_scratch(id, liveness, statements);
+            let address = if is_scratch || copied.contains(&id) {
                 let copy = self.allocate(&variable.ty, at)?;
                 self.name(copy, id);
-                if !is_followed(id) || needed.contains(id) {
+                if !is_scratch && (!is_followed(id) || needed.contains(id)) {
                     let value = self.parameter(self.scalar(&variable.ty, at)?, id);
                     self.builder.store(copy, value);
                     inputs.push(Input::Value(id));

@@ -44,9 +44,19 @@ void hidden_reads(int n) {
     use(k ?: 1);
 }
 
+int _setjmp(void *);
+
+void long_jump(int n, void *buffer) {
+    int i = 0;
+    if (_setjmp(buffer)) use(i);
+    for (i = 0; i < n; i++);
+    use(0);
+}
+
 //> backward_goto_line7(n: i32) -> (i)
 //> goto_passes_the_write_line13(n: i32) -> (i)
 //> break_passes_the_write_line23(n: i32) -> (i)
 //> switches_line33(n: i32) -> (j)
 //> hidden_reads_line41(n: i32) -> (i, j, k)
+//> long_jump_line52(n: i32) -> (i)
 //> jumps.c:22:5: remark: loop stays on the host: the call to `use` cannot be made on the device (line 26) [-Rpass-missed=scop]

@@ -31,6 +31,9 @@ void cleanup(void) { for (;;) { __attribute__((cleanup(release))) int x = 0; } }
 void sign(int *p, float f) { for (;;) *p = signbit(f); }
 void unknown_math(double *p) { for (;;) *p = tgamma(*p); }
 
+int popcount(unsigned);
+void own_function(int *p) { for (;;) *p = popcount(*p); }
+
 //> accepted the loops on lines [29] of any_order_will_do
 //> calls.c:16:22: remark: loop stays on the host: the call to `puts` cannot be made on the device (line 16) [-Rpass-missed=scop]
 //> calls.c:17:30: remark: loop stays on the host: the call to `_setjmp` cannot be made on the device (line 17) [-Rpass-missed=scop]
@@ -39,7 +42,7 @@ void unknown_math(double *p) { for (;;) *p = tgamma(*p); }
 //> calls.c:20:25: remark: loop stays on the host: the call to `weak` cannot be inlined: it is weak, so another definition may replace it (line 20) [-Rpass-missed=scop]
 //> calls.c:21:31: remark: loop stays on the host: the call to `weak_later` cannot be inlined: it is weak, so another definition may replace it (line 21) [-Rpass-missed=scop]
 //> calls.c:22:25: remark: loop stays on the host: the call to `elsewhere` cannot be inlined: it is `extern inline`, so its real definition is elsewhere (line 22) [-Rpass-missed=scop]
-//> calls.c:23:26: remark: loop stays on the host: `recursive` is recursive, in `recursive` (line 10) [-Rpass-missed=scop]
+//> calls.c:23:26: remark: loop stays on the host: a recursive call is not supported, in `recursive` (line 10) [-Rpass-missed=scop]
 //> calls.c:24:26: remark: loop stays on the host: the call to `variadic` has a variable number of arguments (line 24) [-Rpass-missed=scop]
 //> calls.c:25:22: remark: loop stays on the host: `calls` is `static` in a block, so its address cannot be passed, in `counts` (line 12) [-Rpass-missed=scop]
 //> calls.c:26:29: remark: loop stays on the host: the result may depend on the order in which a call and other operands run (line 26) [-Rpass-missed=scop]
@@ -48,3 +51,4 @@ void unknown_math(double *p) { for (;;) *p = tgamma(*p); }
 //> calls.c:30:22: remark: loop stays on the host: `x` has a `cleanup` attribute (line 30) [-Rpass-missed=scop]
 //> calls.c:31:30: remark: loop stays on the host: `signbit` is used as a number, and compilers differ on which it is (line 31) [-Rpass-missed=scop]
 //> calls.c:32:32: remark: loop stays on the host: the call to `tgamma` cannot be made on the device (line 32) [-Rpass-missed=scop]
+//> calls.c:35:29: remark: loop stays on the host: the call to `popcount` cannot be made on the device (line 35) [-Rpass-missed=scop]

@@ -23,5 +23,5 @@ void unharmed(int *p) { for (;;) *p = 0; }
 //> errors.c:12:14: remark: loop stays on the host: libclang cannot parse this function: function definition is not allowed here (line 11) [-Rpass-missed=scop]
 //> errors.c:15:34: remark: loop stays on the host: libclang has not understood a part of this function (line 15) [-Rpass-missed=scop]
 //> errors.c:16:29: remark: loop stays on the host: libclang has not understood a part of this function (line 16) [-Rpass-missed=scop]
-//> errors.c:17:31: remark: loop stays on the host: the member `n` may be misaligned (line 17) [-Rpass-missed=scop]
+//> errors.c:17:31: remark: loop stays on the host: the type `struct holder` is not supported (line 17) [-Rpass-missed=scop]
 //> errors.c:18:23: remark: loop stays on the host: libclang cannot parse this function: call to undeclared function 'undeclared'; ISO C99 and later do not support implicit function declarations, in `implicit` (line 7) [-Rpass-missed=scop]

@@ -1,3 +1,4 @@
+// flags: -Wno-switch-unreachable
 #include "show.h"
 
 #define N 100
@@ -32,7 +33,7 @@ static int classify(unsigned value) {
 }
 
 static int first_above(int from, int limit) {
-    for (int i = from; i < N; i++)
+    for (int i = from; i < N; i++) /* host */
         if (in[i] > limit) return i;
     return -1;
 }
