@@ -82,4 +82,15 @@ impl Remarks {
     pub fn missed(&mut self, pass: &'static str, loc: Loc, message: impl Into<String>) {
         self.0.push(Remark { kind: RemarkKind::Missed, pass, loc, message: message.into() });
     }
+
+    /// Says why the loop at `loc` is not offloaded, and where the obstacle is.
+    pub fn stays_on_host(&mut self, pass: &'static str, loc: Loc, obstacle: &Diagnostic, files: &[String]) {
+        let Diagnostic { loc: cause, message } = obstacle;
+        let place = match files.get(cause.file as usize) {
+            _ if cause.line == 0 => String::new(),
+            Some(file) if cause.file != loc.file => format!(" ({file}:{})", cause.line),
+            _ => format!(" (line {})", cause.line),
+        };
+        self.missed(pass, loc, format!("loop stays on the host: {message}{place}"));
+    }
 }
