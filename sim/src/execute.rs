@@ -36,7 +36,7 @@ pub struct Launch<'a> {
 pub struct Workspace {
     clock: Stamp,
     /// A warp that ends comes back here at once, so a kernel without barriers uses one set of registers.
-    idle_warps: Vec<Box<Warp>>,
+    idle_warps: Vec<Warp>,
     /// `%tid` of each warp in a block of the size `indexed_block`.
     thread_indices: Vec<[Lanes; 3]>,
     indexed_block: [u32; 3],
@@ -152,8 +152,14 @@ impl Machine<'_> {
 
     fn start_block(&mut self, number: u64, launch_start: Stamp) {
         let now = self.tick();
-        self.timeline =
-            Timeline { initialised_from: 1, ordered_before: launch_start, block_start: now, last_barrier: now, now };
+        self.timeline = Timeline {
+            initialised_from: 1,
+            ordered_before: launch_start,
+            launch_start,
+            block_start: now,
+            last_barrier: now,
+            now,
+        };
         self.block_index = coordinates(number, self.shape.grid);
         self.futile_polls = 0;
         self.barriers.reset();
@@ -163,8 +169,8 @@ impl Machine<'_> {
         &mut self,
         kernel: usize,
         order: &mut Order,
-        idle: &mut Vec<Box<Warp>>,
-        waiting: &mut Vec<Box<Warp>>,
+        idle: &mut Vec<Warp>,
+        waiting: &mut Vec<Warp>,
     ) -> Result<()> {
         let threads = self.shape.block_threads() as usize;
         for index in order.permutation(self.thread_indices.len() as u64) {
@@ -205,7 +211,7 @@ impl Machine<'_> {
 }
 
 /// Blames a block in which every thread waits, preferring a warp-wide instruction as the likelier cause.
-fn stuck(warps: &[Box<Warp>]) -> Box<Finding> {
+fn stuck(warps: &[Warp]) -> Box<Finding> {
     let groups = warps.iter().flat_map(|warp| warp.groups.iter().map(move |group| (warp, group)));
     let (warp, group) = groups.min_by_key(|(_, group)| group.state != State::InCollective).expect("a waiting warp");
     let detail = "the threads that this instruction waits for are waiting elsewhere, or are too few";

@@ -1,5 +1,6 @@
 //! A loaded module: PTX decoded into arrays of instructions whose operands are plain indices.
 
+pub mod flow;
 pub mod instruction;
 pub mod types;
 
@@ -100,43 +101,5 @@ impl Code {
             }
             None => format!("PTX line {ptx_line}"),
         }
-    }
-}
-
-impl Function {
-    /// The instructions that can come right after the one at `index`, in ascending order.
-    pub fn successors(&self, index: usize) -> Vec<usize> {
-        use instruction::Kind;
-        let instruction = &self.instructions[index];
-        let (mut successors, falls_through) = match &instruction.kind {
-            Kind::Branch { targets, .. } => (targets.iter().map(|&target| target as usize).collect(), false),
-            Kind::Return | Kind::Exit | Kind::Trap => (Vec::new(), false),
-            _ => (Vec::new(), true),
-        };
-        if falls_through || instruction.guard.is_some() {
-            successors.push(index + 1);
-        }
-        successors.sort_unstable();
-        successors
-    }
-
-    /// The instructions that can be reached from `start`, each after all that it leads to, except around a loop.
-    /// Where there is a choice, what is later in the text comes first.
-    pub fn postorder(&self, start: usize) -> Vec<usize> {
-        let mut seen = vec![false; self.instructions.len()];
-        seen[start] = true;
-        let mut path = vec![(start, self.successors(start))];
-        let mut order = Vec::new();
-        while let Some((index, successors)) = path.last_mut() {
-            match successors.pop() {
-                Some(next) if !std::mem::replace(&mut seen[next], true) => path.push((next, self.successors(next))),
-                Some(_) => {}
-                None => {
-                    order.push(*index);
-                    path.pop();
-                }
-            }
-        }
-        order
     }
 }

@@ -7,7 +7,7 @@ use crate::lanes::{LaneFunction, Lanes, Mask, first_lane, lanes_of};
 use crate::memory::region::Region;
 use crate::memory::shadow::{Accessor, Cell, Conflict, Timeline};
 use crate::memory::{self, SHARED_VARIABLE_BITS};
-use crate::program::instruction::{Access, Space};
+use crate::program::instruction::{Access, Mode, Space};
 use crate::program::types::Type;
 
 /// Up to 16 bytes for each lane, as the lower and upper eight.
@@ -89,7 +89,7 @@ struct Request<'a> {
     window: u64,
     lanes: Mask,
     size: usize,
-    strong: bool,
+    mode: Mode,
     space: Space,
     verb: &'static str,
 }
@@ -134,8 +134,7 @@ impl Machine<'_> {
             let reached = memory::space_of(addresses[lane]);
             let space = if access.space == Space::Generic { reached } else { access.space };
             let window = memory::window_of(space);
-            let request =
-                Request { addresses, window, lanes, size: access.bytes(), strong: access.strong, space, verb };
+            let request = Request { addresses, window, lanes, size: access.bytes(), mode: access.mode, space, verb };
             if memory::window_of(reached) != window {
                 return Err(request.plain_fault(FaultKind::OutOfBounds, lane, ", which is not in that state space"));
             }
@@ -320,7 +319,7 @@ fn each_lane(
             failure = Some((lane, None));
             break;
         }
-        let accessor = Accessor::new(timeline, threads.warp, lane, threads.synchronized[lane], request.strong);
+        let accessor = Accessor::new(timeline, threads.warp, lane, threads.synchronized[lane], request.mode);
         let first = start >> cell_bits;
         let outcome = match cells_each {
             1 => action(lane, accessor, bytes, std::slice::from_mut(&mut shadow[first])),
@@ -347,12 +346,13 @@ fn explain(
     failure: Option<(usize, Option<Conflict>)>,
 ) -> Box<Finding> {
     let lane = failure.map_or(first_lane(request.lanes), |(lane, _)| lane);
-    let accessor = Accessor::new(timeline, threads.warp, lane, 0, request.strong);
+    let accessor = Accessor::new(timeline, threads.warp, lane, 0, request.mode);
     let race = |what, other| (FaultKind::Race, format!(" conflicts with a {what} by {}", accessor.describe(other)));
     let (kind, reason) = match failure.map(|(_, conflict)| conflict) {
         None => (FaultKind::OutOfBounds, String::new()),
         Some(None) => (FaultKind::Misaligned, String::new()),
         Some(Some(Conflict::Uninitialised)) => (FaultKind::UninitialisedRead, String::new()),
+        Some(Some(Conflict::Stale)) => (FaultKind::Race, " is non-coherent, but this launch stored there".into()),
         Some(Some(Conflict::WithWrite(other))) => race("store", other),
         Some(Some(Conflict::WithRead(other))) => race("load", other),
     };

@@ -5,8 +5,8 @@ use super::{Machine, Result, finding};
 use crate::error::FaultKind;
 use crate::hardware::{BARRIERS, WARP_SIZE};
 use crate::lanes::{Mask, first_lane, true_lanes};
-use crate::program::Code;
 use crate::program::instruction::{Barrier, BarrierAction, Kind};
+use crate::program::{Code, flow};
 
 #[derive(Default)]
 pub struct Barriers {
@@ -59,7 +59,7 @@ impl Machine<'_> {
     }
 
     /// Called when no warp can run.
-    pub(super) fn release_barriers(&mut self, warps: &mut [Box<Warp>]) -> Result<()> {
+    pub(super) fn release_barriers(&mut self, warps: &mut [Warp]) -> Result<()> {
         // For each barrier, the positions in `warps` of those that wait at it.
         let mut arrivals = [0 as Mask; BARRIERS];
         for (position, warp) in warps.iter_mut().enumerate() {
@@ -83,7 +83,7 @@ impl Machine<'_> {
             let is_member = |(position, _): &(usize, _)| arrived >> position & 1 != 0;
             let limit = if whole_block { usize::MAX } else { wanted };
             let mut members: Vec<&mut Warp> =
-                warps.iter_mut().enumerate().filter(is_member).map(|(_, warp)| &mut **warp).take(limit).collect();
+                warps.iter_mut().enumerate().filter(is_member).map(|(_, warp)| warp).take(limit).collect();
             if needed == 0 && !members.is_empty() {
                 members.iter().try_for_each(|warp| self.check_same_instruction(members[0], warp))?;
                 self.check_nobody_went_past(members[0])?;
@@ -117,7 +117,7 @@ impl Machine<'_> {
             return Ok(());
         }
         let place = warp.place_of(group);
-        let following = self.code.functions[place.function].postorder(place.index);
+        let following = flow::reachable(&self.code.functions[place.function].instructions, place.index);
         let follows = |store: &&Place| store.function == place.function && following.contains(&store.index);
         let Some(store) = stores.iter().find(follows) else { return Ok(()) };
         let detail = format!("other threads went past it, to {}", self.code.describe(store.function, store.index));

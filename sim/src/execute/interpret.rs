@@ -6,7 +6,7 @@ use super::{Machine, Result, finding};
 use crate::error::FaultKind;
 use crate::hardware::WARP_SIZE;
 use crate::lanes::{Lanes, Mask, first_lane, lanes_of, true_lanes};
-use crate::program::instruction::{Access, Kind, Special};
+use crate::program::instruction::{Access, Kind, Mode, Special};
 
 /// A group that reads the same flag this often gives way, since whoever sets the flag may not have run yet.
 const POLLS_BEFORE_YIELD: u32 = 8;
@@ -40,15 +40,16 @@ impl Machine<'_> {
             let pause =
                 self.run_group(&mut place, group.mask, stop_rank, frame.registers(self.code), &mut warp.threads);
             group.index = place.index;
-            let paused = pause.and_then(|pause| match pause {
-                Pause::Level => Ok(warp.add(group)),
-                Pause::Yield => Ok(warp.add(Group { index: group.index + 1, state: State::Yielded, ..group })),
+            let number = warp.threads.warp;
+            let next = Group { index: group.index + 1, ..group };
+            match pause.map_err(|finding| finding.at(number, place))? {
+                Pause::Level => warp.add(group),
+                Pause::Yield => warp.add(Group { state: State::Yielded, ..next }),
                 Pause::Control(active) => {
-                    warp.add(Group { mask: group.mask & !active, index: group.index + 1, ..group });
-                    self.control(warp, Group { mask: active, ..group })
+                    warp.add(Group { mask: group.mask & !active, ..next });
+                    self.control(warp, Group { mask: active, ..group }).map_err(|finding| finding.at(number, place))?;
                 }
-            });
-            paused.map_err(|finding| finding.at(warp.threads.warp, place))?;
+            }
             if warp.groups.iter().any(|group| group.state == State::InCollective) {
                 self.run_collectives(warp)?;
             }
@@ -150,7 +151,7 @@ impl Machine<'_> {
                 for (index, &destination) in destinations[..access.elements.into()].iter().enumerate() {
                     registers.set(destination, &data.element(access.element, index), active);
                 }
-                if access.strong {
+                if access.mode == Mode::Strong {
                     return self.poll(threads, place, &addresses, active);
                 }
             }
@@ -191,7 +192,7 @@ impl Machine<'_> {
     /// A strong read may observe a flag that was set after any earlier fence. Taking all that came before the latest
     /// fence as ordered can hide a race, but never invents one.
     fn acquire_if_strong(&mut self, access: &Access) {
-        if access.strong {
+        if access.mode == Mode::Strong {
             self.timeline.ordered_before = self.last_fence;
         }
     }

@@ -72,7 +72,8 @@ pub struct Threads {
 pub struct Warp {
     pub groups: Vec<Group>,
     pub frames: Vec<Frame>,
-    pub threads: Threads,
+    /// Boxed, so that a warp is cheap to move between lists.
+    pub threads: Box<Threads>,
 }
 
 pub struct Registers<'a> {

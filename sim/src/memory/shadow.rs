@@ -5,6 +5,7 @@
 //! launch, another block, an earlier barrier interval, or the present one.
 
 use crate::hardware::WARP_SIZE;
+use crate::program::instruction::Mode;
 
 pub type Stamp = u64;
 
@@ -23,13 +24,14 @@ const WRITER: usize = 0;
 const READER: usize = 1;
 pub const HOST_WRITTEN: Cell = [1, 0];
 
-/// Times on the clock, in ascending order except for `ordered_before`.
+/// The times that divide earlier accesses into ordered and unordered ones.
 #[derive(Clone, Copy, Default)]
 pub struct Timeline {
     /// Writes before this time left nothing that may be read.
     pub initialised_from: Stamp,
     /// All accesses before this time are ordered: the start of the launch, or a fence that the block has observed.
     pub ordered_before: Stamp,
+    pub launch_start: Stamp,
     pub block_start: Stamp,
     pub last_barrier: Stamp,
     pub now: Stamp,
@@ -50,6 +52,8 @@ impl Timeline {
 #[derive(Clone, Copy)]
 pub enum Conflict {
     Uninitialised,
+    /// A non-coherent load of what the same launch stored.
+    Stale,
     WithWrite(Stamp),
     WithRead(Stamp),
 }
@@ -61,13 +65,16 @@ pub struct Accessor {
     stamp: Stamp,
     /// When this lane last took part in `bar.warp.sync`.
     warp_synchronized: Stamp,
+    /// Writes from this time on may be invisible to the access.
+    stale_from: Stamp,
 }
 
 impl Accessor {
     #[inline]
-    pub fn new(timeline: Timeline, warp: usize, lane: usize, warp_synchronized: Stamp, strong: bool) -> Accessor {
-        let stamp = timeline.now | (warp * WARP_SIZE + lane) as Stamp | if strong { 0 } else { WEAK };
-        Accessor { timeline, stamp, warp_synchronized }
+    pub fn new(timeline: Timeline, warp: usize, lane: usize, warp_synchronized: Stamp, mode: Mode) -> Accessor {
+        let stamp = timeline.now | (warp * WARP_SIZE + lane) as Stamp | if mode == Mode::Strong { 0 } else { WEAK };
+        let stale_from = if mode == Mode::NonCoherent { timeline.launch_start } else { Stamp::MAX };
+        Accessor { timeline, stamp, warp_synchronized, stale_from }
     }
 
     #[inline]
@@ -108,6 +115,9 @@ impl Accessor {
         }
         if self.races_with(cell[WRITER]) {
             return Err(Conflict::WithWrite(cell[WRITER]));
+        }
+        if cell[WRITER] >= self.stale_from {
+            return Err(Conflict::Stale);
         }
         cell[READER] = self.merged_with(cell[READER]);
         Ok(())

@@ -44,7 +44,7 @@ pub struct Instruction {
     pub kind: Kind,
     pub guard: Option<Guard>,
     pub counted: bool,
-    /// Its place in reverse postorder. Diverged lanes run lowest rank first, which brings them together again.
+    /// Diverged lanes run lowest rank first, which brings them together again.
     pub rank: u32,
 }
 
@@ -139,14 +139,22 @@ pub struct Address {
     pub narrow: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Weak,
+    /// Atomic, volatile or relaxed: it does not race with others of its kind.
+    Strong,
+    /// `ld.global.nc`, whose cache may not show what the launch itself stored.
+    NonCoherent,
+}
+
 #[derive(Clone, Copy)]
 pub struct Access {
     pub space: Space,
     pub address: Address,
     pub element: Type,
     pub elements: u8,
-    /// Atomic, volatile or relaxed: it does not race with others of its kind.
-    pub strong: bool,
+    pub mode: Mode,
 }
 
 impl Access {

@@ -10,7 +10,7 @@ use super::{Loader, Result, decode};
 use crate::hardware;
 use crate::program::instruction::{Guard, Instruction, Kind, Register, Slot, Space};
 use crate::program::types::Type;
-use crate::program::{Entry, Function, Position};
+use crate::program::{Entry, Function, Position, flow};
 
 /// Bounds the cost of looking up a name.
 const MAX_BLOCK_DEPTH: usize = 256;
@@ -252,9 +252,7 @@ impl<'a> Loader<'a> {
                 targets.push(target);
             }
         }
-        for (rank, instruction) in function.postorder(0).into_iter().rev().enumerate() {
-            function.instructions[instruction].rank = rank as u32;
-        }
+        flow::assign_ranks(&mut function.instructions);
         let declared = &mut self.program.code.functions[index];
         *declared = Function {
             name: std::mem::take(&mut declared.name),

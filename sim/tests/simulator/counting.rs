@@ -25,6 +25,15 @@ fn lanes_reconverge_wherever_the_branches_are_laid_out() {
 }
 
 #[test]
+fn lanes_that_leave_a_loop_early_wait_for_the_others() {
+    let (step, load) = ("add.u32 %r0, %r0, 1; bra test;", "ld.global.u32 %r0, [%data]; ret;");
+    for layout in [format!("@%p0 bra done; {step} done: {load}"), format!("@!%p0 bra more; {load} more: {step}")] {
+        let body = format!("mov.u32 %r0, 0; test: setp.ge.u32 %p0, %r0, %t; {layout}");
+        assert_eq!(count(32, &body).global_load_bytes, 32);
+    }
+}
+
+#[test]
 fn global_traffic_is_in_sectors() {
     for (stride, offset, sectors) in [(4, 0, 4), (4, 4, 5), (0, 0, 1), (8, 0, 8), (64, 0, 32), (-4, 124, 4)] {
         let address = format!("mad.wide.s32 %d0, %t, {stride}, %data;");

@@ -131,6 +131,13 @@ fn races_between_blocks() {
 }
 
 #[test]
+fn non_coherent_loads_may_not_follow_a_store() {
+    let (load, store) = ("ld.global.nc.u32 %r0, [%own];", "st.global.u32 [%own], 1;");
+    check(1, 32, &format!("{load} {store}"), None);
+    check(1, 32, &format!("{store} bar.sync 0; {load}"), Some((Race, "non-coherent")));
+}
+
+#[test]
 fn stores_of_one_value_do_not_race() {
     check(3, 64, "st.global.u32 [%fresh], 7; st.shared.u32 [tile], 7;", None);
     check(1, 2, "st.global.u32 [%fresh], %t;", Some((Race, "conflicts with a store by thread number 0")));

@@ -24,6 +24,9 @@ fn bad_instructions_are_located() {
         ("cvt.f32.f64 %r0, %d0;", "`cvt.f32.f64`: its rounding mode is missing"),
         ("ld.global.u32 %r0, [tile];", "`ld.global.u32`: `tile` is in another state space"),
         ("ld.param.u64 %d0, [data+8];", "`ld.param.u64`: it reaches outside the 8 bytes of `data`"),
+        ("cvt.sat.s64.u32 %d0, %r0;", "`cvt.sat.s64.u32`: `.sat` is not allowed"),
+        ("mov.u64 %d0, %tid.x;", "`mov.u64`: the register has another size"),
+        ("ld.volatile.local.u32 %r0, [%d0];", "`ld.volatile.local.u32`: the modifier `.volatile`"),
         ("bra nowhere;", "`nowhere` is not a label"),
         ("mov.u32 %r0, 1 ret;", "expected `;`, found `ret`"),
     ] {

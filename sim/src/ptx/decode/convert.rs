@@ -3,7 +3,7 @@
 use super::float::{flushing, saturating};
 use super::{Decoder, Result};
 use crate::lanes::LaneFunction;
-use crate::program::types::Type;
+use crate::program::types::{Type, Width};
 use crate::rounding::{Format, Rounding};
 
 fn to_whole(rounding: Rounding) -> fn(f64) -> f64 {
@@ -63,6 +63,11 @@ impl Decoder<'_, '_> {
         let is_number = |candidate: Type| candidate.is_integer() || candidate.is_float();
         let (to, from) = (self.take_type(is_number)?, self.take_type(is_number)?);
         let saturate = self.take(".sat");
+        let spans =
+            |wide: Width, narrow: Width| wide.sign >= narrow.sign && wide.mask - wide.sign >= narrow.mask - narrow.sign;
+        if saturate && to.is_integer() && from.is_integer() && spans(to.width(), from.width()) {
+            return Err("`.sat` is not allowed where every value fits".into());
+        }
         let whole = self.rounding([".rni", ".rzi", ".rmi", ".rpi"]);
         let mut function = match (to.is_float(), from.is_float(), self.float_rounding(), whole) {
             (false, false, None, None) => between_integers(to, from, saturate),

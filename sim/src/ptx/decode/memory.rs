@@ -2,7 +2,7 @@
 
 use super::{Decoder, Result, bits, compare, float, integer, sum};
 use crate::lanes::LaneFunction;
-use crate::program::instruction::{Access, Kind, Operand, Register, Space};
+use crate::program::instruction::{Access, Kind, Mode, Operand, Register, Space};
 use crate::program::types::{Class, Type};
 use crate::ptx::scopes::Symbol;
 use crate::ptx::statement::Syntax;
@@ -35,21 +35,29 @@ impl Decoder<'_, '_> {
         Ok((elements, element))
     }
 
-    /// Takes the memory order of a load or store, and returns whether the access is strong.
-    fn strength(&mut self, ordering: &'static str) -> Result<bool> {
+    /// Takes the memory order of a load or store.
+    fn mode(&mut self, space: Space, ordering: &'static str) -> Result<Mode> {
+        if !matches!(space, Space::Generic | Space::Global | Space::Shared) {
+            self.take(".weak");
+            return Ok(Mode::Weak);
+        }
         match self.take_any(&[".weak", ".volatile", ".relaxed", ordering]) {
-            None | Some(".weak") => Ok(false),
-            Some(".volatile") => Ok(true),
+            None | Some(".weak") => Ok(Mode::Weak),
+            Some(".volatile") => Ok(Mode::Strong),
             Some(order) => {
                 self.need_any(&SCOPES)?;
-                if order == ".release" { self.emit(Kind::Fence) } else { Ok(()) }.map(|()| true)
+                if order == ".release" {
+                    self.emit(Kind::Fence)?;
+                }
+                Ok(Mode::Strong)
             }
         }
     }
 
     pub fn load(&mut self) -> Result<()> {
-        let (space, strong) = (self.space(), self.strength(".acquire")?);
-        let _read_only = space == Space::Global && self.take(".nc");
+        let space = self.space();
+        let mode =
+            if space == Space::Global && self.take(".nc") { Mode::NonCoherent } else { self.mode(space, ".acquire")? };
         self.take_any(&[".ca", ".cg", ".cs", ".lu", ".cv"]);
         self.take_any(&EVICTION_HINTS);
         self.take_any(&PREFETCH_HINTS);
@@ -72,7 +80,7 @@ impl Decoder<'_, '_> {
                 element,
             });
         }
-        self.emit(Kind::Load { access: Access { space, address, element, elements, strong }, destinations })
+        self.emit(Kind::Load { access: Access { space, address, element, elements, mode }, destinations })
     }
 
     /// Whether the next operand is an address in a variable. If it is, the access must stay inside the variable.
@@ -86,7 +94,8 @@ impl Decoder<'_, '_> {
     }
 
     pub fn store(&mut self) -> Result<()> {
-        let (space, strong) = (self.space(), self.strength(".release")?);
+        let space = self.space();
+        let mode = self.mode(space, ".release")?;
         self.take_any(&[".wb", ".cg", ".cs", ".wt"]);
         self.take_any(&EVICTION_HINTS);
         let (elements, element) = self.vector_type()?;
@@ -101,7 +110,7 @@ impl Decoder<'_, '_> {
         for (source, syntax) in sources.iter_mut().zip(self.elements(elements.into())?) {
             *source = self.resolve_source(&syntax, element, true)?;
         }
-        self.emit(Kind::Store { access: Access { space, address, element, elements, strong }, sources })
+        self.emit(Kind::Store { access: Access { space, address, element, elements, mode }, sources })
     }
 
     pub fn atomic(&mut self) -> Result<()> {
@@ -120,7 +129,7 @@ impl Decoder<'_, '_> {
         }
         let update = atomic_update(operation, element, space).ok_or("its operation does not suit its type")?;
         let operands = [self.source(element)?, if operation == ".cas" { self.source(element)? } else { Operand::ZERO }];
-        let access = Access { space, address, element, elements: 1, strong: true };
+        let access = Access { space, address, element, elements: 1, mode: Mode::Strong };
         self.emit(Kind::Atomic { access, update, destination, operands })
     }
 
@@ -174,8 +183,13 @@ impl Decoder<'_, '_> {
                 }
             },
         };
-        let access =
-            |(address, space)| Access { space, address, element: Type::B32, elements: bytes as u8 / 4, strong: false };
+        let access = |(address, space)| Access {
+            space,
+            address,
+            element: Type::B32,
+            elements: bytes as u8 / 4,
+            mode: Mode::Weak,
+        };
         self.emit(Kind::AsyncCopy { destination: access(destination), source: access(source), source_bytes })
     }
 }

@@ -103,7 +103,8 @@ impl<'a> Decoder<'_, 'a> {
             return self.pack(destination, part_of(element, parts.len())?, parts);
         }
         if self.read_special(&source, destination)? {
-            return Ok(());
+            let is_wide = matches!(source, Syntax::Name("%clock64" | "%globaltimer"));
+            return if is_wide == (element.bits == 64) { Ok(()) } else { Err("the register has another size".into()) };
         }
         match self.source_or_address(&source, element)? {
             Address { base, offset: 0, .. } => self.compute(copy(), destination, &[base]),

@@ -3,9 +3,12 @@
 use super::{Decoder, Result};
 use crate::lanes::{ALL_LANES, LaneFunction};
 use crate::program::instruction::{
-    Access, Address, Collective, Kind, Operand, Reduction, Register, Shuffle, Space, Special, WarpOperation,
+    Access, Address, Collective, Kind, Mode, Operand, Reduction, Register, Shuffle, Space, Special, WarpOperation,
 };
 use crate::program::types::{Class, Type};
+
+/// Where an element of a lane's fragment is in its matrix.
+type RowAndColumn = fn(u64, u64) -> [u64; 2];
 
 impl Decoder<'_, '_> {
     /// Finishes an instruction whose last operand is the mask of members.
@@ -122,7 +125,7 @@ impl Decoder<'_, '_> {
         let is_load = self.need_any(&[".load", ".store"])? == ".load";
         let matrix = if is_load { self.need_any(&[".a", ".b", ".c"]) } else { self.need_any(&[".d"]) }?;
         let row_major = self.need_any(&[".row", ".col"])? == ".row";
-        let (count, extents, place): (usize, _, fn(u64, u64) -> [u64; 2]) = match matrix {
+        let (count, extents, place): (usize, _, RowAndColumn) = match matrix {
             ".a" => (1, [8, 4], |lane, _| [lane / 4, lane % 4]),
             ".b" => (1, [4, 8], |lane, _| [lane % 4, lane / 4]),
             _ => (2, [8, 8], |lane, element| [lane / 4, lane % 4 * 2 + element]),
@@ -145,7 +148,7 @@ impl Decoder<'_, '_> {
                 base.wrapping_add(8 * (major * u64::from(stride as u32) + minor))
             });
             let address = Address { base: self.temporary(function, &[start.base, lane.into(), stride])?, ..start };
-            let access = Access { space, address, element: Type::F64, elements: 1, strong: false };
+            let access = Access { space, address, element: Type::F64, elements: 1, mode: Mode::Weak };
             self.emit(match is_load {
                 true => Kind::Load { access, destinations: [destinations[element]; 4] },
                 false => Kind::Store { access, sources: [sources[element]; 4] },
