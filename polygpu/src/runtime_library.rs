@@ -16,3 +16,54 @@ pub fn linker_arguments(scratch: &Path) -> io::Result<Vec<OsString>> {
     fs::write(&archive, ARCHIVE)?;
     Ok([archive.into()].into_iter().chain(SYSTEM_LIBRARIES.iter().map(OsString::from)).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use polygpu_abi::RUNTIME_SYMBOL;
+
+    use super::*;
+
+    /// Exits with 0 if `try_read` refuses a null pointer.
+    const CALLER: &str = "
+        extern struct { double min_work; void *decline; long (*try_read)(void *, void *, long); } polygpu_runtime_v1;
+        int main(void) { long value; return polygpu_runtime_v1.try_read(&value, 0, 8); }";
+
+    fn output_of(command: &mut Command) -> String {
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Links `source` into `linked` in a new folder.
+    fn link(source: &str, flags: &[&str]) -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("main.c"), source).unwrap();
+        let runtime = linker_arguments(folder.path()).unwrap();
+        output_of(Command::new("cc").current_dir(&folder).args(flags).args(["main.c", "-o", "linked"]).args(runtime));
+        folder
+    }
+
+    fn defined_globals(file: &Path) -> Vec<String> {
+        let listing = output_of(Command::new("nm").args(["--extern-only", "--defined-only"]).arg(file));
+        listing.lines().filter_map(|line| line.split_whitespace().nth(2)).map(String::from).collect()
+    }
+
+    #[test]
+    fn it_links_into_every_kind_of_program() {
+        for kind in ["-pie", "-no-pie", "-static"] {
+            let folder = link(CALLER, &["-fPIE", kind]);
+            assert_eq!(output_of(&mut Command::new(folder.path().join("linked"))), "");
+        }
+        let folder = link(CALLER, &["-fPIC", "-shared", "-Wl,--no-undefined"]);
+        assert!(defined_globals(&folder.path().join("linked")).contains(&RUNTIME_SYMBOL.into()));
+    }
+
+    #[test]
+    fn it_defines_one_symbol_and_is_taken_only_for_that() {
+        let folder = link("int main(void) { return 0; }", &[]);
+        assert_eq!(defined_globals(&folder.path().join("libpolygpu_runtime.a")), [RUNTIME_SYMBOL]);
+        assert!(!defined_globals(&folder.path().join("linked")).contains(&RUNTIME_SYMBOL.into()));
+    }
+}

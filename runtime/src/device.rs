@@ -4,10 +4,10 @@
 //! lock that some thread of the parent held during the fork.
 
 use std::marker::PhantomData;
+use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
-use std::{process, ptr};
 
 use crate::driver::{self, Driver, Handle, output};
 use crate::failure::{Failure, Reason, Result};
@@ -125,8 +125,8 @@ pub struct Entered {
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        // SAFETY: `enter` pushed it on this thread, and the result pointer may be null.
-        let _ = unsafe { self.device.driver.ctx_pop_current(ptr::null_mut()) };
+        // SAFETY: `enter` pushed it on this thread, and `popped` is a place for the result.
+        let _ = output(|popped| unsafe { self.device.driver.ctx_pop_current(popped) });
     }
 }
 
