@@ -8,7 +8,9 @@ use polygpu_sim::driver::*;
 use polygpu_sim::{Shape, Status};
 
 const PTX: &CStr = c".version 6.0 .target sm_70 .address_size 64
-    .entry count(.param .u64 total) { .reg .b64 %total; ld.param.u64 %total, [total]; red.global.add.u32 [%total], 1; }";
+    .entry count(.param .u64 total) {
+        .reg .b64 %total; ld.param.u64 %total, [total]; red.global.add.u32 [%total], 1;
+    }";
 
 /// Calls a function of the driver, and expects a status, by default success.
 macro_rules! call {

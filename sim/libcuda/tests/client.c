@@ -2,6 +2,8 @@
 #include <assert.h>
 #include <cuda.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "../polygpu_sim.h"
 
@@ -12,7 +14,8 @@ static const char PTX[] = ".version 6.0\n.target sm_70\n.address_size 64\n"
                           "    .reg .b32 %r<3>; .reg .b64 %address;\n"
                           "    ld.param.u8 %r0, [factor]; ld.param.u64 %address, [values];\n"
                           "    mov.u32 %r1, %tid.x; mad.wide.u32 %address, %r1, 4, %address;\n"
-                          "    ld.global.u32 %r2, [%address]; mul.lo.u32 %r2, %r2, %r0; st.global.u32 [%address], %r2;\n"
+                          "    ld.global.u32 %r2, [%address]; mul.lo.u32 %r2, %r2, %r0;\n"
+                          "    st.global.u32 [%address], %r2;\n"
                           "}\n";
 
 int main(void) {
@@ -27,6 +30,9 @@ int main(void) {
     OK(cuDevicePrimaryCtxRetain(&context, device));
     OK(cuCtxPushCurrent(context));
 
+    if (fork() == 0) _exit(cuInit(0));
+    assert(wait(&value) > 0 && WEXITSTATUS(value) == CUDA_ERROR_NOT_INITIALIZED);
+
     CUmodule module;
     CUfunction kernel;
     char log[20];
@@ -36,12 +42,13 @@ int main(void) {
     assert(strcmp(log, "PTX line 2: expecte") == 0);
     OK(cuModuleLoadData(&module, PTX));
     OK(cuModuleGetFunction(&kernel, module, "scale"));
-    OK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, value));
+    OK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 232448));
 
     CUdeviceptr values;
     int host[3][3] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}, corner[4];
     OK(cuMemAlloc(&values, sizeof corner));
-    CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = host, .srcPitch = 12, .srcXInBytes = 4, .srcY = 1,
+    CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = host, .srcPitch = 12,
+                          .srcXInBytes = 4, .srcY = 1,
                           .dstMemoryType = CU_MEMORYTYPE_DEVICE, .dstDevice = values, .dstPitch = 8,
                           .WidthInBytes = 8, .Height = 2};
     OK(cuMemcpy2D(&copy));

@@ -19,7 +19,7 @@ fn successors(instructions: &[Instruction], index: usize) -> Vec<usize> {
 fn reverse_postorder(instructions: &[Instruction], start: usize, priority: impl Fn(usize) -> u32) -> Vec<usize> {
     let unvisited = |index| {
         let mut successors = successors(instructions, index);
-        successors.sort_by_key(|&next| (std::cmp::Reverse(priority(next)), next));
+        successors.sort_unstable_by_key(|&next| (std::cmp::Reverse(priority(next)), next));
         (index, successors)
     };
     let mut seen = vec![false; instructions.len()];

@@ -175,7 +175,8 @@ fn counted_barriers_join_some_warps() {
 fn asynchronous_copies_land_only_when_waited_for() {
     let copy = |wait| {
         let body = format!(
-            "st.shared.u32 [%r1], 1; cp.async.ca.shared.global [%r1], [%own], 4; cp.async.commit_group; {wait} bar.sync 0; ld.shared.u32 %r3, [%r2];"
+            "st.shared.u32 [%r1], 1; cp.async.ca.shared.global [%r1], [%own], 4; cp.async.commit_group; \
+             {wait} bar.sync 0; ld.shared.u32 %r3, [%r2];"
         );
         shared_words(32, &body)
     };

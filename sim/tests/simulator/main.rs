@@ -16,10 +16,12 @@ const WORDS: usize = 1024;
 /// `%own` to the word of `%data` that has the number of the thread, `%t`.
 fn snippet(declarations: &str, body: &str) -> String {
     format!(
-        ".version 7.8 .target sm_90 .address_size 64 {declarations} .entry test(.param .u64 data, .param .u64 fresh) {{ \
+        ".version 7.8 .target sm_90 .address_size 64 {declarations} \
+         .entry test(.param .u64 data, .param .u64 fresh) {{ \
          .reg .b64 %data, %fresh, %own, %d<9>; .reg .b32 %t, %r<9>; .reg .b16 %h<9>; .reg .pred %p<9>; \
          .shared .align 16 .b8 tile[4096]; \
-         ld.param.u64 %data, [data]; ld.param.u64 %fresh, [fresh]; mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %data;\n\
+         ld.param.u64 %data, [data]; ld.param.u64 %fresh, [fresh]; \
+         mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %data;\n\
          {body} }}"
     )
 }

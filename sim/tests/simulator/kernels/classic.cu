@@ -97,8 +97,8 @@ extern "C" __global__ void calls(int *out, Pair pair) {
     // One generic access, which goes to three spaces at once.
     increment(thread % 3 == 0 ? &local[thread % 5] : thread % 3 == 1 ? &shared[thread] : &out[thread]);
     Pair half = halve(pair);
-    out[thread] += local[thread % 5] + shared[thread] + functions[thread % 2](thread % 11) + half.tag + int(half.value) +
-                   table[thread % 2][thread % 3];
+    out[thread] += local[thread % 5] + shared[thread] + functions[thread % 2](thread % 11) + half.tag +
+                   int(half.value) + table[thread % 2][thread % 3];
 }
 
 extern "C" __global__ void locked_increment(int *lock, int *counter) {

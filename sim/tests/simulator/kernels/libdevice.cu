@@ -3,8 +3,8 @@
 template <class T> __device__ void evaluate(const T *in, T *out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     T x = in[i], size = fabs(x);
-    T results[] = {sin(x),      cos(x),  tan(x),        exp(x / 64), log(size),     pow(size, T(0.37)), atan(x),
-                   log1p(size), tanh(x), hypot(x, T(3)), cbrt(x),     fmod(x, T(7)), asin(x / (1 + 2 * size)), round(x)};
+    T results[] = {sin(x), cos(x), tan(x), exp(x / 64), log(size), pow(size, T(0.37)), atan(x), log1p(size),
+                   tanh(x), hypot(x, T(3)), cbrt(x), fmod(x, T(7)), asin(x / (1 + 2 * size)), round(x)};
     for (int k = 0; k < 14; k++) out[i * 14 + k] = results[k];
 }
 

@@ -37,13 +37,17 @@ extern "C" __global__ void wide_mma(const double *a, const double *b, double *c,
     for (int i = 0; i < 16; i++) x[i] = a[(group + i % 2 * 8) * depth + i / 2 * 4 + member];
     for (int i = 0; i < 8; i++) y[i] = b[(i * 4 + member) * 8 + group];
     double s0 = upper[0], s1 = upper[1], s2 = lower[0], s3 = lower[1];
-#define MMA(shape, operands) "mma.sync.aligned." shape ".row.col.f64.f64.f64.f64 {%0,%1,%2,%3}," operands ",{%0,%1,%2,%3};"
+#define MMA(shape, operands) \
+    "mma.sync.aligned." shape ".row.col.f64.f64.f64.f64 {%0,%1,%2,%3}," operands ",{%0,%1,%2,%3};"
 #define SUMS "+d"(s0), "+d"(s1), "+d"(s2), "+d"(s3)
     asm(MMA("m16n8k16", "{%4,%5,%6,%7,%8,%9,%10,%11},{%12,%13,%14,%15}")
         : SUMS
         : "d"(x[0]), "d"(x[1]), "d"(x[2]), "d"(x[3]), "d"(x[4]), "d"(x[5]), "d"(x[6]), "d"(x[7]), "d"(y[0]), "d"(y[1]),
           "d"(y[2]), "d"(y[3]));
-    asm(MMA("m16n8k8", "{%4,%5,%6,%7},{%8,%9}") : SUMS : "d"(x[8]), "d"(x[9]), "d"(x[10]), "d"(x[11]), "d"(y[4]), "d"(y[5]));
-    for (int i = 6; i < 8; i++) asm(MMA("m16n8k4", "{%4,%5},{%6}") : SUMS : "d"(x[2 * i]), "d"(x[2 * i + 1]), "d"(y[i]));
+    asm(MMA("m16n8k8", "{%4,%5,%6,%7},{%8,%9}")
+        : SUMS
+        : "d"(x[8]), "d"(x[9]), "d"(x[10]), "d"(x[11]), "d"(y[4]), "d"(y[5]));
+    for (int i = 6; i < 8; i++)
+        asm(MMA("m16n8k4", "{%4,%5},{%6}") : SUMS : "d"(x[2 * i]), "d"(x[2 * i + 1]), "d"(y[i]));
     upper[0] = s0, upper[1] = s1, lower[0] = s2, lower[1] = s3;
 }
