@@ -75,13 +75,7 @@ impl<'a> Search<'a> {
     }
 
     fn remark(&mut self, loop_start: Offset, failure: &Failure) {
-        let (loc, Diagnostic { loc: cause, message }) = (self.source.loc(loop_start), &failure.obstacle);
-        let place = match self.source.files.get(cause.file as usize) {
-            _ if cause.line == 0 => String::new(),
-            Some(file) if cause.file != loc.file => format!(" ({file}:{})", cause.line),
-            _ => format!(" (line {})", cause.line),
-        };
-        self.remarks.missed(failure.pass, loc, format!("loop stays on the host: {message}{place}"));
+        self.remarks.stays_on_host(failure.pass, self.source.loc(loop_start), &failure.obstacle, &self.source.files);
     }
 
     fn remark_on_all(&mut self, statement: &Stmt, failure: &Failure) {

@@ -234,7 +234,7 @@ impl Importer<'_> {
     fn dereference(&self, cursor: Cursor, pointer: Expr) -> Expr {
         let at = cursor.offset();
         let ty = match &pointer.ty {
-            CType::Pointer(target) if cursor.ty().align().is_some_and(|align| align < target.align()) => {
+            CType::Pointer(_) if cursor.ty().align() < cursor.ty().canonical().align() => {
                 CType::Unsupported(format!("the type `{}` may be misaligned", cursor.ty().name()).into())
             }
             CType::Pointer(target) => (**target).clone(),
