@@ -1,0 +1,30 @@
+//! Induction variables: finds the counter of a `loop`, and computes from it whatever else steps along.
+
+mod closed_form;
+mod counting;
+mod exit_test;
+mod recurrence;
+
+use polygpu_ir::{Function, Op, Remarks};
+
+use crate::rewriter::Rewriter;
+use crate::shape::is_loop;
+
+/// Turns each `loop` whose one exit tests a counter into a `for`, and replaces the carried integers and pointers of
+/// every `for` that have an invariant step by closed forms. It expects [`fold`](crate::fold) to have run.
+///
+/// Inner loops go first. Their final values are closed forms too, so a variable that steps through a whole nest
+/// has an invariant step in the outer loop if the inner trip count is invariant.
+pub fn induction(f: &mut Function, _: &mut Remarks) -> bool {
+    Rewriter::run_inside_out(f, |r, inst| {
+        if !is_loop(&r.f[inst].op) {
+            return r.keep(inst);
+        }
+        r.resolve_inside(inst);
+        if r.f[inst].op != Op::Loop {
+            closed_form::place_with_closed_forms(r, inst);
+        } else if counting::count(r, inst).is_none() {
+            r.keep(inst);
+        }
+    })
+}

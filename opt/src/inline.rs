@@ -1,0 +1,88 @@
+//! Replaces calls by the bodies of their callees.
+
+use polygpu_ir::{Builder, Data, Flags, Function, Inst, Linkage, Module, Op, Remarks, Value, ValueMap};
+use rustc_hash::FxHashMap;
+
+use crate::alias::underlying_object;
+use crate::call_graph::CallGraph;
+use crate::rewriter::Rewriter;
+use crate::shape::{definition, size};
+
+/// The [`size`] of the largest callee that is inlined.
+const CALLEE_LIMIT: usize = 2_000;
+/// The [`size`] beyond which no caller grows.
+const CALLER_LIMIT: usize = 20_000;
+
+/// Simplifies every function, callees first, and inlines the calls to those that `wanted` then accepts. A caller is
+/// simplified again afterwards. Recursive functions are never inlined.
+pub fn inline(
+    module: &mut Module,
+    wanted: &dyn Fn(&Function) -> bool,
+    simplify: &mut dyn FnMut(&mut Function, &mut Remarks),
+    remarks: &mut Remarks,
+) -> bool {
+    let graph = CallGraph::new(module);
+    let mut changed = false;
+    // For each function that is finished and wanted, its size.
+    let mut sizes: FxHashMap<usize, usize> = FxHashMap::default();
+    for index in graph.reached_from(0..module.functions.len()) {
+        if module.functions[index].linkage == Linkage::Import {
+            continue;
+        }
+        let placeholder = Function::new("", Linkage::Import, &[], &[]);
+        let mut caller = std::mem::replace(&mut module.functions[index], placeholder);
+        simplify(&mut caller, remarks);
+        let mut caller_size = size(&caller);
+        let inlined = Rewriter::run_inside_out(&mut caller, |r, call| {
+            let Op::Call(name) = r.f[call].op.clone() else { return r.keep(call) };
+            let Some(&callee) = graph.indices.get(&name) else { return r.keep(call) };
+            let obstacle = match sizes.get(&callee) {
+                _ if graph.is_recursive(callee) => "it is recursive",
+                None => return r.keep(call),
+                Some(&size) if size > CALLEE_LIMIT => "it is too large",
+                Some(&size) if caller_size + size > CALLER_LIMIT => "its caller would grow too large",
+                Some(&size) => {
+                    caller_size += size;
+                    remarks.done("inline", r.loc, format!("inlined `{name}`"));
+                    return expand(r, call, &module.functions[callee], &module.data);
+                }
+            };
+            remarks.missed("inline", r.loc, format!("`{name}` is not inlined: {obstacle}"));
+            r.keep(call);
+        });
+        if inlined {
+            simplify(&mut caller, remarks);
+        }
+        changed |= inlined;
+        sizes.extend(wanted(&caller).then(|| (index, size(&caller))));
+        module.functions[index] = caller;
+    }
+    changed
+}
+
+/// Emits the callee's body in a `scope`, which its returns leave.
+fn expand(r: &mut Rewriter, call: Inst, callee: &Function, data: &[Data]) {
+    let mut values: ValueMap = callee.params().iter().copied().zip(r.f[call].args.iter().copied()).collect();
+    let results = r.builder().scope(&callee.result_types, |builder: &mut Builder, scope| {
+        for &inst in callee.insts(callee.body()) {
+            builder.copy(callee, inst, &mut values);
+        }
+        let f = &mut *builder.function;
+        for inst in f.walk(builder.block) {
+            if f[inst].op == Op::Return {
+                f[inst].op = Op::Break(scope);
+            }
+            // What does not change while the callee runs may well change while its caller does.
+            if f[inst].flags.contains(Flags::INVARIANT) && !is_constant_data(f, f[inst].args[0], data) {
+                f[inst].flags.remove(Flags::INVARIANT);
+            }
+        }
+        Vec::new()
+    });
+    r.replace_results(call, &results);
+}
+
+fn is_constant_data(f: &Function, pointer: Value, data: &[Data]) -> bool {
+    let object = definition(f, underlying_object(f, pointer));
+    matches!(object, Some((Op::Address(name), _)) if data.iter().any(|data| data.name == *name))
+}

@@ -1,0 +1,37 @@
+//! General passes on polygpu IR, and the one module that answers "may this move there?".
+//!
+//! Each pass is a function in a file of its name, and gives whether it changed anything. Passes leave the operations
+//! that they make unused to [`dce`].
+
+pub mod alias;
+pub mod motion;
+
+mod call_graph;
+mod comparison;
+mod cse;
+mod dce;
+mod fold;
+mod fuse_multiply_add;
+mod induction;
+mod inline;
+mod licm;
+mod promote_scalars;
+mod range;
+mod remove_unused;
+mod rewriter;
+mod shape;
+mod structure_exits;
+mod unroll;
+
+pub use cse::{cse, cse_memory};
+pub use dce::dce;
+pub use fold::fold;
+pub use fuse_multiply_add::fuse_multiply_add;
+pub use induction::induction;
+pub use inline::inline;
+pub use licm::{LicmMode, licm};
+pub use promote_scalars::promote_scalars;
+pub use remove_unused::remove_unused;
+pub use shape::size;
+pub use structure_exits::structure_exits;
+pub use unroll::unroll;

@@ -1,0 +1,126 @@
+//! Reading and editing the shape of instructions: what defines a value, and what flows through control operations.
+
+use polygpu_ir::{Binary, Block, Flags, Function, Inst, Op, Value, ValueMap};
+use rustc_hash::FxHashSet;
+
+/// The operation that defines `value`, with its operands.
+pub(crate) fn definition(f: &Function, value: Value) -> Option<(&Op, &[Value])> {
+    f.def_inst(value).map(|inst| (&f[inst].op, &f[inst].args[..]))
+}
+
+/// The operands of `value`, if `op` defines it.
+pub(crate) fn binary_operands(f: &Function, value: Value, op: Binary) -> Option<(Value, Value)> {
+    definition(f, value).filter(|(found, _)| **found == Op::Binary(op)).map(|(_, args)| (args[0], args[1]))
+}
+
+pub(crate) fn has_no_wrap(f: &Function, value: Value) -> bool {
+    f.def_inst(value).is_some_and(|inst| f[inst].flags.contains(Flags::NO_WRAP))
+}
+
+pub(crate) fn is_loop(op: &Op) -> bool {
+    matches!(op, Op::For { .. } | Op::Loop)
+}
+
+/// How many instructions a function has, not counting constants and terminators.
+pub fn size(f: &Function) -> usize {
+    block_size(f, f.body())
+}
+
+pub(crate) fn block_size(f: &Function, block: Block) -> usize {
+    f.walk(block).into_iter().filter(|&inst| !f[inst].op.is_terminator() && !matches!(f[inst].op, Op::Const(_))).count()
+}
+
+pub(crate) fn yield_of(f: &Function, block: Block) -> Option<Inst> {
+    f.terminator(block).filter(|&last| f[last].op == Op::Yield)
+}
+
+/// One value that a `for` or `loop` hands from each iteration to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Carried {
+    pub initial: Value,
+    pub param: Value,
+    pub next: Value,
+    /// Only a `for` has one.
+    pub result: Option<Value>,
+}
+
+/// The carried values of a loop. One whose body never reaches its end counts as carrying them unchanged.
+pub(crate) fn carried_values(f: &Function, inst: Inst) -> Vec<Carried> {
+    let (data, body) = (&f[inst], f[inst].blocks[0]);
+    let counters = usize::from(data.op != Op::Loop);
+    let params = &f.block_params(body)[counters..];
+    let next = yield_of(f, body).map_or(params, |end| &f[end].args);
+    let carried = |position: usize| Carried {
+        initial: data.args[2 * counters + position],
+        param: params[position],
+        next: next[position],
+        result: (counters == 1).then(|| data.results[1 + position]),
+    };
+    (0..params.len()).map(carried).collect()
+}
+
+/// The first `fixed` values, then those of the others that `keep` marks.
+fn retained(values: &[Value], fixed: usize, keep: &[bool]) -> Vec<Value> {
+    let kept = values[fixed..].iter().zip(keep).filter(|(_, keep)| **keep).map(|(value, _)| value);
+    values[..fixed].iter().chain(kept).copied().collect()
+}
+
+pub(crate) fn retain_operands(f: &mut Function, inst: Inst, keep: &[bool]) {
+    f[inst].args = retained(&f[inst].args, f[inst].args.len() - keep.len(), keep).into();
+}
+
+/// Drops the carried values of a loop that `keep` does not mark.
+pub(crate) fn retain_carried(f: &mut Function, inst: Inst, keep: &[bool]) {
+    let body = f[inst].blocks[0];
+    let is_counted = f[inst].op != Op::Loop;
+    retain_operands(f, inst, keep);
+    f.set_params(body, retained(f.block_params(body), is_counted.into(), keep));
+    if let Some(end) = yield_of(f, body) {
+        retain_operands(f, end, keep);
+    }
+    if is_counted {
+        f.set_results(inst, &retained(&f[inst].results, 1, keep));
+    }
+}
+
+/// Drops the results of an `if`, `scope` or `loop` that `keep` does not mark. Breaks are left to the caller.
+pub(crate) fn retain_results(f: &mut Function, inst: Inst, keep: &[bool]) {
+    f.set_results(inst, &retained(&f[inst].results, 0, keep));
+    for end in result_yields(f, inst) {
+        retain_operands(f, end, keep);
+    }
+}
+
+/// The yields that give an `if` or `scope` its results.
+pub(crate) fn result_yields(f: &Function, inst: Inst) -> Vec<Inst> {
+    let blocks = if is_loop(&f[inst].op) { &[] } else { &f[inst].blocks[..] };
+    blocks.iter().filter_map(|&block| yield_of(f, block)).collect()
+}
+
+/// The operands of `insts` and of all that they hold, in order and with repeats.
+pub(crate) fn values_used(f: &Function, insts: &[Inst]) -> Vec<Value> {
+    insts.iter().flat_map(|&inst| f.walk_inst(inst)).flat_map(|inst| f[inst].args.iter().copied()).collect()
+}
+
+/// Those of `insts`, in their order, that it takes to compute `wanted`.
+pub(crate) fn slice(f: &Function, insts: &[Inst], wanted: &[Value]) -> Vec<Inst> {
+    let mut needed: FxHashSet<Value> = wanted.iter().copied().collect();
+    let mut found = Vec::new();
+    for &inst in insts.iter().rev() {
+        if f[inst].results.iter().any(|result| needed.contains(result)) {
+            needed.extend(values_used(f, &[inst]));
+            found.push(inst);
+        }
+    }
+    found.reverse();
+    found
+}
+
+/// Rewrites the operands of `insts`.
+pub(crate) fn substitute(f: &mut Function, insts: &[Inst], values: &ValueMap) {
+    for &inst in insts {
+        for arg in &mut f[inst].args {
+            *arg = *values.get(arg).unwrap_or(arg);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Full unrolling of loops with a constant trip count.
+
+use polygpu_ir::{Block, Flags, Function, Inst, Op, Remarks, Space, Type, Value, ValueMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::alias::base_pointer;
+use crate::fold::evaluate::holds;
+use crate::fold::fold;
+use crate::rewriter::Rewriter;
+use crate::shape::{block_size, definition, size};
+
+/// The most iterations of a loop that asks to be unrolled.
+const REQUESTED_TRIPS: usize = 4_096;
+/// The most iterations, and instructions in all of them, of a loop that is unrolled to free a local array.
+const SMALL_TRIPS: usize = 8;
+const SMALL_SIZE: usize = 512;
+/// The largest local array that is worth keeping in registers.
+const SMALL_ARRAY_BYTES: u32 = 512;
+/// The [`size`] beyond which no function grows.
+const FUNCTION_LIMIT: usize = 200_000;
+
+/// Unrolls the `for`s that are flagged for it, and the small ones that index a local array by their counter, so that
+/// [`promote_scalars`](crate::promote_scalars) can take the array apart. The result is folded.
+pub fn unroll(f: &mut Function, remarks: &mut Remarks) -> bool {
+    let mut changed = false;
+    // Outer loops go first: their counters may be the bounds of inner ones.
+    loop {
+        let mut chosen = FxHashMap::default();
+        choose(f, f.body(), &mut FUNCTION_LIMIT.saturating_sub(size(f)), &mut chosen);
+        if chosen.is_empty() {
+            return changed;
+        }
+        let source = f.clone();
+        Rewriter::run_inside_out(f, |r, inst| match chosen.get(&inst) {
+            Some(counters) => expand(r, &source, inst, counters),
+            None => r.keep(inst),
+        });
+        fold(f, remarks);
+        changed = true;
+    }
+}
+
+/// Finds the outermost loops to unroll, each with its counter's values.
+fn choose(f: &Function, block: Block, budget: &mut usize, chosen: &mut FxHashMap<Inst, Vec<i64>>) {
+    for &inst in f.insts(block) {
+        let is_requested = f[inst].flags.contains(Flags::UNROLL);
+        if let Some(counters) = counter_values(f, inst, if is_requested { REQUESTED_TRIPS } else { SMALL_TRIPS }) {
+            let cost = (counters.len() - 1) * block_size(f, f[inst].blocks[0]);
+            if cost <= *budget && (is_requested || (cost <= SMALL_SIZE && indexes_local_array(f, inst))) {
+                *budget -= cost;
+                chosen.insert(inst, counters);
+                continue;
+            }
+        }
+        f[inst].blocks.iter().for_each(|&inner| choose(f, inner, budget, chosen));
+    }
+}
+
+/// The counter in each iteration and at the end, if `inst` is a `for` with no more iterations than `limit`.
+fn counter_values(f: &Function, inst: Inst, limit: usize) -> Option<Vec<i64>> {
+    let Op::For { compare, step } = f[inst].op else { return None };
+    let (start, bound, ty) = (f.constant(f[inst].args[0])?, f.constant(f[inst].args[1])?, f.ty(f[inst].args[0]));
+    let next = |&counter: &i64| holds(compare, ty, counter, bound).then(|| ty.wrap(counter.wrapping_add(step)));
+    let counters: Vec<i64> = std::iter::successors(Some(start), next).take(limit + 2).collect();
+    (counters.len() <= limit + 1).then_some(counters)
+}
+
+fn indexes_local_array(f: &Function, inst: Inst) -> bool {
+    let is_small_local = |base: Value| {
+        matches!(definition(f, base), Some((&Op::Alloca { bytes, .. }, _)) if bytes <= SMALL_ARRAY_BYTES)
+            && f.ty(base) != Type::Ptr(Space::Shared)
+    };
+    let body = f[inst].blocks[0];
+    let mut from_counter = FxHashSet::from_iter([f.block_params(body)[0]]);
+    for inner in f.walk(body) {
+        let data = &f[inner];
+        match data.op {
+            Op::Index if from_counter.contains(&data.args[1]) && is_small_local(base_pointer(f, data.args[0])) => {
+                return true;
+            }
+            Op::Binary(_) | Op::Cast(_) if data.args.iter().any(|arg| from_counter.contains(arg)) => {
+                from_counter.insert(data.results[0]);
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+fn expand(r: &mut Rewriter, source: &Function, inst: Inst, counters: &[i64]) {
+    let (body, ty) = (source[inst].blocks[0], source.ty(source[inst].args[0]));
+    let (&end, work) = source.insts(body).split_last().expect("a block ends with a terminator");
+    let mut state = r.f[inst].args[1..].to_vec();
+    state[0] = r.constant(ty, counters[0]);
+    for &next_counter in &counters[1..] {
+        let mut values: ValueMap = source.block_params(body).iter().copied().zip(state).collect();
+        for &inner in work {
+            r.builder().copy(source, inner, &mut values);
+        }
+        let carried = source[end].args.iter().map(|arg| *values.get(arg).unwrap_or(arg));
+        state = [r.constant(ty, next_counter)].into_iter().chain(carried).collect();
+    }
+    r.replace_results(inst, &state);
+}
