@@ -1,0 +1,107 @@
+//! `polygpu compile`: one file to one stage.
+
+use std::path::{Path, PathBuf};
+
+use polygpu::cleanup::write_atomically;
+use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source};
+use polygpu::{Error, Input, Stage, Target};
+
+use super::options::SharedOptions;
+use super::output::{is_same_file, write_stdout};
+
+#[derive(clap::Args, Debug)]
+pub struct Compile {
+    /// A .c or .loop file. For C, flags such as -I, -D, -O and -f go to the host compiler
+    file: PathBuf,
+    /// The stage to write
+    #[arg(long, value_name = "KIND", default_value = "obj")]
+    emit: Kind,
+    /// Where to write it. By default text goes to stdout, and the others to FILE's stem with .o or .cubin
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// The machine of the host code: x86_64 or aarch64, or a Linux triple of either
+    #[arg(long, value_name = "MACHINE", value_parser = parse_target)]
+    target: Option<Target>,
+    #[command(flatten)]
+    shared: SharedOptions,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum Kind {
+    Ir,
+    Scop,
+    Schedule,
+    KernelIr,
+    Ptx,
+    Cubin,
+    Amdgcn,
+    Hsaco,
+    Clif,
+    Obj,
+}
+
+impl Kind {
+    /// With the extension of a stage that is not text.
+    fn stage(self) -> Result<(Stage, Option<&'static str>), Error> {
+        Ok(match self {
+            Kind::Ir => (Stage::Ir, None),
+            Kind::Scop => (Stage::Scop, None),
+            Kind::Schedule => (Stage::Schedule, None),
+            Kind::KernelIr => (Stage::KernelIr, None),
+            Kind::Ptx => (Stage::Ptx, None),
+            Kind::Cubin => (Stage::Cubin, Some("cubin")),
+            Kind::Clif => (Stage::Clif, None),
+            Kind::Obj => (Stage::Object, Some("o")),
+            Kind::Amdgcn | Kind::Hsaco => return Err(Error::Unsupported("AMD GPUs are not supported yet".to_owned())),
+        })
+    }
+}
+
+impl Compile {
+    pub fn run(&self, flags: &Arguments) -> Result<(), Error> {
+        let (stage, extension) = self.emit.stage()?;
+        let default_output = extension.map(|extension| Argument::input(&self.file).renamed(extension));
+        let output = self.output.clone().or(default_output).filter(|path| path != Path::new("-"));
+        if output.as_ref().is_some_and(|output| is_same_file(output, &self.file)) {
+            return Err(Error::Unsupported(format!("'{}' is both the input and the output", self.file.display())));
+        }
+        let compiler;
+        let input = if is_c(&self.file, flags)? {
+            compiler = HostCompiler::from_environment()?;
+            Input::C { path: &self.file, flags, compiler: &compiler }
+        } else {
+            Input::Module(polygpu::read_loop(&self.file)?)
+        };
+        let compiled = polygpu::compile(input, stage, &self.shared.pipeline(), self.target)?;
+        self.shared.print(&compiled.messages);
+        match output {
+            Some(path) => write_atomically(&path, &compiled.bytes),
+            None => write_stdout(&compiled.bytes),
+        }
+    }
+}
+
+/// Whether `file` is C. Otherwise it is a `.loop` file, for which no flag but `-O` may be given.
+pub fn is_c(file: &Path, flags: &Arguments) -> Result<bool, Error> {
+    let is_c = match Argument::input(file).role {
+        Role::Input(Source::C) => true,
+        Role::Input(Source::Loop) => false,
+        _ => return Err(Error::Unsupported(format!("'{}' is neither a .c nor a .loop file", file.display()))),
+    };
+    let is_out_of_place = |flag: &&Argument| match flag.role {
+        Role::Stop(_) | Role::Output | Role::Language | Role::Dependencies => true,
+        _ => !is_c && !flag.flag().starts_with("-O"),
+    };
+    match flags.0.iter().find(is_out_of_place) {
+        Some(flag) => Err(Error::Unsupported(format!("'{}' does not apply here", flag.flag()))),
+        None => Ok(is_c),
+    }
+}
+
+fn parse_target(name: &str) -> Result<Target, String> {
+    match name.split_once('-').filter(|(_, system)| system.contains("linux")).map_or(name, |(machine, _)| machine) {
+        "x86_64" | "x86-64" => Ok(Target::X86_64),
+        "aarch64" | "arm64" => Ok(Target::Aarch64),
+        _ => Err("choose x86_64 or aarch64".to_owned()),
+    }
+}

@@ -1,0 +1,121 @@
+//! Runs the user's command, with each source that has a region swapped for its rewrite.
+//!
+//! Diagnostics must be those of the original source, and a second compile doubles the time. So the original is
+//! compiled too only when the user asks for warnings or dependencies, or when the rewrite does not compile in silence.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+
+use polygpu::Error;
+use polygpu::cleanup::Provisional;
+use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Step};
+
+use super::output::write_stdout;
+
+/// A source that has regions.
+pub struct Rewritten {
+    pub source: Argument,
+    pub path: PathBuf,
+    pub preprocessor_warned: bool,
+    pub for_clang: bool,
+}
+
+pub struct HostBuild<'a> {
+    pub compiler: &'a HostCompiler,
+    pub rewrites: &'a [Rewritten],
+    /// What a link needs after the user's arguments.
+    pub runtime: &'a [OsString],
+    /// The host compiler's complaint about a rewrite whose original it accepts. The original has been built instead.
+    pub refused_rewrite: Option<String>,
+}
+
+impl HostBuild<'_> {
+    pub fn run(&mut self, arguments: &Arguments) -> Result<ExitStatus, Error> {
+        if self.rewrites.is_empty() || arguments.last_step() == Step::Link || arguments.has(Role::Output) {
+            return self.run_one(arguments);
+        }
+        // Each input has its own output, which must be right even when another input fails.
+        let mut status = ExitStatus::default();
+        for input in arguments.inputs() {
+            let options = arguments.words_where(|option| !matches!(option.role, Role::Input(_) | Role::Language));
+            let own = self.run_one(&Arguments::parse([options, input.words_on_its_own()].concat()))?;
+            status = if status.success() { own } else { status };
+        }
+        Ok(status)
+    }
+
+    fn run_one(&mut self, arguments: &Arguments) -> Result<ExitStatus, Error> {
+        let original = [&arguments.words(), self.runtime].concat();
+        let rewrites: Vec<&Rewritten> = arguments.inputs().filter_map(|input| self.rewrite_of(input)).collect();
+        if rewrites.is_empty() {
+            return Ok(self.compiler.run(&original, Stdio::inherit(), Stdio::inherit())?.status);
+        }
+        let mut rewritten = self.rewritten_command(arguments);
+        let needs_original = arguments.asks_for_warnings()
+            || arguments.has(Role::Dependencies)
+            || rewrites.iter().any(|rewrite| rewrite.preprocessor_warned);
+        let mut has_output = false;
+        if !needs_original {
+            let output = self.compiler.run_captured(&rewritten)?;
+            has_output = output.status.success();
+            if has_output && output.stderr.is_empty() {
+                return write_stdout(&output.stdout).map(|()| output.status);
+            }
+        }
+
+        // The original's output lacks the regions, and a build tool would take it for finished.
+        let path = arguments.output_of(&rewrites[0].source);
+        let writes_to_stdout = path == *"-" || path == *"/dev/stdout";
+        let unfinished = Provisional::new(path);
+        let stdout = if writes_to_stdout { Stdio::null() } else { Stdio::inherit() };
+        let status = self.compiler.run(&original, stdout, Stdio::inherit())?.status;
+        if !status.success() {
+            if !has_output {
+                // It is an earlier build's, if it exists, and the host compiler has chosen to leave it.
+                unfinished.keep();
+            }
+            return Ok(status);
+        }
+        rewritten.push("-w".into());
+        let mut output = self.compiler.run_captured(&rewritten)?;
+        if output.status.code().is_some_and(|code| code != 0) {
+            self.refused_rewrite = Some(String::from_utf8_lossy(&output.stderr).into_owned());
+            output = self.compiler.run_captured(&original)?;
+        }
+        if writes_to_stdout {
+            write_stdout(&output.stdout)?;
+        }
+        if output.status.success() {
+            unfinished.keep();
+        }
+        Ok(output.status)
+    }
+
+    fn rewrite_of(&self, input: &Argument) -> Option<&Rewritten> {
+        self.rewrites.iter().find(|rewrite| rewrite.source == *input)
+    }
+
+    fn rewritten_command(&self, arguments: &Arguments) -> Vec<OsString> {
+        let (mut words, mut language) = (Vec::new(), OsStr::new("none"));
+        for argument in &arguments.0 {
+            match argument.role {
+                Role::Input(_) => {
+                    let rewrite = self.rewrite_of(argument);
+                    let wanted = if rewrite.is_some() { OsStr::new("cpp-output") } else { &argument.language };
+                    if std::mem::replace(&mut language, wanted) != wanted {
+                        words.extend(["-x".into(), wanted.to_owned()]);
+                    }
+                    words.push(rewrite.map_or(argument.path(), |rewrite| &rewrite.path).into());
+                }
+                Role::Language | Role::Dependencies => {}
+                // -w does not silence all of these. The -W flags stay, for -Wwrite-strings changes types.
+                Role::Warnings if !argument.flag().starts_with("-W") => {}
+                _ => words.extend_from_slice(&argument.words),
+            }
+        }
+        // clang warns that the preprocessor's flags are unused.
+        words.extend(self.rewrites.iter().any(|rewrite| rewrite.for_clang).then(|| "-Qunused-arguments".into()));
+        [&words, self.runtime].concat()
+    }
+}

@@ -1,0 +1,75 @@
+//! The command line. The host compiler's flags are sorted out first, and clap sees only ours.
+
+mod cc;
+mod compile;
+mod host_build;
+mod options;
+mod output;
+mod run;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use clap::Parser;
+use polygpu::Error;
+use polygpu::cleanup::write_atomically;
+use polygpu::host_compiler::{Argument, Arguments, Role, is_listed, response_file};
+use polygpu::runtime_library::{ARCHIVE, SYSTEM_LIBRARIES};
+
+use options::{SHARED_FLAGS, SharedOptions};
+
+/// Compiles C loop nests to GPU code.
+#[derive(Parser, Debug)]
+#[command(name = "polygpu", version)]
+enum Command {
+    /// Compile and link as cc does, with the heavy loops offloaded. POLYGPU_CC names the host compiler
+    #[command(override_usage = "polygpu cc [OPTIONS] ARGUMENTS_OF_CC...")]
+    Cc(SharedOptions),
+    /// Compile one file to one stage of the pipeline
+    Compile(compile::Compile),
+    /// Compile a program and run it
+    Run(run::Run),
+    /// Write the runtime, for a link that another tool does, and print the flags that must follow it
+    RuntimeLibrary {
+        /// The archive to write
+        #[arg(short, long, value_name = "OUT")]
+        output: PathBuf,
+    },
+}
+
+/// `words` are the process's arguments.
+pub fn run(words: Vec<OsString>) -> Result<ExitStatus, Error> {
+    let (ours, for_host_compiler) = sort_words(words)?;
+    match Command::parse_from(ours) {
+        Command::Cc(options) => return cc::cc(for_host_compiler, &options),
+        Command::Run(command) => return command.run(&for_host_compiler),
+        Command::Compile(command) => command.run(&for_host_compiler)?,
+        Command::RuntimeLibrary { output } => write_runtime_library(&output)?,
+    }
+    Ok(ExitStatus::default())
+}
+
+fn sort_words(mut ours: Vec<OsString>) -> Result<(Vec<OsString>, Arguments), Error> {
+    let command = ours.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
+    if !matches!(&*command, "cc" | "compile" | "run") {
+        return Ok((ours, Arguments::default()));
+    }
+    let mut words = ours.split_off(2);
+    let dashes = words.iter().position(|word| word == "--" && command != "cc");
+    let after_dashes = words.split_off(dashes.unwrap_or(words.len()));
+    let is_ours = |argument: &Argument| {
+        let is_for_command = matches!(argument.role, Role::Input(_))
+            || is_listed(&argument.flag(), "-o* --output* --emit* --target* -h --help");
+        is_listed(&argument.flag(), SHARED_FLAGS) || is_for_command && command != "cc"
+    };
+    let mut arguments = Arguments::parse(response_file::expand(&words)?);
+    ours.extend(arguments.words_where(is_ours).into_iter().chain(after_dashes));
+    arguments.0.retain(|argument| !is_ours(argument));
+    Ok((ours, arguments))
+}
+
+fn write_runtime_library(output: &Path) -> Result<(), Error> {
+    write_atomically(output, ARCHIVE)?;
+    output::write_stdout(format!("{}\n", SYSTEM_LIBRARIES.join(" ")).as_bytes())
+}

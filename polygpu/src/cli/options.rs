@@ -1,0 +1,107 @@
+//! The options that `cc`, `compile` and `run` share, and the messages that they ask for.
+
+use std::io::Write;
+
+use clap::builder::PossibleValuesParser;
+use polygpu::ir::RemarkKind;
+use polygpu::{ARCHITECTURES, Arch, ContractionTile, Messages, Options, PASS_NAMES};
+use regex_lite::Regex;
+
+/// How to tell them from the host compiler's flags.
+pub const SHARED_FLAGS: &str = "--offload-arch* -Rpass=* -Rpass-missed=* --disable-pass* --print-after* --tile*";
+
+#[derive(clap::Args, Debug)]
+pub struct SharedOptions {
+    /// A GPU to compile for: sm_70, sm_90, ..., or native. Repeatable. The default runs on sm_70 and later
+    #[arg(long, value_name = "ARCH", value_parser = parse_architectures)]
+    offload_arch: Vec<Architectures>,
+    /// -Rpass=RE and -Rpass-missed=RE: report what the passes whose names match did, and what they could not do
+    #[arg(short = 'R', value_name = "pass[-missed]=RE", value_parser = parse_remark_filter)]
+    remarks: Vec<(RemarkKind, Regex)>,
+    /// Skip an optional pass. Repeatable
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = PossibleValuesParser::new(PASS_NAMES))]
+    disable_pass: Vec<String>,
+    /// Print the IR on stderr after a pass. Repeatable
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = PossibleValuesParser::new(PASS_NAMES))]
+    #[arg(hide_possible_values = true)]
+    print_after: Vec<String>,
+    /// The tile of a contraction: a block computes M x N results, K steps at a time, and a thread R x S of them
+    #[arg(long, value_name = "MxNxK/RxS", value_parser = parse_tile, overrides_with = "tile")]
+    tile: Option<ContractionTile>,
+}
+
+/// What one `--offload-arch` stands for.
+#[derive(Clone, Debug)]
+struct Architectures(Vec<&'static Arch>);
+
+impl SharedOptions {
+    pub fn pipeline(&self) -> Options {
+        let mut archs: Vec<&Arch> = self.offload_arch.iter().flat_map(|archs| archs.0.clone()).collect();
+        archs.sort_by_key(|arch| arch.compute_capability);
+        archs.dedup();
+        if archs.is_empty() {
+            archs.push(Arch::DEFAULT);
+        }
+        let (disabled_passes, print_after) = (self.disable_pass.clone(), self.print_after.clone());
+        Options { archs, disabled_passes, print_after, tile: self.tile }
+    }
+
+    pub fn print(&self, messages: &Messages) {
+        let remarks = messages.remarks.iter().filter(|remark| {
+            self.remarks.iter().any(|(kind, pattern)| *kind == remark.kind && pattern.is_match(remark.pass))
+        });
+        let lines = messages.rendered_warnings().chain(remarks.map(|remark| remark.render(&messages.files)));
+        let lines: String = lines.map(|line| line + "\n").collect();
+        // Nobody is left to tell if stderr is closed.
+        let _ = write!(std::io::stderr(), "{}{}{lines}", messages.from_host_compiler, messages.printed);
+    }
+}
+
+fn parse_architectures(names: &str) -> Result<Architectures, String> {
+    let mut archs = Vec::new();
+    for name in names.split(',') {
+        match Arch::named(name) {
+            Some(arch) => archs.push(arch),
+            None if name == "native" => archs.extend(installed_architectures()?),
+            None if name.starts_with("gfx") => return Err("AMD GPUs are not supported yet".to_owned()),
+            None => {
+                let known: Vec<&str> = ARCHITECTURES.iter().map(|arch| arch.name).collect();
+                return Err(format!("unknown architecture; choose from {} and native", known.join(", ")));
+            }
+        }
+    }
+    Ok(Architectures(archs))
+}
+
+fn installed_architectures() -> Result<Vec<&'static Arch>, String> {
+    let advice = |cause: &str| format!("{cause}; name an architecture, such as sm_90");
+    let devices = polygpu_runtime::compute_capabilities().map_err(|cause| advice(&format!("no GPU found: {cause}")))?;
+    let archs: Vec<&Arch> = devices.into_iter().filter_map(Arch::for_device).collect();
+    if archs.is_empty() { Err(advice("no GPU of sm_70 or later found")) } else { Ok(archs) }
+}
+
+fn parse_remark_filter(text: &str) -> Result<(RemarkKind, Regex), String> {
+    let (kind, pattern) = match text.split_once('=') {
+        Some(("pass", pattern)) => (RemarkKind::Done, pattern),
+        Some(("pass-missed", pattern)) => (RemarkKind::Missed, pattern),
+        _ => return Err("expected -Rpass=RE or -Rpass-missed=RE".to_owned()),
+    };
+    Ok((kind, Regex::new(pattern).map_err(|error| format!("bad regular expression: {error}"))?))
+}
+
+fn parse_tile(text: &str) -> Result<ContractionTile, String> {
+    let sizes = |text: &str| -> Option<Vec<u32>> {
+        text.split('x').map(|size| size.parse().ok().filter(|size| (1..=1024).contains(size))).collect()
+    };
+    let (block, thread) = text.split_once('/').unwrap_or_default();
+    let (Some(&[m, n, depth]), Some(&[r, s])) = (sizes(block).as_deref(), sizes(thread).as_deref()) else {
+        return Err("expected sizes from 1 to 1024, as in 128x64x16/8x4".to_owned());
+    };
+    if m % r != 0 || n % s != 0 {
+        return Err("a thread's sizes must divide the block's".to_owned());
+    }
+    match (m / r) * (n / s) {
+        threads @ 1025.. => Err(format!("that makes {threads} threads in a block, and 1024 is the most")),
+        _ => Ok(ContractionTile { block: [m, n], depth, thread: [r, s] }),
+    }
+}

@@ -1,0 +1,187 @@
+//! From an input to any stage of the pipeline.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use polygpu_arch::Arch;
+use polygpu_codegen::native::{self, Target};
+use polygpu_codegen::ptx;
+use polygpu_ir::{Diagnostic, Level, Loc, Module};
+
+use crate::cleanup::{Scratch, run_tool};
+use crate::guard::with_large_stack;
+use crate::host_compiler::{Argument, Arguments, HostCompiler};
+use crate::link::link;
+use crate::regions::Regions;
+use crate::{Error, Messages, Options, c_source, outline};
+
+/// What a compilation gives. All but `Cubin` and `Object` are text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The source-level module. For C, a function for each range of statements that was tried.
+    Ir,
+    /// Each region's statements, accesses, invariant loads and assumptions.
+    Scop,
+    /// Each region's schedule tree.
+    Schedule,
+    /// The kernels of all regions, as one module.
+    KernelIr,
+    Ptx,
+    /// Needs NVIDIA's `ptxas`, in `POLYGPU_CUDA_BIN` or on the `PATH`.
+    Cubin,
+    /// The host code, as Cranelift's IR. For C, that is only the regions.
+    Clif,
+    /// An ELF object, to be linked with the runtime.
+    Object,
+}
+
+pub enum Input<'a> {
+    /// A C file, with flags for the host compiler.
+    C { path: &'a Path, flags: &'a Arguments, compiler: &'a HostCompiler },
+    /// A source-level module, from [`read_loop`] or from a builder.
+    Module(Module),
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub bytes: Vec<u8>,
+    pub messages: Messages,
+}
+
+/// Reads and parses a `.loop` file.
+pub fn read_loop(path: &Path) -> Result<Module, Error> {
+    let files = [path.display().to_string()];
+    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    if text.len() < bytes.len() {
+        let (line, before) = text.split('\n').enumerate().last().unwrap_or_default();
+        let loc = Loc { file: 0, line: line as u32 + 1, column: before.chars().count() as u32 + 1 };
+        return Err(Error::input(&files)(Diagnostic::new(loc, "the file is not UTF-8 text")));
+    }
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    with_large_stack(|| polygpu_ir::parse(text, &files[0])).map_err(Error::input(&files))
+}
+
+/// Compiles `input` as far as `stage`. Host code is for `target`, by default the machine that the host compiler builds
+/// for, or this one.
+pub fn compile(input: Input, stage: Stage, options: &Options, target: Option<Target>) -> Result<Output, Error> {
+    if matches!(stage, Stage::KernelIr | Stage::Ptx | Stage::Cubin) && options.archs.len() > 1 {
+        return Err(Error::Unsupported("this output holds code for one architecture, and several are named".into()));
+    }
+    with_large_stack(|| {
+        let mut regions = Regions::new(options, stage);
+        match input {
+            Input::C { path, flags, compiler } => compile_c(path, flags, compiler, &mut regions, target),
+            Input::Module(module) => compile_module(module, &mut regions, target.unwrap_or(Target::HOST)),
+        }
+    })
+}
+
+/// Verifies a source-level module, and gives a host-level one whose loops call their regions.
+pub(crate) fn offload_module(module: Module, regions: &mut Regions) -> Result<(Module, Messages), Error> {
+    if module.level != Level::Source {
+        let loc = module.functions.first().map_or(Loc::default(), |function| function.loc);
+        return Err(Error::input(&module.files)(Diagnostic::new(loc, "only a source-level module can be compiled")));
+    }
+    polygpu_ir::verify(&module).map_err(Error::input(&module.files))?;
+    let (host, remarks) = outline::offload(module, regions);
+    let messages = regions.take_messages(host.files.clone(), remarks);
+    Ok((host, messages))
+}
+
+fn compile_module(module: Module, regions: &mut Regions, target: Target) -> Result<Output, Error> {
+    let source = (regions.stage == Stage::Ir).then(|| module.clone());
+    let (host, messages) = offload_module(module, regions)?;
+    let bytes = match regions.stage {
+        Stage::Ir => source.unwrap_or(host).to_string().into_bytes(),
+        Stage::Clif => native::clif(&host, target).map_err(Error::input(&host.files))?.into_bytes(),
+        Stage::Object => native::object(&host, target).map_err(Error::input(&host.files))?,
+        _ => device_stage(regions, &host.files)?,
+    };
+    Ok(Output { bytes, messages })
+}
+
+fn compile_c(
+    path: &Path,
+    flags: &Arguments,
+    compiler: &HostCompiler,
+    regions: &mut Regions,
+    target: Option<Target>,
+) -> Result<Output, Error> {
+    let source = Argument::input(path);
+    // Some warnings come from the optimizer, which -fsyntax-only does not run.
+    let check: &[&str] = if flags.asks_for_warnings() { &["-S", "-o", "/dev/null"] } else { &["-fsyntax-only"] };
+    let checked = compiler.run_on(&source, flags, &check.iter().map(OsStr::new).collect::<Vec<_>>())?;
+    let preprocessed = compiler.preprocess(&source, flags)?;
+    if regions.stage == Stage::Object && target.is_some_and(|target| target != preprocessed.target()) {
+        let advice =
+            "the host compiler builds for another machine than the target; name a cross compiler in POLYGPU_CC";
+        return Err(Error::Unsupported(advice.to_owned()));
+    }
+    let c_source::Rewrite { text, mut messages } = c_source::rewrite(&preprocessed, regions);
+    messages.from_host_compiler = String::from_utf8_lossy(&checked.stderr).into_owned();
+    let files = &messages.files;
+    let bytes = match regions.stage {
+        Stage::Ir => link(Level::Source, files, std::mem::take(&mut regions.candidates)).to_string().into_bytes(),
+        Stage::Clif => {
+            let hosts = regions.accepted.iter().map(|region| {
+                let mut host = region.host.clone();
+                host.name = format!("{}_line{}", region.image.function, region.image.line).into();
+                Module { functions: vec![host], ..Module::default() }
+            });
+            let module = link(Level::Host, files, hosts.collect());
+            native::clif(&module, target.unwrap_or(preprocessed.target())).map_err(bug)?.into_bytes()
+        }
+        Stage::Object => {
+            let scratch = Scratch::new()?;
+            let rewritten = text.map(|text| scratch.write("rewritten.i", &text)).transpose()?;
+            let (source, object) = (rewritten.map_or(source, |path| Argument::input(&path)), scratch.path("out.o"));
+            compiler.run_on(&source, flags, &["-w".as_ref(), "-c".as_ref(), "-o".as_ref(), object.as_ref()])?;
+            std::fs::read(&object).map_err(Error::io("read", object))?
+        }
+        _ => device_stage(regions, files)?,
+    };
+    Ok(Output { bytes, messages })
+}
+
+/// The stages that are the same for every kind of input.
+fn device_stage(regions: &mut Regions, files: &[String]) -> Result<Vec<u8>, Error> {
+    let stage = regions.stage;
+    if matches!(stage, Stage::Scop | Stage::Schedule) {
+        let sections = regions.accepted.iter().map(|region| {
+            let (image, text) = (&region.image, if stage == Stage::Scop { &region.scop } else { &region.schedule });
+            format!("// {}:{} in {}\n{}\n", image.file, image.line, image.function, text.trim_end())
+        });
+        return Ok(sections.collect::<Vec<_>>().join("\n").into_bytes());
+    }
+    let kernels = link(Level::Kernel, files, regions.accepted.drain(..).flat_map(|region| region.kernels).collect());
+    if stage == Stage::KernelIr {
+        return Ok(kernels.to_string().into_bytes());
+    }
+    let arch = regions.options.archs.first().copied().unwrap_or(Arch::DEFAULT);
+    let ptx = ptx::print(&kernels, arch).map_err(bug)?.into_bytes();
+    if stage == Stage::Cubin { assemble(&ptx, arch) } else { Ok(ptx) }
+}
+
+fn assemble(ptx: &[u8], arch: &Arch) -> Result<Vec<u8>, Error> {
+    let ptxas = PathBuf::from(std::env::var_os("POLYGPU_CUDA_BIN").unwrap_or_default()).join("ptxas");
+    let scratch = Scratch::new()?;
+    let (source, cubin) = (scratch.write("kernels.ptx", ptx)?, scratch.path("kernels.cubin"));
+    let mut command = Command::new(ptxas);
+    command.args(["-arch", arch.name, "-o"]).args([&cubin, &source]).stdout(Stdio::null()).stderr(Stdio::piped());
+    let output = run_tool(&mut command).map_err(|error| match error {
+        Error::Io { path, source, .. } => Error::Unsupported(format!(
+            "a cubin needs NVIDIA's ptxas, in POLYGPU_CUDA_BIN or on the PATH; cannot run '{}': {source}",
+            path.display()
+        )),
+        other => other,
+    })?;
+    Error::unless_successful(output)?;
+    std::fs::read(&cubin).map_err(Error::io("read", cubin))
+}
+
+/// For a back end that refuses code that we generated.
+fn bug(diagnostic: Diagnostic) -> Error {
+    Error::Bug(diagnostic.to_string())
+}

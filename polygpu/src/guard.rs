@@ -1,0 +1,33 @@
+//! Keeps deep inputs and our own bugs from taking the user's build down.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+
+/// The passes recurse as deeply as the source nests. Only the pages that are touched cost memory.
+const STACK_BYTES: usize = 512 << 20;
+
+thread_local! {
+    static HAS_LARGE_STACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work` on a thread with a large stack. Nested calls share the thread, and so load libclang once.
+pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if HAS_LARGE_STACK.get() {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+            HAS_LARGE_STACK.set(true);
+            work()
+        });
+        thread.expect("the system can start a thread").join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}
+
+/// Runs `work`, and gives the message of its panic if it has one.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        text.and_then(|text| text.lines().next()).unwrap_or("a panic with no message").to_owned()
+    })
+}

@@ -1,0 +1,36 @@
+//! What a compilation has to say beside its result.
+
+use std::collections::HashSet;
+
+use polygpu_ir::{Diagnostic, Remark};
+
+#[derive(Clone, Debug, Default)]
+pub struct Messages {
+    /// The paths that locations refer to.
+    pub files: Vec<String>,
+    /// In source order, each once.
+    pub remarks: Vec<Remark>,
+    /// Loops that stay on the host through no fault of the source: a bug of ours, or a missing libclang.
+    pub warnings: Vec<Diagnostic>,
+    /// The IR after the passes in [`Options::print_after`](crate::Options::print_after).
+    pub printed: String,
+    /// The host compiler's warnings.
+    pub from_host_compiler: String,
+}
+
+impl Messages {
+    /// A loop inside a refused candidate is compiled again as part of a smaller one, and says the same again.
+    pub(crate) fn put_in_order(&mut self) {
+        let mut seen = HashSet::new();
+        self.remarks.retain(|remark| seen.insert(remark.clone()));
+        self.remarks.sort_by_key(|remark| remark.loc);
+    }
+
+    /// Each warning as `FILE:LINE:COL: warning: TEXT`, or as `polygpu: warning: TEXT` if it has no place.
+    pub fn rendered_warnings(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(|Diagnostic { loc, message }| {
+            let place = if loc.line == 0 { "polygpu".to_owned() } else { loc.describe(&self.files) };
+            format!("{place}: warning: {message}")
+        })
+    }
+}

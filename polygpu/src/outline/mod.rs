@@ -1,0 +1,148 @@
+//! Offloads the loops of a source-level module: what the C front end does on statements, done on instructions.
+
+mod candidate;
+mod replace;
+
+use polygpu_ir::{Block, Diagnostic, Function, Inst, Level, Loc, Module, Op, Remarks};
+
+use crate::link::Names;
+use crate::regions::Regions;
+use candidate::{Range, UseCounts};
+
+/// The most loop nests in one range. Each refusal repeats the work on the rest of a range.
+const MAX_NESTS: usize = 24;
+
+/// Gives a host-level module that does what `module` does, and the remarks about loops that stay on the host.
+pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> (Module, Remarks) {
+    module.functions.iter_mut().for_each(hoist_constants);
+    let (mut remarks, mut accepted) = (Remarks::default(), Vec::new());
+    for (index, function) in module.functions.iter().enumerate() {
+        let uses = UseCounts::new(function);
+        let mut search =
+            Search { module: &module, function, uses, regions, remarks: &mut remarks, accepted: Vec::new() };
+        search.block(function.body());
+        accepted.extend(search.accepted.into_iter().map(|range| (index, range)));
+    }
+    let mut names = Names::of(&module);
+    // Last first: a later range may take an earlier one's outputs, and must already use them when those are replaced.
+    for ((function, range), region) in accepted.iter().zip(&regions.accepted).rev() {
+        replace::replace(&mut module, *function, range, region, &mut names);
+    }
+    module.level = Level::Host;
+    (module, remarks)
+}
+
+/// Puts constants and addresses first, so that they are never a range's outputs, and addresses are its inputs.
+fn hoist_constants(function: &mut Function) {
+    let body = function.body();
+    let all = function.walk(body);
+    let is_constant = |function: &Function, inst: Inst| matches!(function[inst].op, Op::Const(_) | Op::Address(_));
+    let mut blocks: Vec<Block> = all.iter().flat_map(|&inst| function[inst].blocks.clone()).collect();
+    blocks.insert(0, body);
+    for block in blocks {
+        let mut insts = function.take_insts(block);
+        insts.retain(|&inst| !is_constant(function, inst));
+        if block == body {
+            insts.splice(0..0, all.iter().copied().filter(|&inst| is_constant(function, inst)));
+        }
+        insts.into_iter().for_each(|inst| function.append(block, inst));
+    }
+}
+
+struct Search<'a, 'o> {
+    module: &'a Module,
+    function: &'a Function,
+    uses: UseCounts,
+    regions: &'a mut Regions<'o>,
+    remarks: &'a mut Remarks,
+    /// In the order of [`Regions::accepted`].
+    accepted: Vec<Range>,
+}
+
+impl Search<'_, '_> {
+    fn block(&mut self, block: Block) {
+        let function = self.function;
+        let insts = function.insts(block);
+        let (mut start, mut nests) = (0, 0);
+        for (position, &inst) in insts.iter().enumerate() {
+            let exit = exit_from(function, inst);
+            // The memory of an `alloca` outlives a range, so it cannot move into one.
+            if exit.is_some() || function[inst].op.is_terminator() || matches!(function[inst].op, Op::Alloca { .. }) {
+                self.run(&insts[start..position]);
+                (start, nests) = (position + 1, 0);
+            } else if has_loop(function, inst) {
+                if nests == MAX_NESTS {
+                    self.run(&insts[start..position]);
+                    (start, nests) = (position, 0);
+                }
+                nests += 1;
+            }
+            if let Some(exit) = exit {
+                self.descend(inst, &Diagnostic::new(function[exit].loc, "control leaves the loop early"));
+            }
+        }
+    }
+
+    /// Tries the longest part of `insts` that goes from a loop to a loop, and if it is refused, its parts.
+    fn run(&mut self, insts: &[Inst]) {
+        let function = self.function;
+        let is_nest = |&inst: &Inst| has_loop(function, inst);
+        let (Some(first), Some(last)) = (insts.iter().position(is_nest), insts.iter().rposition(is_nest)) else {
+            return;
+        };
+        let insts = &insts[first..=last];
+        let range = Range::new(function, insts, &self.uses);
+        let Err(refusal) = self.regions.compile(&range.outline(self.module, function), &function.name, |_| Ok(()))
+        else {
+            return self.accepted.push(range);
+        };
+        if !refusal.try_parts {
+            for inner in insts.iter().flat_map(|&inst| loops(function, inst)) {
+                self.stays(function[inner].loc, &refusal.obstacle);
+            }
+        } else if let &[only] = insts {
+            self.descend(only, &refusal.obstacle);
+        } else {
+            let loc = refusal.obstacle.loc;
+            let holds_obstacle = |&inst: &Inst| function.walk_inst(inst).iter().any(|&it| function[it].loc == loc);
+            let at = insts.iter().position(holds_obstacle).unwrap_or(insts.len() / 2);
+            for part in [&insts[..at], &insts[at..=at], &insts[at + 1..]] {
+                self.run(part);
+            }
+        }
+    }
+
+    fn descend(&mut self, inst: Inst, obstacle: &Diagnostic) {
+        let data = &self.function[inst];
+        if is_loop(&data.op) {
+            self.stays(data.loc, obstacle);
+        }
+        data.blocks.iter().for_each(|&block| self.block(block));
+    }
+
+    fn stays(&mut self, loc: Loc, obstacle: &Diagnostic) {
+        self.remarks.stays_on_host("offload", loc, obstacle, &self.module.files);
+    }
+}
+
+fn is_loop(op: &Op) -> bool {
+    matches!(op, Op::For { .. } | Op::Loop)
+}
+
+fn has_loop(function: &Function, inst: Inst) -> bool {
+    loops(function, inst).next().is_some()
+}
+
+/// The loops in `inst`, itself included.
+fn loops(function: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
+    function.walk_inst(inst).into_iter().filter(|&inner| is_loop(&function[inner].op))
+}
+
+/// A `return` or `break` that leaves `inst`.
+fn exit_from(function: &Function, inst: Inst) -> Option<Inst> {
+    function.walk_inst(inst).into_iter().find(|&inner| match function[inner].op {
+        Op::Return => true,
+        Op::Break(target) => function.ancestors(function.parent(inst)).any(|ancestor| ancestor == target),
+        _ => false,
+    })
+}

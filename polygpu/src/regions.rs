@@ -1,0 +1,99 @@
+//! Runs the pipeline on the candidates of one file, and collects what comes of it.
+
+use polygpu_ir::{Diagnostic, Loc, Module, Remarks};
+
+use crate::guard::catch_panic;
+use crate::pipeline::{self, Refusal, Region, Report};
+use crate::{Messages, Options, Stage};
+
+pub(crate) struct Regions<'o> {
+    pub options: &'o Options,
+    pub stage: Stage,
+    report: Report,
+    warnings: Vec<Diagnostic>,
+    /// Every candidate that was tried. Kept only for [`Stage::Ir`].
+    pub candidates: Vec<Module>,
+    pub accepted: Vec<Region>,
+}
+
+impl<'o> Regions<'o> {
+    pub fn new(options: &'o Options, stage: Stage) -> Regions<'o> {
+        let report = Report::default();
+        Regions { options, stage, report, warnings: Vec::new(), candidates: Vec::new(), accepted: Vec::new() }
+    }
+
+    /// Compiles a candidate, and hands the region to `embed`, whose error is a bug of ours.
+    pub fn compile<T>(
+        &mut self,
+        candidate: &Module,
+        function: &str,
+        embed: impl FnOnce(&mut Region) -> Result<T, String>,
+    ) -> Result<T, Refusal> {
+        if self.stage == Stage::Ir {
+            self.candidates.push(candidate.clone());
+        }
+        let describe = matches!(self.stage, Stage::Scop | Stage::Schedule);
+        let (options, loc) = (self.options, candidate.functions[0].loc);
+        self.guarded(loc, |regions| {
+            let mut region = match pipeline::compile_region(candidate, function, options, describe, &mut regions.report)
+            {
+                Ok(region) => region,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            let embedded = embed(&mut region)?;
+            regions.accepted.push(region);
+            Ok(Ok(embedded))
+        })?
+    }
+
+    /// Turns an error or a panic in `work` into a warning and a refusal, and forgets the remarks that it made.
+    fn guarded<T>(&mut self, loc: Loc, work: impl FnOnce(&mut Self) -> Result<T, String>) -> Result<T, Refusal> {
+        let remarks_before = self.report.remarks.0.len();
+        catch_panic(|| work(self)).flatten().map_err(|cause| {
+            self.report.remarks.0.truncate(remarks_before);
+            self.warn(loc, format!("this loop stays on the host because of a bug in polygpu: {cause}"));
+            Refusal { obstacle: Diagnostic::new(loc, "a bug in polygpu"), try_parts: false }
+        })
+    }
+
+    /// Forgets every region and message.
+    pub fn start_over(&mut self) {
+        *self = Regions::new(self.options, self.stage);
+    }
+
+    pub fn warn(&mut self, loc: Loc, message: String) {
+        self.warnings.push(Diagnostic::new(loc, message));
+    }
+
+    /// All that has been said so far, with the front end's own remarks.
+    pub fn take_messages(&mut self, files: Vec<String>, remarks: Remarks) -> Messages {
+        let Report { remarks: own, printed } = std::mem::take(&mut self.report);
+        let (remarks, warnings) = ([own.0, remarks.0].concat(), std::mem::take(&mut self.warnings));
+        let mut messages = Messages { files, remarks, warnings, printed, ..Messages::default() };
+        messages.put_in_order();
+        messages
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_located_warning() {
+        let options = Options::default();
+        let mut regions = Regions::new(&options, Stage::Object);
+        let loc = Loc { file: 0, line: 7, column: 3 };
+        let outcome = regions.guarded::<()>(loc, |regions| {
+            regions.report.remarks.done("offload", loc, "offloaded");
+            panic!("index {} is out of bounds", loc.line)
+        });
+        assert!(outcome.is_err_and(|refusal| !refusal.try_parts));
+        let messages = regions.take_messages(vec!["a.c".to_owned()], Remarks::default());
+        assert_eq!(messages.remarks, []);
+        assert_eq!(
+            messages.rendered_warnings().collect::<Vec<_>>(),
+            ["a.c:7:3: warning: this loop stays on the host because of a bug in polygpu: index 7 is out of bounds"]
+        );
+    }
+}

@@ -1,0 +1,144 @@
+//! Builds each program in `tests/programs` with polygpu and with gcc, and compares what they print.
+//! `tests/README.md` lists the `// key: value` lines in which a program says what else must hold.
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use polygpu::PASS_NAMES;
+use support::{Finish, Folder, Stats, device, repository};
+
+const KEYS: &str = "flags tolerance offloads stays-on-host min-threads min-offloaded max-launches max-bytes-to-device \
+    max-bytes-to-host max-global-load-bytes remark missed";
+
+/// Between them, these give every pass something to do.
+const FOR_DISABLED_PASSES: &[&str] =
+    &["loops/helpers", "loops/loop_forms", "loops/invariant_under_guard", "loops/aggregates", "tuned/ragged_products"];
+
+fn main() {
+    let mut trials = Vec::new();
+    for path in entries(&repository("tests/programs")).iter().filter(|path| path.is_dir()).flat_map(|it| entries(it)) {
+        let name = path.with_extension("").strip_prefix(repository("tests/programs")).unwrap().display().to_string();
+        let mut add = |what: &str, check: Box<dyn FnOnce(&Program) + Send>| {
+            let path = path.clone();
+            trials.push(Trial::test(format!("{name}::{what}"), move || {
+                check(&Program::read(path));
+                Ok(())
+            }));
+        };
+        add("runs", Box::new(Program::check_default_build));
+        add("assembles", Box::new(Program::check_with_ptxas));
+        if FOR_DISABLED_PASSES.contains(&&*name) {
+            for pass in PASS_NAMES {
+                add(&format!("without_{pass}"), Box::new(move |program| program.check_without(pass)));
+            }
+        }
+    }
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+struct Program {
+    path: PathBuf,
+    header: Vec<(String, String)>,
+    folder: Folder,
+}
+
+impl Program {
+    fn read(path: PathBuf) -> Program {
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = text.lines().filter_map(|line| line.strip_prefix("// ")?.split_once(": "));
+        let lines = lines.filter(|(key, _)| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'));
+        let header: Vec<_> = lines.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+        header.iter().for_each(|(key, _)| assert!(KEYS.split(' ').any(|known| known == key), "unknown key {key}"));
+        Program { path, header, folder: Folder::new() }
+    }
+
+    /// The words of all lines with this key.
+    fn words(&self, key: &str) -> Vec<&str> {
+        let lines = self.header.iter().filter(|(other, _)| other == key);
+        lines.flat_map(|(_, value)| value.split_whitespace()).map(|word| word.trim_end_matches(',')).collect()
+    }
+
+    fn number<T: std::str::FromStr<Err: std::fmt::Debug>>(&self, key: &str) -> Option<T> {
+        self.words(key).first().map(|word| word.parse().unwrap())
+    }
+
+    fn flags(&self) -> String {
+        format!("-O2 -ffp-contract=off {}", self.words("flags").join(" "))
+    }
+
+    /// Builds with these options and runs. Gives the remarks.
+    fn build_and_compare(&self, options: &str) -> String {
+        let (folder, flags) = (&self.folder, self.flags());
+        folder.gcc(&format!("{flags} -o theirs")).arg(&self.path).arg("-lm").succeed();
+        let built = folder.polygpu(&format!("cc {options} {flags} -o ours")).arg(&self.path).arg("-lm").succeed();
+        assert!(built.stderr.lines().all(|line| line.contains(": remark: ")), "{}", built.stderr);
+        let (theirs, ours) = (folder.program("theirs").succeed(), folder.program("ours").succeed());
+        assert_eq!(ours.stderr, theirs.stderr);
+        assert_same_output(&ours.stdout, &theirs.stdout, self.number("tolerance"));
+        built.stderr
+    }
+
+    fn check_default_build(&self) {
+        let remarks = self.build_and_compare("-Rpass=.* -Rpass-missed=.*");
+        for (key, flag) in [("remark", "-Rpass"), ("missed", "-Rpass-missed")] {
+            for passes in self.words(key) {
+                let pattern = regex_lite::Regex::new(&format!(r":\d+:\d+: remark: .*\[{flag}=({passes})\]")).unwrap();
+                assert!(pattern.is_match(&remarks), "no {flag} remark from {passes} in:\n{remarks}");
+            }
+        }
+        self.check_stats(&self.folder.take_stats(), &remarks);
+    }
+
+    fn check_stats(&self, stats: &Stats, remarks: &str) {
+        let (functions, on_host) = (self.words("offloads"), self.words("stays-on-host"));
+        assert!(functions.len() + on_host.len() > 0, "the program expects nothing of the device");
+        for function in &functions {
+            let threads = stats.counts(function, "max_threads").max().unwrap_or(0);
+            let ran = stats.offloaded(function) > 0 && threads >= self.number("min-threads").unwrap_or(64);
+            assert!(ran, "{function} did not run on enough device threads\n{remarks}{stats:?}");
+        }
+        for function in on_host {
+            assert_eq!(stats.offloaded(function), 0, "{function} was offloaded\n{remarks}");
+        }
+        for (key, limit) in &self.header {
+            let Some((bound @ ("min" | "max"), field)) = key.split_once('-') else { continue };
+            if field == "threads" || field == "global-load-bytes" && device() != "sim" {
+                continue;
+            }
+            let (field, limit) = (field.replace('-', "_"), limit.parse::<u64>().unwrap());
+            let total: u64 = functions.iter().flat_map(|function| stats.counts(function, &field)).sum();
+            let holds = if bound == "min" { total >= limit } else { total <= limit };
+            assert!(holds, "{field} is {total}, and {key} is {limit}\n{remarks}{stats:?}");
+        }
+    }
+
+    fn check_without(&self, pass: &str) {
+        self.build_and_compare(&format!("--disable-pass={pass}"));
+    }
+
+    fn check_with_ptxas(&self) {
+        for arch in ["sm_70", "sm_90"] {
+            let line = format!("compile --emit=cubin --offload-arch={arch} -o kernels.cubin {}", self.flags());
+            assert_eq!(self.folder.polygpu(&line).arg(&self.path).succeed().stderr, "");
+            assert!(fs::read(self.folder.path("kernels.cubin")).unwrap().starts_with(b"\x7fELF"));
+        }
+    }
+}
+
+fn assert_same_output(ours: &str, theirs: &str, tolerance: Option<f64>) {
+    let Some(tolerance) = tolerance else { return assert_eq!(ours, theirs) };
+    assert_eq!(ours.split_whitespace().count(), theirs.split_whitespace().count());
+    for (ours, theirs) in ours.split_whitespace().zip(theirs.split_whitespace()).filter(|(a, b)| a != b) {
+        let [ours, theirs] = [ours, theirs].map(|word| word.parse::<f64>().expect(word));
+        approx::assert_relative_eq!(ours, theirs, epsilon = 0.0, max_relative = tolerance);
+    }
+}
