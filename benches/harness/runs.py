@@ -38,15 +38,11 @@ class Run:
 
 
 def run_program(
-    executable: Path,
-    arguments: str,
-    environment: Mapping[str, str],
-    limit: float = 300,
-    stats_variable: str | None = "POLYGPU_STATS",
+    executable: Path, arguments: str, environment: Mapping[str, str], limit: float = 300, counted: bool = True
 ) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "stats.json")
-        wanted = {stats_variable: str(path)} if stats_variable else {}
+        wanted = {"POLYGPU_STATS": str(path)} if counted else {}
         finished = run([executable, *shlex.split(arguments)], {**environment, **wanted}, limit)
         stats = json.loads(path.read_text()) if path.exists() else {}
     return Run(finished.stdout, finished.seconds, labelled_numbers(finished.stderr), stats)

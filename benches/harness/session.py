@@ -41,10 +41,6 @@ class Session:
     def timed_programs(self) -> list[Program]:
         return self.bundle.programs("programs") + self.bundle.programs("extra")
 
-    def arguments(self, program: Program, size: str) -> str:
-        """What to run in place of a command line of the program's."""
-        return next(iter(program.sizes("tiny")), size) if self.rehearsal else size
-
     def executable(self, program: Program, variant: str) -> Path:
         return self.scratch / file_name(program, variant)
 
@@ -64,16 +60,16 @@ class Session:
         self.tool([tools.host_compiler(), compiled, *support, *flags, *runtime, "-lm", "-o", executable])
 
     def run(
-        self, program: Program, variant: str, size: str, settings: Mapping[str, str] = {}, stats: bool = True
+        self, program: Program, variant: str, size: str, settings: Mapping[str, str] = {}, counted: bool = True
     ) -> Run:
         if variant not in program.baselines():
             self.link(program, variant)
         left, executable = self._time_left(), self.executable(program, variant)
         if not executable.exists():
             raise Failure("it was not built")
-        arguments, variable = self.arguments(program, size), "POLYGPU_STATS" if stats else None
+        arguments = next(iter(program.sizes("tiny")), size) if self.rehearsal else size
         try:
-            return run_program(executable, arguments, {**self.environment, **settings}, min(self.limit, left), variable)
+            return run_program(executable, arguments, {**self.environment, **settings}, min(self.limit, left), counted)
         except Timeout:
             if left < self.limit:
                 raise OutOfTime("its stage ran out of time") from None

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from . import tools
 from .process import Command, run
-from .programs import Program
+from .programs import BENCHES, Program
 from .runs import Run, run_program
 
 
@@ -34,10 +34,11 @@ class Workshop:
         """With the PTX that ran."""
         folder = self.folder / program.name
         tools.install_simulator(folder)
-        tools.build_baseline(program, folder / "cuda", self.support)
+        tools.build_baseline(
+            program, folder / "cuda", self.support, ["-DWITH_COUNTS", "-I", BENCHES.parent / "sim/libcuda"]
+        )
         ptx = tools.build_baseline_module(program, folder / "cuda", "sm_90", simulated=True)
-        environment = {"LD_LIBRARY_PATH": str(folder)}
-        return run_program(folder / "cuda", arguments, environment, stats_variable="POLYGPU_SIM_STATS"), ptx
+        return run_program(folder / "cuda", arguments, {"LD_LIBRARY_PATH": str(folder)}), ptx
 
     def _link(self, compiler: Command, program: Program, flags: list[str], variant: str) -> Path:
         executable = self.folder / f"{program.name}.{variant}"

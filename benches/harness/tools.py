@@ -29,7 +29,7 @@ def polygpu() -> Path:
 
 
 def simulator_library() -> Path:
-    path = polygpu().parent / "libcuda.so"
+    path = polygpu().with_name("libcuda.so")
     if not path.is_file():
         raise Failure(f"{path} is missing: build the whole workspace")
     return path

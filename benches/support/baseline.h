@@ -7,6 +7,10 @@
 
 #include "driver.h"
 
+#ifdef WITH_COUNTS
+#include "counting.h"
+#endif
+
 #include <cerrno>
 #include <climits>
 #include <cmath>
@@ -52,19 +56,22 @@ inline CUfunction kernel_named(const char *name) {
 // Converts the arguments to the kernel's parameter types, as <<<>>> would.
 template <class Signature> struct Launcher;
 template <class... Parameters> struct Launcher<void(Parameters...)> {
-    static void launch(CUfunction kernel, Shape shape, Parameters... arguments) {
+    static void launch([[maybe_unused]] const char *name, CUfunction kernel, Shape shape, Parameters... arguments) {
         auto [grid, block] = shape;
         if (!grid.x || !grid.y || !grid.z) return;
         void *pointers[] = {(void *)&arguments...};
         DRIVER(cuLaunchKernel, kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, 0, nullptr, pointers,
                nullptr);
+#ifdef WITH_COUNTS
+        kernel_counts.add_launch(name);
+#endif
     }
 };
 
 #define LAUNCH(kernel, shape, ...)                                                                                     \
     do {                                                                                                               \
         static const CUfunction loaded = kernel_named(#kernel);                                                        \
-        Launcher<decltype(kernel)>::launch(loaded, shape, __VA_ARGS__);                                                \
+        Launcher<decltype(kernel)>::launch(#kernel, loaded, shape, __VA_ARGS__);                                       \
     } while (0)
 
 // Device memory, filled from `source` at once and copied to `destination` at the end of its scope. Either may be null.
