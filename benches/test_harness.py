@@ -74,7 +74,7 @@ class Tables(unittest.TestCase):
         lines = report.render({"rehearsal": False, "finished": True, "packed": packed, "records": records}).splitlines()
         self.assertIn("| copy | device to device | 1,000 | 2,000 |", lines)
         self.assertIn("| p | 700 | 40 | - |", lines)
-        self.assertIn("| p | 9 | cuda | 2 | 10 | 1 | 5 | 50 | 4,000 | 25 | 8 |", lines)
+        self.assertIn("| p | 9 | cuda | 2 | 10 | 1 | 5 | 50 | 4,000 | 25 | 8 | - |", lines)
         self.assertIn("| p | 9 | 64x64x16/4x4 | 4 | 0.5 |", lines)
         self.assertIn("| p | 9 | 2,000 / 1,500 | 1,000 | wrong |  |  | 0.5 |", lines)
         problems = [line for line in lines if line.startswith(("| medium", "| full"))]

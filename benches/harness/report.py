@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from .runs import Json
 from .tables import table
 
-REHEARSAL = "REHEARSAL on the simulator, at tiny sizes. No GPU was used, and there are no times."
+REHEARSAL = (
+    "REHEARSAL on the simulator, with a tiny size in place of each one named. No GPU was used, and there are no times."
+)
 END_TO_END = ["small", "medium", "full"]
 VARIANTS = {"host": "Host", "default": "Default", "forced": "Forced", "cuda": "CUDA", "cublas": "cuBLAS"}
 # How often a copy's bytes cross a memory bus that its bandwidth is quoted for.
@@ -93,14 +95,16 @@ def _kernels(results: Json) -> str:
                 _number(_ratio(record.get("operations"), ours), 1e-9),
                 _number(_ratio(_ratio(record.get("bytes"), ours), bandwidth), 100),
                 _number(_transfer_rate(record), 1e-9),
+                _number(record.get("call_seconds"), 1e3),
             ]
         )
     head = ["Program", "Size", "Checked against", "polygpu", "CUDA", "cuBLAS", "Speed-up over CUDA", "% of cuBLAS"]
     note = (
         "Milliseconds between device events, without copies: the median of the rounds after a warm-up. Bandwidth is the bytes of one pass "
-        "a step, against a device-to-device copy. Transfers are polygpu's bytes over all its time outside kernels.\n\n"
+        "a step, against a device-to-device copy. Transfers are polygpu's bytes over all its time outside kernels. "
+        "The whole call is polygpu's, with transfers and with any loop that stayed on the host.\n\n"
     )
-    text = note + table([*head, "GFLOP/s", "% of bandwidth", "Transfers, GB/s"], rows, 3)
+    text = note + table([*head, "GFLOP/s", "% of bandwidth", "Transfers, GB/s", "Whole call"], rows, 3)
     if known := [speedup for speedup in speedups if speedup]:
         text += f"\nGeometric mean of {len(known)} speed-ups over CUDA: {_number(statistics.geometric_mean(known))}.\n"
     return text

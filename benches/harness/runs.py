@@ -28,13 +28,13 @@ class Run:
     def offloaded(self) -> list[Json]:
         return [region for region in self.regions() if region["offloaded"]]
 
-    def require_device(self) -> None:
-        """The device ran something, and no region that was reached fell back to the host."""
-        for region in self.regions():
-            if region["declined"]:
-                raise Failure(f"the region at line {region['line']} ran on the host: {region['last_decline']}")
+    def declines(self) -> str:
+        """Why regions ran on the host, if any did."""
+        return "; ".join(f"line {it['line']}: {it['last_decline']}" for it in self.regions() if it["declined"])
+
+    def require_offloading(self) -> None:
         if not self.offloaded():
-            raise Failure("nothing was offloaded")
+            raise Failure(f"nothing was offloaded ({self.declines() or 'no region was reached'})")
 
 
 def run_program(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from . import tools
-from .process import Command, run
+from .process import Command, Failure, run
 from .programs import BENCHES, Program
 from .runs import Run, run_program
 
@@ -21,7 +21,9 @@ class Workshop:
     def offloaded(self, program: Program, arguments: str, flags: list[str]) -> Run:
         executable = self._link([tools.polygpu(), "cc"], program, flags, "polygpu")
         result = run_program(executable, arguments, {"POLYGPU_DEVICE": "sim", "POLYGPU_OFFLOAD": "always"})
-        result.require_device()
+        result.require_offloading()
+        if result.declines():
+            raise Failure(f"a region ran on the host ({result.declines()})")
         return result
 
     def resources(self, program: Program, flags: list[str], arch: str) -> dict[str, tools.Resources]:

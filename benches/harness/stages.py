@@ -138,17 +138,18 @@ def _time_kernels(session: Session, program: Program, variant: str, size: str) -
     record |= {name: run.numbers[name][0] for name in ("operations", "bytes") if name in run.numbers}
     if variant in program.baselines():
         return record | {"kernel_seconds": _warm_median(run.numbers["kernel_seconds"])}
-    if not run.offloaded():
-        run.require_device()
+    run.require_offloading()
     # A region that runs more than once in a round may differ from run to run, so it gets its mean.
-    rounds = len(run.numbers.get("call_seconds", [])) or 1
+    calls = run.numbers.get("call_seconds", [])
+    rounds = len(calls) or 1
     seconds = sum(
         _warm_median(region["kernel_seconds_by_run"])
         if region["offloaded"] == rounds
         else region["kernel_seconds"] / rounds
         for region in run.offloaded()
     )
-    return record | {"kernel_seconds": seconds, "rounds": rounds, "regions": run.regions()}
+    record |= {"kernel_seconds": seconds, "call_seconds": _warm_median(calls) if calls else None}
+    return record | {"rounds": rounds, "regions": run.regions()}
 
 
 def _warm_median(seconds: list[float]) -> float:
@@ -164,7 +165,9 @@ def _time_whole_runs(session: Session, program: Program, variant: str, size: str
     runs = [session.run(program, build, size, settings, counted) for _ in range(repeats)]
     record: Json = {}
     for run in runs:
-        record = _check(session, program, variant, size, 1, run) | record
+        record = _check(session, program, variant, size, 1, run)
+        if variant == "forced":
+            run.require_offloading()
     calls = [seconds for run in runs for seconds in run.numbers.get("call_seconds", [])]
     record |= {"process_seconds": min(run.seconds for run in runs), "call_seconds": min(calls, default=None)}
     return record | {"all_process_seconds": [run.seconds for run in runs], "stats": runs[-1].stats}
