@@ -163,11 +163,15 @@ impl<'f> Rewriter<'f> {
         types.iter().map(|&ty| self.constant(ty, 0)).collect()
     }
 
-    /// Visits a constant: there is one of each, at the start of the function.
+    /// Visits a constant: there is one of each, at the start of the function. That counts as no change.
     pub fn share_constant(&mut self, inst: Inst, bits: i64) {
         let value = self.f[inst].results[0];
         let shared = self.constant(self.f.ty(value), bits);
-        if shared == value { self.keep(inst) } else { self.replace(value, shared) }
+        if shared == value {
+            self.keep(inst);
+        } else {
+            self.replacements.insert(value, shared);
+        }
     }
 
     /// The value of an operation with one result and no blocks.

@@ -108,7 +108,7 @@ pub(super) fn count(r: &mut Rewriter, looping: Inst) -> Option<()> {
     Some(())
 }
 
-/// A `for`, in no block yet, that takes over the body and all carried values of `looping`.
+/// A `for`, yet to be kept, that takes over the body and all carried values of `looping`.
 fn create_for(r: &mut Rewriter, looping: Inst, header: &Header, carried: &[Carried]) -> Inst {
     let (counter, body) = (header.counter, r.f[looping].blocks[0]);
     let initial: Vec<Value> = carried.iter().map(|one| one.initial).collect();
@@ -117,6 +117,9 @@ fn create_for(r: &mut Rewriter, looping: Inst, header: &Header, carried: &[Carri
     let counted = r.f.create(op, &[&[counter.start, counter.bound], &initial[..]].concat(), &types, r.loc);
     r.f[counted].flags = counter.flags;
     r.f.attach_block(counted, body);
+    // Like any instruction that a sweep is visiting, it knows its block while code is emitted in front of it.
+    r.keep(counted);
+    r.f.remove(counted);
     let param = r.f.add_param(body, types[0]);
     r.f.set_params(body, [param].into_iter().chain(carried.iter().map(|one| one.param)).collect());
     counted
