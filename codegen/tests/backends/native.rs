@@ -212,3 +212,17 @@ fn refusals() {
         assert_eq!(Jit::new(&module("kernel", items), &[]).err().unwrap().to_string(), expected);
     }
 }
+
+#[test]
+fn locals_can_be_more_aligned_than_the_stack() {
+    let items = "export func @f() -> i64 {
+          %small = alloca 1 align 1
+          %page = alloca 8 align 4096
+          %address = bitcast %page to i64
+          return %address
+        }";
+    let jit = Jit::new(&module("source", items), &[]).unwrap();
+    // SAFETY: that is the function's signature, and `jit` is alive.
+    let address: extern "C" fn() -> u64 = unsafe { transmute(jit.function("f").unwrap()) };
+    assert_eq!(address() % 4096, 0);
+}
