@@ -1,12 +1,12 @@
 //! Replaces calls by the bodies of their callees.
 
-use polygpu_ir::{Builder, Data, Flags, Function, Inst, Linkage, Module, Op, Remarks, Value, ValueMap};
+use polygpu_ir::{Builder, Data, Flags, Function, Inst, Linkage, MAX_NESTING, Module, Op, Remarks, Value, ValueMap};
 use rustc_hash::FxHashMap;
 
 use crate::alias::underlying_object;
 use crate::call_graph::CallGraph;
 use crate::rewriter::Rewriter;
-use crate::shape::{definition, size};
+use crate::shape::{definition, nesting, size};
 
 /// The [`size`] of the largest callee that is inlined.
 const CALLEE_LIMIT: usize = 2_000;
@@ -33,6 +33,7 @@ pub fn inline(
         let mut caller = std::mem::replace(&mut module.functions[index], placeholder);
         simplify(&mut caller, remarks);
         let mut caller_size = size(&caller);
+        let depth_of = |callee: usize| 1 + nesting(&module.functions[callee], module.functions[callee].body());
         let inlined = Rewriter::run_inside_out(&mut caller, |r, call| {
             let Op::Call(name) = r.f[call].op.clone() else { return r.keep(call) };
             let Some(&callee) = graph.indices.get(&name) else { return r.keep(call) };
@@ -41,6 +42,7 @@ pub fn inline(
                 None => return r.keep(call),
                 Some(&size) if size > CALLEE_LIMIT => "it is too large",
                 Some(&size) if caller_size + size > CALLER_LIMIT => "its caller would grow too large",
+                _ if r.f.ancestors(r.block).count() + depth_of(callee) >= MAX_NESTING => "it would nest too deeply",
                 Some(&size) => {
                     caller_size += size;
                     remarks.done("inline", r.loc, format!("inlined `{name}`"));

@@ -30,6 +30,11 @@ pub(crate) fn block_size(f: &Function, block: Block) -> usize {
     f.walk(block).into_iter().filter(|&inst| !f[inst].op.is_terminator() && !matches!(f[inst].op, Op::Const(_))).count()
 }
 
+/// How many blocks deep the innermost instruction of `block` lies in it.
+pub(crate) fn nesting(f: &Function, block: Block) -> usize {
+    f.insts(block).iter().flat_map(|&inst| &f[inst].blocks).map(|&inner| 1 + nesting(f, inner)).max().unwrap_or(0)
+}
+
 pub(crate) fn yield_of(f: &Function, block: Block) -> Option<Inst> {
     f.terminator(block).filter(|&last| f[last].op == Op::Yield)
 }

@@ -1,12 +1,15 @@
 //! Turns `scope` and the breaks that leave it, which come from `continue` and early returns, into plain `if`s.
 
-use polygpu_ir::{Block, Function, Inst, Op, Remarks, Type, Value, ValueMap};
+use polygpu_ir::{Block, Function, Inst, MAX_NESTING, Op, Remarks, Type, Value, ValueMap};
 use rustc_hash::FxHashSet;
 
 use crate::rewriter::Rewriter;
-use crate::shape::{substitute, yield_of};
+use crate::shape::{nesting, result_yields, substitute, yield_of};
 
-/// Removes every `scope`, and copies no code.
+/// Each exit nests what follows it one deeper. This leaves room for the loops that tiling adds.
+const NESTING_LIMIT: usize = MAX_NESTING / 2;
+
+/// Removes every `scope` but those with dozens of exits, and copies no code.
 ///
 /// What follows an `if` with a branch that breaks moves into its other branch. Where both branches may go on, or the
 /// break is inside a loop, an extra result says whether the scope was left, and an `if` on that skips the rest.
@@ -20,6 +23,9 @@ pub fn structure_exits(f: &mut Function, _: &mut Remarks) -> bool {
         for exit in r.f.walk(body).into_iter().filter(|&inst| r.f[inst].op == Op::Break(scope)) {
             holders.extend(r.f.ancestors(r.f.parent(exit)).take_while(|&holder| holder != scope));
         }
+        if r.f.ancestors(body).count() + nesting(r.f, body) + holders.len() > NESTING_LIMIT {
+            return r.keep(scope);
+        }
         Exits { scope, holders }.turn_into_yields(r, body, &types, &[]);
         r.dissolve(scope, body);
     })
@@ -27,7 +33,7 @@ pub fn structure_exits(f: &mut Function, _: &mut Remarks) -> bool {
 
 struct Exits {
     scope: Inst,
-    /// The `if`s and loops that still hold a break out of the scope.
+    /// The control operations that still hold a break out of the scope.
     holders: FxHashSet<Inst>,
 }
 
@@ -67,11 +73,11 @@ impl Exits {
         let staying = r.zeros(&added_types);
         let leaving = [r.zeros(&own_types), vec![r.bool(true)]].concat();
         let added: Vec<Value> = added_types.iter().map(|&ty| r.f.add_result(inst, ty)).collect();
+        for end in result_yields(r.f, inst) {
+            r.f[end].args.extend_from_slice(&staying);
+        }
         if r.f[inst].op == Op::If {
             for branch in r.f[inst].blocks.clone() {
-                if let Some(end) = yield_of(r.f, branch) {
-                    r.f[end].args.extend_from_slice(&staying);
-                }
                 self.turn_into_yields(r, branch, &[&own_types[..], &added_types].concat(), &leaving);
             }
         } else {

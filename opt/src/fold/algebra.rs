@@ -59,7 +59,7 @@ pub(super) fn are_equal(f: &Function, first: Value, second: Value) -> bool {
     fn alike(f: &Function, first: Value, second: Value, depth: u32) -> bool {
         let (Some(a), Some(b), 1..) = (f.def_inst(first), f.def_inst(second), depth) else { return first == second };
         first == second
-            || (matches!(f[a].op, Op::Const(_) | Op::Binary(_) | Op::Cast(_))
+            || (matches!(f[a].op, Op::Const(_) | Op::Binary(_) | Op::Cast(_) | Op::Index | Op::Field(_))
                 && (&f[a].op, f[a].flags, f.ty(first)) == (&f[b].op, f[b].flags, f.ty(second))
                 && f[a].args.iter().zip(&f[b].args).all(|(&a, &b)| alike(f, a, b, depth - 1)))
     }

@@ -4,12 +4,12 @@ pub(crate) mod algebra;
 pub(crate) mod conditions;
 pub(crate) mod evaluate;
 
-use polygpu_ir::{Block, Function, Inst, Op, Remarks, Value};
+use polygpu_ir::{Block, Function, Inst, Op, Remarks, Value, ValueMap};
 use rustc_hash::FxHashMap;
 
 use crate::motion::is_cheap_to_speculate;
 use crate::rewriter::Rewriter;
-use crate::shape::{carried_values, is_loop, retain_carried, retain_results, yield_of};
+use crate::shape::{carried_values, is_loop, retain_carried, retain_results, slice, yield_of};
 
 /// The most operations that may run in vain so that an `if` becomes selects.
 const SPECULATION_LIMIT: usize = 12;
@@ -139,7 +139,10 @@ fn select_results(r: &mut Rewriter, inst: Inst, yields: [Inst; 2]) {
     }
     let mut keep = Vec::new();
     for (position, result) in r.f[inst].results.clone().into_iter().enumerate() {
-        let values = yields.map(|end| r.resolve(r.f[end].args[position]));
+        let mut values = yields.map(|end| r.resolve(r.f[end].args[position]));
+        if let Some(common) = compute_once(r, branches[0], values) {
+            values = [common; 2];
+        }
         let needs_branch = values.iter().any(|&value| branches.contains(&r.f.def_block(value)));
         if !needs_branch {
             let selected = r.select(r.f[inst].args[0], values[0], values[1]);
@@ -151,6 +154,16 @@ fn select_results(r: &mut Rewriter, inst: Inst, yields: [Inst; 2]) {
         retain_results(r.f, inst, &keep);
         r.keep(inst);
     }
+}
+
+/// Emits what both branches compute alike, so that `if (c) *p++ = x; else *p++ = y;` moves `p` by a fixed step.
+fn compute_once(r: &mut Rewriter, first_branch: Block, [first, second]: [Value; 2]) -> Option<Value> {
+    let steps = algebra::are_equal(r.f, first, second).then(|| slice(r.f, r.f.insts(first_branch), &[first]))?;
+    steps.iter().all(|&step| is_cheap_to_speculate(r.f, step)).then(|| {
+        let mut values = ValueMap::default();
+        steps.into_iter().for_each(|step| r.emit_again(step, &mut values));
+        *values.get(&first).unwrap_or(&first)
+    })
 }
 
 /// Turns `if c { A; break } else { B }` into `if c { A; break }; B`, where `staying` is the block of `B`.

@@ -4,6 +4,7 @@ use polygpu_ir::{Binary, Block, Cast, Function, Inst, Op, Type, Value, ValueMap}
 
 use super::closed_form::place_with_closed_forms;
 use super::exit_test::{Header, Replaced, header_for_bottom, header_for_top, tests};
+use super::linear_test::LinearTest;
 use super::recurrence::Invariants;
 use crate::comparison::Order;
 use crate::motion::{Effects, effects};
@@ -58,18 +59,8 @@ impl Parts {
 /// Emits a `for` in the place of `looping`, or gives nothing and leaves it.
 pub(super) fn count(r: &mut Rewriter, looping: Inst) -> Option<()> {
     let parts = Parts::of(r.f, looping)?;
-    let (carried, mut invariants) = (carried_values(r.f, looping), Invariants::new(looping));
-    let goes_on = r.f[parts.test].blocks[1] == parts.exit;
-    let tests = tests(r.f, &mut invariants, &carried, r.f[parts.test].args[0], goes_on)?;
-    let repeated = parts.repeated_by_exit(r.f);
-
-    let tests_last = parts.after.iter().all(|&inst| matches!(r.f[inst].op, Op::Const(_)));
-    let (header, repeated) = match tests_last.then(|| header_for_bottom(r, &invariants, looping, &tests)).flatten() {
-        Some(header) => (header, None),
-        None => {
-            repeated.and_then(|repeated| Some((header_for_top(r, &invariants, looping, &tests)?, Some(repeated))))?
-        }
-    };
+    let carried = carried_values(r.f, looping);
+    let (header, repeated) = find_header(r, looping, &parts, &carried)?;
 
     r.f.remove(parts.test);
     let counted = create_for(r, looping, &header, &carried);
@@ -106,6 +97,32 @@ pub(super) fn count(r: &mut Rewriter, looping: Inst) -> Option<()> {
     }
     r.dissolve(looping, parts.exit);
     Some(())
+}
+
+/// The header, and if the `for` is to end before the iteration that exits, what the exit needs of that iteration.
+fn find_header(
+    r: &mut Rewriter,
+    looping: Inst,
+    parts: &Parts,
+    carried: &[Carried],
+) -> Option<(Header, Option<Vec<Inst>>)> {
+    let mut invariants = Invariants::new(looping);
+    let (condition, goes_on) = (r.f[parts.test].args[0], r.f[parts.test].blocks[1] == parts.exit);
+    let tests_last = parts.after.iter().all(|&inst| matches!(r.f[inst].op, Op::Const(_)));
+    let repeated = parts.repeated_by_exit(r.f);
+    if let Some(tests) = tests(r.f, &mut invariants, carried, condition, goes_on) {
+        if tests_last && let Some(header) = header_for_bottom(r, &invariants, looping, &tests) {
+            return Some((header, None));
+        }
+        if repeated.is_some()
+            && let Some(header) = header_for_top(r, &invariants, looping, &tests)
+        {
+            return Some((header, repeated));
+        }
+    }
+    let test = LinearTest::new(r.f, &mut invariants, carried, condition, goes_on)?;
+    (tests_last || repeated.is_some())
+        .then(|| (test.header(r, carried, &parts.before, tests_last), repeated.filter(|_| !tests_last)))
 }
 
 /// A `for`, yet to be kept, that takes over the body and all carried values of `looping`.

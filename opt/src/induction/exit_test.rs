@@ -26,7 +26,7 @@ pub(super) struct Test {
 /// The header of the new `for`.
 pub(super) struct Header {
     pub counter: Counter,
-    /// None for a pointer, which stays a carried value beside a new counter.
+    /// None for a new counter, beside which all carried values stay.
     pub replaces: Option<Replaced>,
 }
 

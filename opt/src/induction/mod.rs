@@ -3,6 +3,7 @@
 mod closed_form;
 mod counting;
 mod exit_test;
+mod linear_test;
 mod recurrence;
 
 use polygpu_ir::{Function, Op, Remarks};

@@ -52,7 +52,7 @@ fn apply(pass: &str, module: &mut Module) -> bool {
     module.functions.iter_mut().fold(false, |changed, f| run_pass(pass, f, remarks) | changed)
 }
 
-/// Gives how many runs were compared.
+/// Gives how many runs were compared in which some loop has become a `for`.
 fn check(seed: u64, passes: &[&str]) -> usize {
     let mut module = program(seed);
     let runs = defined_runs(&module, &mut Rng::with_seed(seed));
@@ -69,7 +69,7 @@ fn check(seed: u64, passes: &[&str]) -> usize {
             assert!(is_same && found.loaded.is_subset(&expected.loaded), "{input:?} differs\n{}", context());
         }
     }
-    runs.len()
+    if module.to_string().contains("for.nowrap") { runs.len() } else { 0 }
 }
 
 /// `POLYGPU_FUZZ_SEEDS=FIRST..END` tries other programs.
@@ -82,7 +82,7 @@ fn seeds() -> std::ops::Range<u64> {
 #[test]
 fn the_usual_order_keeps_behaviour() {
     let passes: Vec<&str> = PIPELINE.split_whitespace().collect();
-    assert!(seeds().map(|seed| check(seed, &passes)).sum::<usize>() > seeds().count());
+    assert!(seeds().map(|seed| check(seed, &passes)).sum::<usize>() > seeds().count() / 2);
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn any_order_keeps_behaviour() {
         Rng::with_seed(seed).shuffle(&mut passes[3 * (seed % 2) as usize..]);
         check(seed, &passes)
     };
-    assert!(seeds().map(shuffled).sum::<usize>() > seeds().count());
+    assert!(seeds().map(shuffled).sum::<usize>() > seeds().count() / 2);
 }
 
 #[test]

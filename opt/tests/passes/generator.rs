@@ -311,9 +311,13 @@ impl Generator {
             let bound = if self.rng.bool() { arithmetic(b, Binary::Add, start, distance) } else { self.invariant(b) };
             (self.one_in(4).then(|| self.invariant(b)), bound)
         });
+        let scale = self.one_in(6).then(|| literal(b, self.rng.i64(2..4)));
+        let moving_bound = self.one_in(8).then(|| self.declare(b, tests[0].1));
         let second_relation = self.one_in(4).then(|| self.pick(&[relation, if step > 0 { "le" } else { "gt" }]));
         let test = |b: &mut Builder, relation, (offset, bound): (Option<Typed>, Typed)| {
             let value = read(b, counter);
+            let value = scale.map_or(value, |scale| arithmetic(b, Binary::Mul, value, scale));
+            let bound = moving_bound.map_or(bound, |variable| read(b, variable));
             let value = offset.map_or(value, |offset| arithmetic(b, Binary::Add, value, offset));
             compare(b, relation, value, bound)
         };
@@ -321,9 +325,12 @@ impl Generator {
             let first = test(b, relation, tests[0]);
             second_relation.map_or(first, |relation| logical_and(b, first, |b| test(b, relation, tests[1])))
         };
-        let amount = literal(b, step);
+        let (amount, closing) = (literal(b, step), literal(b, -step.signum()));
         self.counters.push(counter);
-        self.repeat(b, depth, &both, &|b| add_to(b, counter, amount));
+        self.repeat(b, depth, &both, &|b| {
+            add_to(b, counter, amount);
+            moving_bound.into_iter().for_each(|variable| add_to(b, variable, closing));
+        });
         self.counters.pop();
         if self.one_in(3) {
             let last = read(b, counter);

@@ -1,6 +1,6 @@
 //! The public questions of `alias` and `motion`, and the limits that need a large input.
 
-use polygpu_ir::{Function, Inst, Op, Remarks, Value, parse};
+use polygpu_ir::{Function, Inst, Op, Remarks, Value, parse, verify};
 use polygpu_opt::alias::{AliasInfo, underlying_object};
 use polygpu_opt::motion::{DependenceOracle, Motion, is_pure, is_removable, is_speculatable, writes_memory};
 
@@ -99,4 +99,16 @@ fn inlining_stops_at_its_budget() {
     polygpu_opt::inline(&mut module, &|_| true, &mut |_, _| {}, &mut remarks);
     assert!(module.functions.iter().all(|f| polygpu_opt::size(f) < 5_000));
     assert!(remarks.0.iter().any(|remark| remark.message.ends_with("is not inlined: it is too large")));
+}
+
+#[test]
+fn a_scope_with_hundreds_of_exits_stays_and_the_one_around_it_goes() {
+    let exits = "if %c { break ^inner 1 }\n store %p, i32 0\n".repeat(300);
+    let inner = format!("%r = scope ^inner -> i32 {{\n {exits} if %d {{ break ^outer }}\n yield 2\n}}");
+    let text =
+        format!("version 1\nfunc @f(%c: bool, %d: bool, %p: ptr) {{ scope ^outer {{\n{inner}\n store %p, %r\n}} }}");
+    let mut module = parse(&text, "test.loop").expect("valid IR");
+    assert!(polygpu_opt::structure_exits(&mut module.functions[0], &mut Remarks::default()));
+    assert_eq!(verify(&module), Ok(()));
+    assert_eq!(module.to_string().matches("scope ^").count(), 1);
 }

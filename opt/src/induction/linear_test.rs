@@ -1,0 +1,84 @@
+//! Counts the iterations of a loop whose test has no counter of its own: `2 * i + 1 < n`, or `low++ < high--`.
+
+use polygpu_ir::{Binary, Cast, Compare, Counter, Flags, Function, Inst, Op, Type, Value, ValueMap};
+
+use super::exit_test::Header;
+use super::recurrence::{Invariants, Offset};
+use crate::comparison::{Order, negated};
+use crate::range::Range;
+use crate::rewriter::Rewriter;
+use crate::shape::{Carried, definition, has_no_wrap, slice};
+
+/// A signed comparison of two `int`s that close in on each other by a constant in each iteration.
+pub(super) struct LinearTest {
+    lesser: Value,
+    greater: Value,
+    strict: bool,
+    closing: i32,
+}
+
+impl LinearTest {
+    /// The test that holds when `condition` equals `goes_on`.
+    pub fn new(
+        f: &Function,
+        invariants: &mut Invariants,
+        carried: &[Carried],
+        condition: Value,
+        goes_on: bool,
+    ) -> Option<LinearTest> {
+        const DEPTH: u32 = 6;
+        let (&Op::Compare(compare), &[left, right]) = definition(f, condition)? else { return None };
+        let order = Order::of(if goes_on { compare } else { negated(compare)? }).filter(|order| order.signed)?;
+        let (lesser, greater) = if order.less { (left, right) } else { (right, left) };
+        let [low, high] = [lesser, greater].map(|side| {
+            slope(f, invariants, carried, side, DEPTH).filter(|_| Range::of(f, side, true).fits(Type::I32, true))
+        });
+        let closing = low?.checked_sub(high?).filter(|&closing| closing > 0)?;
+        Some(LinearTest { lesser, greater, strict: order.strict, closing })
+    }
+
+    /// A new counter from zero. `before` are the instructions that precede the test, and `is_last` tells whether they
+    /// are the whole body, which then runs once more than the test holds.
+    pub fn header(&self, r: &mut Rewriter, carried: &[Carried], before: &[Inst], is_last: bool) -> Header {
+        let mut values: ValueMap = carried.iter().map(|one| (one.param, one.initial)).collect();
+        slice(r.f, before, &[self.lesser, self.greater]).into_iter().for_each(|inst| r.emit_again(inst, &mut values));
+        let [low, high] =
+            [self.lesser, self.greater].map(|side| r.cast(Cast::SExt, *values.get(&side).unwrap_or(&side), Type::I64));
+        let gap = r.arithmetic(Binary::Sub, high, low, true);
+        let gap = r.arithmetic_int(Binary::Add, gap, i64::from(self.closing) - i64::from(self.strict), true);
+        let mut bound = r.arithmetic_int(Binary::SDiv, gap, self.closing.into(), false);
+        if is_last {
+            let passes = r.arithmetic_int(Binary::SMax, bound, 0, false);
+            bound = r.arithmetic_int(Binary::Add, passes, 1, true);
+        }
+        if Range::of(r.f, bound, true).fits(Type::I32, true) {
+            bound = r.cast(Cast::Trunc, bound, Type::I32);
+        }
+        let start = r.constant(r.f.ty(bound), 0);
+        Header {
+            counter: Counter { start, compare: Compare::SLt, bound, step: 1, flags: Flags::NO_WRAP },
+            replaces: None,
+        }
+    }
+}
+
+/// By how much `value` grows in each iteration, if that is constant and nothing on the way wraps.
+fn slope(f: &Function, invariants: &mut Invariants, carried: &[Carried], value: Value, depth: u32) -> Option<i32> {
+    if invariants.contains(f, value) {
+        return Some(0);
+    }
+    if let Some(one) = carried.iter().find(|one| one.param == value) {
+        let step = Offset::of(f, invariants, one.next);
+        return step.constant(f).filter(|_| step.base == value && step.no_wrap)?.try_into().ok();
+    }
+    let (op, args) = definition(f, value)?;
+    let mut operand = |position: usize| slope(f, invariants, carried, args[position], depth.checked_sub(1)?);
+    match op {
+        Op::Cast(Cast::SExt) => operand(0),
+        _ if !has_no_wrap(f, value) => None,
+        Op::Binary(Binary::Add) => operand(0)?.checked_add(operand(1)?),
+        Op::Binary(Binary::Sub) => operand(0)?.checked_sub(operand(1)?),
+        Op::Binary(Binary::Mul) => operand(0)?.checked_mul(f.constant(args[1])?.try_into().ok()?),
+        _ => None,
+    }
+}
