@@ -22,11 +22,13 @@ pub struct Arch {
     pub ptx_version: (u32, u32),
     pub warp_size: u32,
     pub threads_per_block: u32,
+    /// The most threads of a block along z.
+    pub max_block_depth: u32,
     pub max_grid: [u32; 3],
     /// What a block may declare without opting in to more.
     pub static_shared_bytes: u32,
-    /// For accumulators of up to four bytes, and for wider ones.
-    pub contraction_tiles: [ContractionTile; 2],
+    /// For results that take 4 bytes of registers each, 8, and 16 or more.
+    pub contraction_tiles: [ContractionTile; 3],
 }
 
 const VOLTA: Arch = Arch {
@@ -35,11 +37,13 @@ const VOLTA: Arch = Arch {
     ptx_version: (6, 0),
     warp_size: 32,
     threads_per_block: 256,
+    max_block_depth: 64,
     max_grid: [i32::MAX as u32, 65_535, 65_535],
     static_shared_bytes: 48 * 1024,
     contraction_tiles: [
         ContractionTile { block: [128, 128], depth: 16, thread: [8, 8] },
         ContractionTile { block: [128, 64], depth: 16, thread: [8, 4] },
+        ContractionTile { block: [64, 64], depth: 8, thread: [4, 4] },
     ],
 };
 

@@ -1,0 +1,199 @@
+//! Tells the runtime about a region's arrays: what to check, to copy in, and to copy back.
+
+use std::mem::offset_of;
+
+use polygpu_abi::{Array, ArrayInfo, ArrayKind, Dimension, Runtime};
+use polygpu_ir::{Binary, Builder, Type, Value};
+use polygpu_poly::{Ast, Bounds, Expr, Piece};
+use polygpu_schedule::{Elements, Plan};
+use polygpu_scop::Storage;
+use rustc_hash::FxHashMap;
+
+use super::preload::Invariants;
+use super::runtime::{allocate, load_at, slots, store_at};
+
+/// The runtime's descriptors: the arrays that are in device memory, and then the invariant loads.
+pub struct Descriptors {
+    pub address: Value,
+    pub infos: Vec<ArrayInfo>,
+    /// The descriptor of each array of the SCoP that has one.
+    numbers: FxHashMap<usize, usize>,
+}
+
+fn dimension_offset(descriptor: usize, dimension: usize) -> usize {
+    descriptor * size_of::<Array>() + offset_of!(Array, dimensions) + dimension * size_of::<Dimension>()
+}
+
+impl Descriptors {
+    pub fn build(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> Descriptors {
+        let scop = invariants.scop;
+        let address = allocate::<Array>(builder, plan.footprints.iter().flatten().count() + scop.invariant_loads.len());
+        let mut descriptors = Descriptors { address, infos: Vec::new(), numbers: FxHashMap::default() };
+        for (index, (array, footprint)) in scop.arrays.iter().zip(&plan.footprints).enumerate() {
+            let Some(footprint) = footprint else { continue };
+            let (kind, base) = match array.storage {
+                Storage::Host { base } => (ArrayKind::Host, invariants.value(builder, base)),
+                Storage::Local { .. } => (ArrayKind::Scratch, builder.int(Type::PTR, 0)),
+            };
+            let has_conditional = |is_write| {
+                array.is_on_host()
+                    && scop.accesses_to(index).any(|(_, access)| access.conditional && access.is_write == is_write)
+            };
+            let info = ArrayInfo {
+                name: array.name.clone(),
+                kind,
+                rank: array.rank() as u32,
+                unit: array.unit,
+                align: array.align,
+                conditional_reads: has_conditional(false),
+                live_in_is_exact: footprint.live_in_is_exact,
+                masked: has_conditional(true),
+            };
+            descriptors.numbers.insert(index, descriptors.infos.len());
+            descriptors.add(
+                builder,
+                invariants,
+                info,
+                base,
+                &array.strides,
+                [&footprint.accessed, &footprint.live_in, &footprint.written],
+            );
+        }
+        for load in &scop.invariant_loads {
+            let data = &scop.function[load.inst];
+            let (base, bytes) = (invariants.value(builder, data.args[0]), scop.function.ty(data.results[0]).bytes());
+            let info = ArrayInfo {
+                name: load.name.clone(),
+                kind: ArrayKind::Preloaded,
+                rank: 1,
+                unit: bytes,
+                align: bytes,
+                conditional_reads: false,
+                live_in_is_exact: true,
+                masked: false,
+            };
+            let element = Piece { present: load.context.clone(), ranges: vec![[Expr::Int(0), Expr::Int(0)]] };
+            let (accessed, nothing) = (Bounds { dimensions: 1, pieces: vec![element] }, Bounds::default());
+            descriptors.add(
+                builder,
+                invariants,
+                info,
+                base,
+                &[Expr::Int(bytes.into())],
+                [&accessed, &nothing, &nothing],
+            );
+        }
+        descriptors
+    }
+
+    /// `boxes` are what is accessed, live-in and written.
+    fn add(
+        &mut self,
+        builder: &mut Builder,
+        invariants: &mut Invariants,
+        info: ArrayInfo,
+        base: Value,
+        strides: &[Expr],
+        boxes: [&Bounds; 3],
+    ) {
+        let number = self.infos.len();
+        self.infos.push(info);
+        store_at(builder, self.address, number * size_of::<Array>() + offset_of!(Array, base), base);
+        for (dimension, stride) in strides.iter().enumerate() {
+            let (start, stride) = (dimension_offset(number, dimension), invariants.polynomial(builder, stride));
+            store_at(builder, self.address, start + offset_of!(Dimension, stride), stride);
+            let spans =
+                [offset_of!(Dimension, accessed), offset_of!(Dimension, live_in), offset_of!(Dimension, written)];
+            for (span, bounds) in spans.into_iter().zip(boxes) {
+                for (side, end) in bounds.range(dimension).iter().enumerate() {
+                    let end = invariants.expr(builder, end);
+                    store_at(builder, self.address, start + span + side * size_of::<i64>(), end);
+                }
+            }
+        }
+    }
+
+    /// Where the runtime has put an array or its mask.
+    pub fn origin(&self, builder: &mut Builder, array: usize, of_mask: bool) -> Value {
+        let field = if of_mask { offset_of!(Array, mask) } else { offset_of!(Array, origin) };
+        load_at(builder, self.address, self.numbers[&array] * size_of::<Array>() + field, Type::I64)
+    }
+
+    pub fn pitch(&self, builder: &mut Builder, array: usize, dimension: usize, of_mask: bool) -> Value {
+        let number = self.numbers[&array];
+        let pitch = load_at(
+            builder,
+            self.address,
+            dimension_offset(number, dimension) + offset_of!(Dimension, pitch),
+            Type::I64,
+        );
+        if of_mask { builder.binary_int(Binary::AShr, pitch, self.infos[number].unit.ilog2().into()) } else { pitch }
+    }
+
+    /// Names to the runtime every element that the region certainly wrote.
+    pub fn report_writes(&self, builder: &mut Builder, invariants: &mut Invariants, plan: &Plan, session: Value) {
+        let link = invariants.link;
+        for (array, footprint) in plan.footprints.iter().enumerate() {
+            for elements in footprint.iter().flat_map(|footprint| &footprint.certainly_written) {
+                invariants.indices.ast(
+                    builder,
+                    &as_progressions(elements),
+                    &mut |builder, indices, _, progressions| {
+                        let values: Vec<Value> = progressions.iter().map(|part| indices.value(builder, part)).collect();
+                        let (number, subscripts) =
+                            (builder.int(Type::I64, self.numbers[&array] as i64), slots(builder, &values));
+                        link.call(builder, offset_of!(Runtime, written), &[session, number, subscripts], &[]);
+                    },
+                );
+            }
+        }
+    }
+}
+
+/// Code whose instances have a first subscript, a last one and a step for each dimension.
+fn as_progressions(elements: &Elements) -> Ast {
+    match elements {
+        Elements::Box(bounds) => {
+            let dense =
+                (0..bounds.dimensions).flat_map(|dimension| bounds.range(dimension).into_iter().chain([Expr::Int(1)]));
+            Ast::Instance { statement: 0, counters: dense.collect() }
+        }
+        Elements::Scan(ast) => absorb_loops(ast),
+    }
+}
+
+/// Turns each innermost loop that just counts one subscript into a progression.
+fn absorb_loops(ast: &Ast) -> Ast {
+    match ast {
+        Ast::Instance { statement, counters } => {
+            let single = counters.iter().flat_map(|subscript| [subscript.clone(), subscript.clone(), Expr::Int(1)]);
+            Ast::Instance { statement: *statement, counters: single.collect() }
+        }
+        Ast::Block(parts) => Ast::Block(parts.iter().map(absorb_loops).collect()),
+        Ast::If { condition, then, otherwise } => Ast::If {
+            condition: condition.clone(),
+            then: Box::new(absorb_loops(then)),
+            otherwise: Box::new(absorb_loops(otherwise)),
+        },
+        Ast::For { iterator, first, last, step, body } => {
+            let mut body = absorb_loops(body);
+            if let Ast::Instance { counters, .. } = &mut body {
+                let mut moving =
+                    counters.chunks_mut(3).filter(|progression| progression.iter().any(|part| part.uses(*iterator)));
+                if let (Some(only), None) = (moving.next(), moving.next())
+                    && only[..2].iter().all(|end| *end == Expr::Symbol(*iterator))
+                {
+                    only.clone_from_slice(&[first.clone(), last.clone(), Expr::Int(*step)]);
+                    return body;
+                }
+            }
+            Ast::For {
+                iterator: *iterator,
+                first: first.clone(),
+                last: last.clone(),
+                step: *step,
+                body: Box::new(body),
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! How much work a region has, for the cost model. Each loop is taken at the middle of the loops around it.
+
+use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, Value};
+use polygpu_poly::{Bounds, Expr, Operator, Symbol};
+use polygpu_schedule::{Node, Plan};
+use polygpu_scop::{ParameterSource, Scop};
+use rustc_hash::FxHashMap;
+
+/// A guess at the iterations of a loop whose bounds depend on data.
+const UNKNOWN_TRIPS: f64 = 32.0;
+
+/// Gives a parameter as an `f64`, if it can be had.
+pub type Parameters<'a> = dyn FnMut(&mut Builder, usize) -> Option<Value> + 'a;
+
+pub struct Estimator<'a> {
+    parameters: &'a mut Parameters<'a>,
+    middles: FxHashMap<Symbol, Value>,
+}
+
+/// The region's work as a function of its inputs, unless that takes a load or more than the C text can print.
+pub fn size_test(scop: &Scop) -> Option<Function> {
+    let source = &scop.function;
+    let inputs = &source.params()[..source.params().len() - 1];
+    let mut function = Function::new("size_test", Linkage::Internal, &source.types(inputs), &[Type::F64]);
+    fn parameter(builder: &mut Builder, scop: &Scop, index: usize) -> Option<Value> {
+        match &scop.parameters[index].source {
+            &ParameterSource::Value(value) => {
+                let input =
+                    builder.function.params()[scop.function.params().iter().position(|&input| input == value)?];
+                builder.ty(input).is_int().then(|| builder.cast(Cast::SToF, input, Type::F64))
+            }
+            ParameterSource::Product(factors) => {
+                let factors: Vec<Value> =
+                    factors.iter().map(|&factor| parameter(builder, scop, factor as usize)).collect::<Option<_>>()?;
+                factors.into_iter().reduce(|product, factor| builder.binary(Binary::FMul, product, factor))
+            }
+        }
+    }
+    let builder = &mut Builder::new(&mut function);
+    let all: Vec<usize> = (0..scop.statements.len()).collect();
+    let work = Estimator::new(&mut |builder, index| parameter(builder, scop, index)).work(builder, scop, &all)?;
+    builder.return_(&[work]);
+    Some(function)
+}
+
+fn extreme(builder: &mut Builder, compare: Compare, left: Value, right: Value) -> Value {
+    let left_wins = builder.value(Op::Compare(compare), &[left, right], Type::Bool);
+    builder.select(left_wins, left, right)
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(parameters: &'a mut Parameters<'a>) -> Estimator<'a> {
+        Estimator { parameters, middles: FxHashMap::default() }
+    }
+
+    /// The operations of these statements.
+    pub fn work(&mut self, builder: &mut Builder, scop: &Scop, statements: &[usize]) -> Option<Value> {
+        let mut total = builder.float(Type::F64, 0.0);
+        for work in statements.iter().flat_map(|&statement| &scop.statements[statement].work) {
+            let (mut operations, mut depth) = (builder.float(Type::F64, work.operations.into()), 0);
+            for &index in &work.loops {
+                let trips = match &scop.loops[index].range {
+                    Some(range) => self.enter(builder, Symbol::Counter(depth), range)?,
+                    None => builder.float(Type::F64, UNKNOWN_TRIPS),
+                };
+                depth += u32::from(scop.loops[index].range.is_some());
+                operations = builder.binary(Binary::FMul, operations, trips);
+            }
+            total = builder.binary(Binary::FAdd, total, operations);
+        }
+        Some(total)
+    }
+
+    /// The launches of each kernel, and the threads of a typical one, in the order of the kernels.
+    pub fn launches(
+        &mut self,
+        builder: &mut Builder,
+        plan: &Plan,
+        nodes: &[Node],
+        runs: Value,
+        depth: u32,
+    ) -> Option<Vec<[Value; 2]>> {
+        let mut found = Vec::new();
+        for node in nodes {
+            match node {
+                Node::Loop { bounds, body } => {
+                    let trips = self.enter(builder, Symbol::Time(depth), &outer_range(bounds, 0))?;
+                    let runs = builder.binary(Binary::FMul, runs, trips);
+                    found.extend(self.launches(builder, plan, body, runs, depth + 1)?);
+                }
+                &Node::Launch(index) => {
+                    let (kernel, one) = (&plan.kernels[index], builder.float(Type::F64, 1.0));
+                    let mut threads = one;
+                    for axis in 0..kernel.axes.len() {
+                        let extent =
+                            self.enter(builder, kernel.symbols.coordinate(axis), &outer_range(&kernel.bounds, axis))?;
+                        threads = builder.binary(Binary::FMul, threads, extent);
+                    }
+                    found.push([runs, extreme(builder, Compare::FGt, threads, one)]);
+                }
+            }
+        }
+        Some(found)
+    }
+
+    /// Puts `symbol` at the middle of a range, and gives the range's length.
+    fn enter(&mut self, builder: &mut Builder, symbol: Symbol, [first, last]: &[Expr; 2]) -> Option<Value> {
+        let length =
+            self.value(builder, &(last.clone() - first.clone() + Expr::Int(1)).apply(Operator::Max, Expr::Int(0)))?;
+        let (ends, half) = (self.value(builder, &(first.clone() + last.clone()))?, builder.float(Type::F64, 0.5));
+        self.middles.insert(symbol, builder.binary(Binary::FMul, ends, half));
+        Some(length)
+    }
+
+    fn value(&mut self, builder: &mut Builder, expr: &Expr) -> Option<Value> {
+        let (operator, operands) = match expr {
+            Expr::Int(value) => return Some(builder.float(Type::F64, *value as f64)),
+            Expr::Symbol(Symbol::Parameter(index)) => return (self.parameters)(builder, *index as usize),
+            Expr::Symbol(symbol) => return Some(self.middles[symbol]),
+            Expr::Select(operands) => {
+                let (condition, if_true) = (self.value(builder, &operands[0])?, self.value(builder, &operands[1])?);
+                let if_false = self.value(builder, &operands[2])?;
+                return Some(builder.select(condition, if_true, if_false));
+            }
+            Expr::Bool(truth) => return Some(builder.bool(*truth)),
+            Expr::Binary(operator, operands) => (*operator, operands),
+        };
+        let (left, right) = (self.value(builder, &operands[0])?, self.value(builder, &operands[1])?);
+        let divisor = if let Expr::Int(divisor) = operands[1] { divisor as f64 } else { 1.0 };
+        Some(match operator {
+            Operator::Add => builder.binary(Binary::FAdd, left, right),
+            Operator::Sub => builder.binary(Binary::FSub, left, right),
+            Operator::Mul => builder.binary(Binary::FMul, left, right),
+            Operator::FloorDiv | Operator::Div => {
+                let inverse = builder.float(Type::F64, divisor.recip());
+                builder.binary(Binary::FMul, left, inverse)
+            }
+            Operator::FloorRem | Operator::Rem => builder.float(Type::F64, (divisor - 1.0) / 2.0),
+            Operator::Min => extreme(builder, Compare::FLt, left, right),
+            Operator::Max => extreme(builder, Compare::FGt, left, right),
+            Operator::Equal => builder.compare(Compare::FEq, left, right),
+            Operator::AtMost => builder.compare(Compare::FLe, left, right),
+            Operator::And => builder.select(left, right, left),
+            Operator::Or => builder.select(left, left, right),
+        })
+    }
+}
+
+/// The range of a dimension as if every piece were present: a middle need not lie on a piece's lattice.
+fn outer_range(bounds: &Bounds, dimension: usize) -> [Expr; 2] {
+    let mut everywhere = bounds.clone();
+    everywhere.pieces.iter_mut().for_each(|piece| piece.present = Expr::Bool(true));
+    everywhere.range(dimension)
+}

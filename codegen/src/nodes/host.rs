@@ -1,0 +1,185 @@
+//! Builds a region's host code: preloads, checks, host loops and launches. The `abi` crate describes the protocol.
+
+use std::mem::offset_of;
+
+use polygpu_abi::{ArrayInfo, Decline, Estimate, Runtime};
+use polygpu_arch::Arch;
+use polygpu_ir::{Binary, Builder, Cast, Compare, Diagnostic, Function, Linkage, Type, Value};
+use polygpu_poly::{Expr, Operator, Symbol};
+use polygpu_schedule::{Node, Plan};
+use polygpu_scop::Scop;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arrays::Descriptors;
+use super::estimate::Estimator;
+use super::index::Indices;
+use super::kernel::{Kernels, kernel_name};
+use super::memory::Argument;
+use super::preload::Invariants;
+use super::runtime::{Link, allocate, load_at, return_declined, slots, store_at};
+
+/// With the status pointer, they fit the 4,096 bytes of a launch.
+const MAX_ARGUMENTS: usize = 500;
+
+pub struct Host {
+    /// `i64 (runtime table, image, outputs, inputs...)`: 1 if the device did the work, 0 if nothing has changed.
+    pub function: Function,
+    pub arrays: Vec<ArrayInfo>,
+}
+
+/// Drops the parameters that the optimized `kernels` no longer use, and builds the code that launches them.
+pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) -> Result<Host, Diagnostic> {
+    drop_unused_arguments(kernels);
+    let source = &scop.function;
+    let inputs = source.types(&source.params()[..source.params().len() - 1]);
+    let mut function =
+        Function::new(source.name.clone(), Linkage::Internal, &[&[Type::PTR; 3], &inputs[..]].concat(), &[Type::I64]);
+    function.loc = source.loc;
+    let params = function.params().to_vec();
+    let (builder, link) = (&mut Builder::new(&mut function), Link { table: params[0], image: params[1] });
+    let mut invariants = Invariants::new(scop, link, &[&params[3..], &params[2..3]].concat());
+    invariants.indices.limits = kernels.limits.clone();
+
+    let estimates = estimate(builder, &mut invariants, plan);
+    for load in &scop.invariant_loads {
+        invariants.value(builder, source[load.inst].results[0]);
+    }
+    (0..scop.parameters.len()).for_each(|parameter| _ = invariants.parameter(builder, parameter));
+    (0..scop.assumptions.len()).for_each(|assumption| invariants.check_assumption(builder, assumption));
+    let descriptors = Descriptors::build(builder, &mut invariants, plan);
+    let session =
+        link.call(builder, offset_of!(Runtime, begin), &[link.image, descriptors.address, estimates], &[Type::PTR]);
+    let session = session.expect("it has a result");
+    let is_refused = builder.compare_int(Compare::Eq, session, 0);
+    builder.if_then(is_refused, return_declined);
+
+    let mut constants = FxHashMap::default();
+    for &argument in kernels.arguments.iter().flatten() {
+        let value = match argument {
+            Argument::Symbol(_) => continue,
+            Argument::Invariant(value) => invariants.value(builder, value),
+            Argument::Origin { array, of_mask } => descriptors.origin(builder, array, of_mask),
+            Argument::Pitch { array, dimension, of_mask } => descriptors.pitch(builder, array, dimension, of_mask),
+        };
+        constants.insert(
+            argument,
+            if builder.ty(value) == Type::Bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value },
+        );
+    }
+    let launcher = Launcher { plan, arch, link, session, arguments: &kernels.arguments, constants };
+    launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0);
+    descriptors.report_writes(builder, &mut invariants, plan, session);
+    let succeeded = link.call(builder, offset_of!(Runtime, end), &[session], &[Type::I64]);
+    builder.return_(succeeded.as_slice());
+
+    if invariants.indices.limits.unattainable {
+        return Err(Diagnostic::new(source.loc, "its subscripts or bounds do not fit in 64 bits"));
+    }
+    if let Some(index) = kernels.arguments.iter().position(|arguments| arguments.len() > MAX_ARGUMENTS) {
+        return Err(Diagnostic::new(
+            plan.kernels[index].loc,
+            format!("its kernel needs more than {MAX_ARGUMENTS} arguments"),
+        ));
+    }
+    invariants.finish(builder);
+    Ok(Host { function, arrays: descriptors.infos })
+}
+
+fn drop_unused_arguments(kernels: &mut Kernels) {
+    for (index, arguments) in kernels.arguments.iter_mut().enumerate() {
+        let kernel = kernels.module.function_mut(&kernel_name(index)).expect("passes keep every kernel");
+        let used: FxHashSet<Value> =
+            kernel.walk(kernel.body()).into_iter().flat_map(|inst| kernel[inst].args.clone()).collect();
+        let (status, params) = (kernel.params()[0], kernel.params()[1..].iter().copied());
+        let (params, kept): (Vec<Value>, Vec<Argument>) =
+            params.zip(arguments.iter().copied()).filter(|(param, _)| used.contains(param)).unzip();
+        kernel.noalias.retain(|param| used.contains(param));
+        kernel.set_params(kernel.body(), [vec![status], params].concat());
+        *arguments = kept;
+    }
+}
+
+/// Declines a region with too little work, before anything else is loaded or checked. Gives the kernels' estimates.
+fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> Value {
+    let (scop, link) = (invariants.scop, invariants.link);
+    let mut parameter = |builder: &mut Builder, index| {
+        let value = invariants.parameter(builder, index);
+        Some(builder.cast(Cast::SToF, value, Type::F64))
+    };
+    let mut estimator = Estimator::new(&mut parameter);
+    let work: Vec<Value> =
+        plan.kernels.iter().flat_map(|kernel| estimator.work(builder, scop, &kernel.statements)).collect();
+    let zero = builder.float(Type::F64, 0.0);
+    let total = work.iter().fold(zero, |total, &work| builder.binary(Binary::FAdd, total, work));
+    let least = load_at(builder, link.table, offset_of!(Runtime, min_work), Type::F64);
+    let is_small = builder.compare(Compare::FLt, total, least);
+    link.decline_if(builder, is_small, Decline::TooSmall);
+
+    let (estimates, once) = (allocate::<Estimate>(builder, plan.kernels.len()), builder.float(Type::F64, 1.0));
+    let launches = estimator.launches(builder, plan, &plan.nodes, once, 0).expect("the host has every parameter");
+    for (kernel, ([launches, threads], work)) in launches.into_iter().zip(work).enumerate() {
+        let fields = [
+            (offset_of!(Estimate, launches), launches),
+            (offset_of!(Estimate, threads), threads),
+            (offset_of!(Estimate, work), work),
+        ];
+        fields
+            .into_iter()
+            .for_each(|(field, value)| store_at(builder, estimates, kernel * size_of::<Estimate>() + field, value));
+    }
+    estimates
+}
+
+struct Launcher<'a> {
+    plan: &'a Plan,
+    arch: &'a Arch,
+    link: Link,
+    session: Value,
+    arguments: &'a [Vec<Argument>],
+    /// The arguments that are the same in every launch.
+    constants: FxHashMap<Argument, Value>,
+}
+
+impl Launcher<'_> {
+    fn nodes(&self, builder: &mut Builder, indices: &mut Indices, nodes: &[Node], depth: u32) {
+        for node in nodes {
+            match node {
+                Node::Loop { bounds, body } => {
+                    indices.for_each(builder, Symbol::Time(depth), &bounds.range(0), 1, |builder, indices| {
+                        self.nodes(builder, indices, body, depth + 1);
+                    })
+                }
+                &Node::Launch(kernel) => {
+                    indices.when(builder, &self.plan.kernels[kernel].bounds.present(), |builder, indices| {
+                        self.launch(builder, indices, kernel, &[]);
+                    })
+                }
+            }
+        }
+    }
+
+    /// Covers the axes after those whose `blocks` are known. A grid past the device's limit takes several launches.
+    fn launch(&self, builder: &mut Builder, indices: &mut Indices, index: usize, blocks: &[Value]) {
+        let (kernel, axis) = (&self.plan.kernels[index], blocks.len());
+        if let Some(size) = kernel.axes.get(axis).map(|axis| i64::from(axis.size())) {
+            let (range, origin, most) =
+                (kernel.bounds.range(axis), kernel.symbols.origin(axis), i64::from(self.arch.max_grid[axis]));
+            return indices.for_each(builder, origin, &range, most * size, |builder, indices| {
+                let left =
+                    (range[1].clone() - Expr::Symbol(origin)).apply(Operator::Div, Expr::Int(size)) + Expr::Int(1);
+                let count = indices.value(builder, &left.apply(Operator::Min, Expr::Int(most)));
+                self.launch(builder, indices, index, &[blocks, &[count]].concat());
+            });
+        }
+        let mut blocks = blocks.to_vec();
+        blocks.resize(3, builder.int(Type::I64, 1));
+        let value = |argument: &Argument| match argument {
+            Argument::Symbol(symbol) => indices.bound(*symbol).expect("a kernel takes only symbols of the host"),
+            constant => self.constants[constant],
+        };
+        let arguments: Vec<Value> = self.arguments[index].iter().map(value).collect();
+        let args =
+            [self.session, builder.int(Type::I64, index as i64), slots(builder, &blocks), slots(builder, &arguments)];
+        self.link.call(builder, offset_of!(Runtime, launch), &args, &[]);
+    }
+}

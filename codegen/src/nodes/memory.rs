@@ -1,0 +1,164 @@
+//! A kernel's arguments, and where its arrays are.
+
+use polygpu_ir::{Builder, Flags, Inst, Space, Type, Value};
+use polygpu_poly::{Expr, Linear, Symbol};
+use polygpu_schedule::Kernel;
+use polygpu_scop::{Access, Scop, Storage};
+use rustc_hash::FxHashMap;
+
+use super::index::Indices;
+
+/// What the host passes for one parameter of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    /// A parameter of the model, a host loop's counter, or the first coordinate of a launch.
+    Symbol(Symbol),
+    Invariant(Value),
+    Origin {
+        array: usize,
+        of_mask: bool,
+    },
+    Pitch {
+        array: usize,
+        dimension: usize,
+        of_mask: bool,
+    },
+}
+
+/// What one of a thread's points has to itself.
+#[derive(Default)]
+pub struct Point {
+    /// From the thread's first point, along each axis.
+    pub offsets: Vec<i64>,
+    /// The address of each private array and accumulator.
+    pub slots: FxHashMap<usize, Value>,
+}
+
+pub struct Memory<'a> {
+    pub scop: &'a Scop,
+    pub kernel: &'a Kernel,
+    /// One for each parameter after the status pointer.
+    pub arguments: Vec<Argument>,
+    /// For each load that a tile serves: the address for the thread's first point, and the bytes for each step
+    /// along an axis.
+    pub staged: FxHashMap<(usize, Inst), (Value, Vec<i64>)>,
+}
+
+impl Point {
+    /// An expression of the coordinates, at this point.
+    pub fn shift(&self, kernel: &Kernel, expr: &Expr) -> Expr {
+        expr.substitute(&|symbol| {
+            let axis = (0..self.offsets.len()).find(|&axis| kernel.symbols.coordinate(axis) == symbol)?;
+            Some(Expr::Symbol(symbol) + Expr::Int(self.offsets[axis]))
+        })
+    }
+}
+
+/// `pointer + subscript * stride`. A constant part is added last, so that neighbouring accesses share the rest.
+pub fn advance(builder: &mut Builder, indices: &mut Indices, pointer: Value, subscript: &Expr, stride: Value) -> Value {
+    let (varying, constant) = match subscript.linear() {
+        Some(linear) => (Linear { constant: 0, ..linear.clone() }.expr(), linear.constant),
+        None => (subscript.clone(), 0),
+    };
+    let mut pointer = pointer;
+    if varying != Expr::Int(0) {
+        let index = indices.value(builder, &varying);
+        pointer = builder.index(pointer, index, stride);
+    }
+    match builder.function.constant(stride) {
+        _ if constant == 0 => pointer,
+        Some(bytes) => builder.field(pointer, constant.wrapping_mul(bytes)),
+        None => {
+            let index = builder.int(Type::I64, constant);
+            builder.index(pointer, index, stride)
+        }
+    }
+}
+
+impl Memory<'_> {
+    /// The kernel's parameter for `argument`, which is added on first use.
+    pub fn argument(&mut self, builder: &mut Builder, argument: Argument, ty: Type) -> Value {
+        let function = &mut *builder.function;
+        if let Some(position) = self.arguments.iter().position(|known| *known == argument) {
+            return function.params()[position + 1];
+        }
+        self.arguments.push(argument);
+        let parameter = function.add_param(function.body(), ty);
+        let name = match argument {
+            Argument::Origin { array, .. } => {
+                function.noalias.push(parameter);
+                Some(self.scop.arrays[array].name.as_str().into())
+            }
+            Argument::Pitch { array, .. } => Some(format!("{}_pitch", self.scop.arrays[array].name).into()),
+            Argument::Invariant(value) => self.scop.function.names.get(&value).cloned(),
+            Argument::Symbol(symbol) => Some(self.scop.describe(&Expr::Symbol(symbol), None).into()),
+        };
+        function.names.extend(name.map(|name| (parameter, name)));
+        parameter
+    }
+
+    /// The address of an element in device memory, or of its flag in the array's mask.
+    pub fn global(
+        &mut self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        array: usize,
+        subscripts: &[Expr],
+        of_mask: bool,
+    ) -> Value {
+        let mut pointer = self.argument(builder, Argument::Origin { array, of_mask }, Type::Ptr(Space::Global));
+        for (dimension, subscript) in subscripts.iter().enumerate().filter(|(_, subscript)| **subscript != Expr::Int(0))
+        {
+            let stride = if dimension + 1 < subscripts.len() {
+                self.argument(builder, Argument::Pitch { array, dimension, of_mask }, Type::I64)
+            } else {
+                builder.int(Type::I64, if of_mask { 1 } else { self.scop.arrays[array].unit.into() })
+            };
+            pointer = advance(builder, indices, pointer, subscript, stride);
+        }
+        pointer
+    }
+
+    /// Loads from device memory, through the read-only path if the kernel never writes the array.
+    pub fn load_global(
+        &mut self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        array: usize,
+        subscripts: &[Expr],
+        ty: Type,
+    ) -> Value {
+        let address = self.global(builder, indices, array, subscripts, false);
+        let value = builder.load(ty, address);
+        let mut accesses = self.scop.accesses_to(array);
+        let is_written =
+            accesses.any(|(statement, access)| access.is_write && self.kernel.statements.contains(&statement));
+        if is_written { value } else { builder.flagged(value, Flags::INVARIANT) }
+    }
+
+    /// The address of an access that stays on the chip.
+    pub fn on_chip(
+        &self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        point: &Point,
+        statement: usize,
+        access: &Access,
+        subscripts: &[Expr],
+    ) -> Option<Value> {
+        if let Some((first, steps)) = self.staged.get(&(statement, access.inst)) {
+            return Some(
+                builder.field(*first, steps.iter().zip(&point.offsets).map(|(step, offset)| step * offset).sum()),
+            );
+        }
+        let (mut pointer, array) = (*point.slots.get(&access.array)?, &self.scop.arrays[access.array]);
+        if let (Storage::Local { depth, .. }, true) = (array.storage, self.kernel.private.contains(&access.array)) {
+            for (subscript, stride) in subscripts.iter().zip(&array.strides).skip(depth) {
+                let &Expr::Int(bytes) = stride else { unreachable!("a local with a variable stride is not modelled") };
+                let stride = builder.int(Type::I64, bytes);
+                pointer = advance(builder, indices, pointer, subscript, stride);
+            }
+        }
+        Some(pointer)
+    }
+}

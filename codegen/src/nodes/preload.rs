@@ -1,0 +1,159 @@
+//! The host's values of a region's invariants: its loads, what is computed from them, and the parameters.
+//!
+//! Each is built on first use, after what it depends on. Every use that may be the first is outside all loops and
+//! conditions of the host code.
+
+use std::mem::offset_of;
+
+use polygpu_abi::{Decline, Runtime};
+use polygpu_ir::{Binary, Builder, Compare, Inst, Op, Type, Value, ValueMap};
+use polygpu_poly::{Expr, Symbol};
+use polygpu_scop::{InvariantLoad, ParameterSource, Scop};
+
+use super::checks::{self, Checked};
+use super::index::{Indices, Magnitude};
+use super::runtime::{Link, allocate};
+
+pub struct Invariants<'a> {
+    pub scop: &'a Scop,
+    pub link: Link,
+    /// Has the parameters that have been built.
+    pub indices: Indices,
+    values: ValueMap,
+    checked_assumptions: Vec<bool>,
+    /// For each parameter, the constants of its range check. They are filled in once all limits are known.
+    range_checks: Vec<(usize, [Inst; 2])>,
+}
+
+impl<'a> Invariants<'a> {
+    /// `arguments` are the values of the region's own parameters.
+    pub fn new(scop: &'a Scop, link: Link, arguments: &[Value]) -> Invariants<'a> {
+        let values = scop.function.params().iter().copied().zip(arguments.iter().copied()).collect();
+        let checked_assumptions = vec![false; scop.assumptions.len()];
+        Invariants {
+            scop,
+            link,
+            indices: Indices::new(Type::I64),
+            values,
+            checked_assumptions,
+            range_checks: Vec::new(),
+        }
+    }
+
+    pub fn value(&mut self, builder: &mut Builder, value: Value) -> Value {
+        if let Some(&known) = self.values.get(&value) {
+            return known;
+        }
+        let (scop, ty) = (self.scop, self.scop.function.ty(value));
+        let inst = scop.function.def_inst(value).expect("the region's parameters are known from the start");
+        let args: Vec<Value> = scop.function[inst].args.iter().map(|&arg| self.value(builder, arg)).collect();
+        let result = match (scop.invariant_loads.iter().find(|load| load.inst == inst), &scop.function[inst].op) {
+            (Some(load), _) => self.load(builder, load, args[0], ty),
+            (_, &Op::Binary(op @ (Binary::SDiv | Binary::SRem | Binary::UDiv | Binary::URem))) => {
+                divide_without_trap(builder, op, args[0], args[1])
+            }
+            (_, op) => builder.value(op.clone(), &args, ty),
+        };
+        self.values.insert(value, result);
+        result
+    }
+
+    /// The loaded value where the source reaches the load, and zero elsewhere.
+    fn load(&mut self, builder: &mut Builder, load: &InvariantLoad, address: Value, ty: Type) -> Value {
+        load.assumptions.iter().for_each(|&assumption| self.check_assumption(builder, assumption));
+        let (is_reached, link) = (self.expr(builder, &load.context), self.link);
+        let read = |builder: &mut Builder| {
+            if !load.speculative {
+                return vec![builder.load(ty, address)];
+            }
+            let (copy, bytes) = (allocate::<u64>(builder, 1), builder.int(Type::I64, ty.bytes().into()));
+            let could = link.call(builder, offset_of!(Runtime, try_read), &[copy, address, bytes], &[Type::I64]);
+            let failed = builder.compare_int(Compare::Eq, could.expect("it has a result"), 0);
+            link.decline_if(builder, failed, Decline::Unreadable);
+            vec![builder.load(ty, copy)]
+        };
+        builder.if_else(is_reached, read, |builder| vec![builder.int(ty, 0)])[0]
+    }
+
+    pub fn parameter(&mut self, builder: &mut Builder, index: usize) -> Value {
+        let symbol = Symbol::Parameter(index as u32);
+        if let Some(known) = self.indices.bound(symbol) {
+            return known;
+        }
+        let value = match &self.scop.parameters[index].source {
+            &ParameterSource::Value(value) => {
+                let value = self.value(builder, value);
+                builder.resize(value, Type::I64, true)
+            }
+            ParameterSource::Product(factors) => {
+                let product =
+                    factors.iter().fold(Expr::Int(1), |product, &factor| product * Expr::parameter(factor as usize));
+                self.polynomial(builder, &product)
+            }
+        };
+        // `-limit <= value <= limit` is `value + limit <= 2 * limit` on unsigned numbers.
+        let constants = [0, -1].map(|bits| builder.inst(Op::Const(bits), &[], &[Type::I64]));
+        let [limit, width] = constants.map(|constant| builder.function[constant].results[0]);
+        let shifted = builder.binary(Binary::Add, value, limit);
+        let is_outside = builder.compare(Compare::UGt, shifted, width);
+        self.link.decline_if(builder, is_outside, Decline::Assumption);
+        self.range_checks.push((index, constants));
+        self.indices.bind(symbol, value, Magnitude::parameter(index));
+        value
+    }
+
+    /// Builds the parameters that `expr` uses.
+    pub fn prepare(&mut self, builder: &mut Builder, expr: &Expr) {
+        for symbol in expr.symbols() {
+            if let Symbol::Parameter(index) = symbol {
+                self.parameter(builder, index as usize);
+            }
+        }
+    }
+
+    pub fn expr(&mut self, builder: &mut Builder, expr: &Expr) -> Value {
+        self.prepare(builder, expr);
+        self.indices.value(builder, expr)
+    }
+
+    /// An expression that may multiply parameters. If that overflows, the original code runs.
+    pub fn polynomial(&mut self, builder: &mut Builder, expr: &Expr) -> Value {
+        self.prepare(builder, expr);
+        let mut checked = Checked::new(builder);
+        let [value, _] = checked.interval(builder, &self.indices, expr, &[]);
+        self.link.decline_if(builder, checked.overflowed, Decline::Assumption);
+        value
+    }
+
+    pub fn check_assumption(&mut self, builder: &mut Builder, index: usize) {
+        if !std::mem::replace(&mut self.checked_assumptions[index], true) {
+            let scop = self.scop;
+            let is_violated = checks::violation(builder, self, &scop.assumptions[index].kind);
+            self.link.decline_if(builder, is_violated, Decline::Assumption);
+        }
+    }
+
+    /// Puts the limits into the parameters' range checks.
+    pub fn finish(self, builder: &mut Builder) {
+        for (parameter, [limit, width]) in self.range_checks {
+            if let Some(&bound) = self.indices.limits.parameters.get(&parameter) {
+                builder.function[limit].op = Op::Const(bound as i64);
+                builder.function[width].op = Op::Const((bound as i64).wrapping_mul(2));
+            }
+        }
+    }
+}
+
+/// The source may never reach this division. If it does, the operands are ones that do not trap.
+fn divide_without_trap(builder: &mut Builder, op: Binary, dividend: Value, divisor: Value) -> Value {
+    let (zero, one) = (builder.int(builder.ty(divisor), 0), builder.int(builder.ty(divisor), 1));
+    let is_zero = builder.compare(Compare::Eq, divisor, zero);
+    let (mut dividend, mut divisor) = (dividend, builder.select(is_zero, one, divisor));
+    if matches!(op, Binary::SDiv | Binary::SRem) {
+        let (is_minus_one, negated) =
+            (builder.compare_int(Compare::Eq, divisor, -1), builder.binary(Binary::Sub, zero, dividend));
+        (dividend, divisor) =
+            (builder.select(is_minus_one, negated, dividend), builder.select(is_minus_one, one, divisor));
+    }
+    builder.binary(op, dividend, divisor)
+}

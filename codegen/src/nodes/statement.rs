@@ -1,0 +1,153 @@
+//! One instance of a statement: the source's instructions, with the model's counters and addresses.
+
+use polygpu_ir::{Binary, Block, Builder, Compare, Counter, Flags, Inst, Op, Type, Value, ValueMap};
+use polygpu_poly::{Expr, Symbol};
+use polygpu_scop::{Access, Product};
+use rustc_hash::FxHashMap;
+
+use super::index::Indices;
+use super::memory::{Argument, Memory, Point};
+
+/// Loops inside a statement count in symbols from here on, above any that a schedule uses.
+const FIRST_INNER_TIME: usize = 1000;
+
+struct Instance<'a, 'k> {
+    memory: &'a mut Memory<'k>,
+    indices: &'a mut Indices,
+    point: &'a Point,
+    statement: usize,
+    counters: Vec<Expr>,
+    values: ValueMap,
+    break_targets: FxHashMap<Inst, Inst>,
+}
+
+pub fn build_instance(
+    builder: &mut Builder,
+    indices: &mut Indices,
+    memory: &mut Memory,
+    point: &Point,
+    statement: usize,
+    counters: &[Expr],
+) {
+    let insts = &memory.scop.statements[statement].insts;
+    let (values, break_targets) = (ValueMap::default(), FxHashMap::default());
+    let mut instance =
+        Instance { memory, indices, point, statement, counters: counters.to_vec(), values, break_targets };
+    insts.iter().for_each(|&inst| instance.copy(builder, inst));
+}
+
+impl Instance<'_, '_> {
+    fn value(&mut self, builder: &mut Builder, value: Value) -> Value {
+        let (scop, ty) = (self.memory.scop, self.memory.scop.function.ty(value));
+        if let Some(products) = scop.counters.get(&value) {
+            self.counter(builder, products, ty)
+        } else if let Some(bits) = scop.function.constant(value) {
+            builder.int(ty, bits)
+        } else if !scop.invariants.contains(&value) {
+            self.values[&value]
+        } else if ty == Type::Bool {
+            let flag = self.memory.argument(builder, Argument::Invariant(value), Type::I32);
+            builder.compare_int(Compare::Ne, flag, 0)
+        } else {
+            self.memory.argument(builder, Argument::Invariant(value), ty)
+        }
+    }
+
+    fn values(&mut self, builder: &mut Builder, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.value(builder, value)).collect()
+    }
+
+    /// A source counter. Products wrap in its own type, as they did in the source.
+    fn counter(&mut self, builder: &mut Builder, products: &[Product], ty: Type) -> Value {
+        let mut sum = builder.int(ty, 0);
+        for factors in products {
+            let mut product = builder.int(ty, 1);
+            for factor in factors {
+                let factor = self.indices.value(builder, &factor.at(&self.counters));
+                let factor = builder.resize(factor, ty, true);
+                product = builder.binary(Binary::Mul, factor, product);
+            }
+            sum = builder.binary(Binary::Add, product, sum);
+        }
+        sum
+    }
+
+    fn copy(&mut self, builder: &mut Builder, inst: Inst) {
+        let scop = self.memory.scop;
+        let (source, data) = (&scop.function, &scop.function[inst]);
+        builder.loc = data.loc;
+        if let Some(access) = scop.statements[self.statement].accesses.iter().find(|access| access.inst == inst) {
+            return self.access(builder, access);
+        }
+        if let Some(range) = scop.loops.iter().find_map(|model| model.range.as_ref().filter(|_| model.inst == inst)) {
+            return self.affine_loop(builder, inst, range);
+        }
+        let op = if let Op::Break(target) = data.op { Op::Break(self.break_targets[&target]) } else { data.op.clone() };
+        let args = self.values(builder, &data.args);
+        let copy = builder.inst(op, &args, &source.types(&data.results));
+        builder.function[copy].flags = data.flags - Flags::INVARIANT;
+        self.break_targets.insert(inst, copy);
+        for &block in &data.blocks {
+            builder.nested(copy, &source.types(source.block_params(block)), |builder, params| {
+                self.copy_block(builder, block, params)
+            });
+        }
+        self.values.extend(data.results.iter().copied().zip(builder.function[copy].results.clone()));
+    }
+
+    fn copy_block(&mut self, builder: &mut Builder, block: Block, params: &[Value]) -> Vec<Value> {
+        let scop = self.memory.scop;
+        self.values.extend(scop.function.block_params(block).iter().copied().zip(params.iter().copied()));
+        for &inst in scop.function.insts(block).iter().filter(|inst| scop.needed.contains(inst)) {
+            self.copy(builder, inst);
+        }
+        Vec::new()
+    }
+
+    /// A loop inside the statement. It counts as the model does, since the subscripts are in those terms.
+    fn affine_loop(&mut self, builder: &mut Builder, inst: Inst, range: &[Expr; 2]) {
+        let data = &self.memory.scop.function[inst];
+        let [first, last] = range.each_ref().map(|end| end.at(&self.counters));
+        let magnitude = self.indices.counter_magnitude(&first, &last, 1);
+        let (start, bound) = (self.indices.value(builder, &first), self.indices.value(builder, &last));
+        let initial = self.values(builder, &data.args[2..]);
+        let header = Counter { start, compare: Compare::SLe, bound, step: 1, flags: Flags::NO_WRAP };
+        let results = builder.for_(header, &initial, |builder, counter, carried| {
+            let symbol = Symbol::Time((FIRST_INNER_TIME + self.counters.len()) as u32);
+            self.indices.bind(symbol, counter, magnitude);
+            self.counters.push(Expr::Symbol(symbol));
+            let yielded = self.copy_block(builder, data.blocks[0], &[&[counter], carried].concat());
+            self.counters.pop();
+            yielded
+        });
+        self.values.extend(data.results[1..].iter().copied().zip(results));
+    }
+
+    fn access(&mut self, builder: &mut Builder, access: &Access) {
+        let data = &self.memory.scop.function[access.inst];
+        let subscripts: Vec<Expr> = access.subscripts.iter().map(|subscript| subscript.at(&self.counters)).collect();
+        let on_chip = self.memory.on_chip(builder, self.indices, self.point, self.statement, access, &subscripts);
+        if !access.is_write {
+            let loaded = match on_chip {
+                Some(address) => builder.load(access.ty, address),
+                None => self.memory.load_global(builder, self.indices, access.array, &subscripts, access.ty),
+            };
+            self.values.insert(data.results[0], loaded);
+            return;
+        }
+        let (value, memory) = (self.value(builder, data.args[1]), &mut *self.memory);
+        self.indices.when(builder, &access.guard.at(&self.counters), |builder, indices| {
+            let address = on_chip.unwrap_or_else(|| memory.global(builder, indices, access.array, &subscripts, false));
+            builder.store(address, value);
+            let array = &memory.scop.arrays[access.array];
+            if access.conditional && array.is_on_host() {
+                let (flags, one) =
+                    (memory.global(builder, indices, access.array, &subscripts, true), builder.int(Type::I8, 1));
+                for unit in 0..access.ty.bytes() / array.unit {
+                    let flag = builder.field(flags, unit.into());
+                    builder.store(flag, one);
+                }
+            }
+        });
+    }
+}

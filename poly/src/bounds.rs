@@ -1,0 +1,78 @@
+//! The bounding box of a set, in a form that generated code can evaluate.
+
+use std::collections::BTreeMap;
+
+use crate::{Expr, Operator, Result, Set};
+
+/// The box of one convex part of a set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Piece {
+    /// Whether this part has points.
+    pub present: Expr,
+    /// The least and the greatest value of each dimension, where it has.
+    pub ranges: Vec<[Expr; 2]>,
+}
+
+/// The smallest box around the pieces that are present. Joining them at run time is far cheaper than having isl
+/// tell apart all the orders that their ends can have.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Bounds {
+    pub dimensions: usize,
+    pub pieces: Vec<Piece>,
+}
+
+impl Set {
+    pub fn bounds(&self) -> Result<Bounds> {
+        let dimensions = self.dimensions()?;
+        let mut pieces = Vec::new();
+        for part in self.coalesce().pieces()? {
+            let range = |dimension| Ok([part.min(dimension).expr()?, part.max(dimension).expr()?]);
+            let ranges = (0..dimensions as u32).map(range).collect::<Result<_>>()?;
+            pieces.push(Piece { present: part.params().condition()?, ranges });
+        }
+        Ok(Bounds { dimensions, pieces })
+    }
+}
+
+impl Bounds {
+    /// Whether there are points.
+    pub fn present(&self) -> Expr {
+        self.pieces.iter().fold(Expr::Bool(false), |any, piece| any.or(piece.present.clone()))
+    }
+
+    /// The least and the greatest value of a dimension. Without points, they are 0 and -1.
+    pub fn range(&self, dimension: usize) -> [Expr; 2] {
+        [(0, Operator::Min, 0), (1, Operator::Max, -1)].map(|(side, operator, without_points)| {
+            let mut ends: BTreeMap<&Expr, Expr> = BTreeMap::new();
+            for piece in &self.pieces {
+                let present = ends.entry(&piece.ranges[dimension][side]).or_insert(Expr::Bool(false));
+                *present = present.clone().or(piece.present.clone());
+            }
+            // An absent piece repeats the end of a present one.
+            let choose =
+                |otherwise: Expr, (&end, present): (&&Expr, &Expr)| present.clone().select(end.clone(), otherwise);
+            let any = ends.iter().fold(Expr::Int(without_points), choose);
+            ends.iter()
+                .rev()
+                .skip(1)
+                .fold(any.clone(), |extreme, end| extreme.apply(operator, choose(any.clone(), end)))
+        })
+    }
+
+    /// The number of values from the least to the greatest of a dimension, if constants bound it.
+    pub fn constant_extent(&self, dimension: usize) -> Option<i64> {
+        let (mut least, mut greatest) = (i64::MAX, i64::MIN);
+        for piece in &self.pieces {
+            let [Expr::Int(first), Expr::Int(last)] = piece.ranges[dimension] else { return None };
+            (least, greatest) = (least.min(first), greatest.max(last));
+        }
+        greatest.checked_sub(least)?.checked_add(1)
+    }
+
+    /// The bounds of these dimensions, in this order.
+    pub fn select(&self, dimensions: &[usize]) -> Bounds {
+        let ranges = |piece: &Piece| dimensions.iter().map(|&dimension| piece.ranges[dimension].clone()).collect();
+        let pieces = self.pieces.iter().map(|piece| Piece { present: piece.present.clone(), ranges: ranges(piece) });
+        Bounds { dimensions: dimensions.len(), pieces: pieces.collect() }
+    }
+}

@@ -1,0 +1,26 @@
+//! A small safe layer over isl, and the integer expressions that go into it and come out.
+//!
+//! Each thread has one isl context. An operation that fails gives a null object, which every later operation passes
+//! on; so only the questions that leave isl return a [`Result`].
+
+// Linked for the library that it builds. Its wrappers lack the AST options and mishandle null objects.
+extern crate isl_rs as _;
+
+mod ast;
+mod bounds;
+mod context;
+mod convert;
+mod expr;
+mod flow;
+mod objects;
+mod scheduler;
+mod tree;
+
+pub use ast::{Ast, generate};
+pub use bounds::{Bounds, Piece};
+pub use context::{Error, Result, with_budget};
+pub use expr::{Expr, Linear, Operator, Symbol};
+pub use flow::{Flow, Order};
+pub use objects::{Map, Set};
+pub use scheduler::compute_schedule;
+pub use tree::{Member, Tree};

@@ -1,0 +1,75 @@
+//! Runs passes as `--disable-pass` and `--print-after` ask, and collects their remarks.
+
+use std::fmt::Display;
+
+use polygpu_ir::{Diagnostic, Function, Loc, Module, Remarks};
+use polygpu_opt as opt;
+
+use crate::pipeline::{Options, Refusal};
+
+pub struct Passes<'a> {
+    pub options: &'a Options,
+    pub remarks: Remarks,
+    printed: &'a mut String,
+}
+
+impl<'a> Passes<'a> {
+    pub fn new(options: &'a Options, printed: &'a mut String) -> Passes<'a> {
+        Passes { options, remarks: Remarks::default(), printed }
+    }
+
+    pub fn is_enabled(&self, name: &str) -> bool {
+        !self.options.disabled_passes.iter().any(|disabled| disabled == name)
+    }
+
+    /// For a pass without which nothing is offloaded.
+    pub fn require(&self, name: &str, loc: Loc) -> Result<(), Refusal> {
+        let refusal =
+            || Refusal { obstacle: Diagnostic::new(loc, format!("the pass `{name}` is disabled")), try_parts: false };
+        if self.is_enabled(name) { Ok(()) } else { Err(refusal()) }
+    }
+
+    pub fn print(&mut self, name: &str, result: &dyn Display) {
+        if self.options.print_after.iter().any(|wanted| wanted == name) {
+            *self.printed += &format!("// after {name}\n{result}\n");
+        }
+    }
+
+    /// Gives whether the pass ran and changed something.
+    pub fn run(
+        &mut self,
+        name: &str,
+        function: &mut Function,
+        pass: impl FnOnce(&mut Function, &mut Remarks) -> bool,
+    ) -> bool {
+        let changed = self.is_enabled(name) && pass(function, &mut self.remarks);
+        self.print(name, function);
+        changed
+    }
+
+    /// Cleans up after other passes.
+    pub fn tidy(&mut self, function: &mut Function) {
+        self.run("fold", function, opt::fold);
+        self.run("cse", function, opt::cse);
+        self.run("dce", function, opt::dce);
+    }
+
+    /// Simplifies every function, callees first, inlines the `wanted` ones, and removes what is then unused.
+    pub fn inline(
+        &mut self,
+        module: &mut Module,
+        wanted: &dyn Fn(&Function) -> bool,
+        simplify: impl Fn(&mut Function, &mut Passes),
+    ) {
+        let (is_enabled, mut remarks) = (self.is_enabled("inline"), Remarks::default());
+        opt::inline(
+            module,
+            &|callee| is_enabled && wanted(callee),
+            &mut |function, _| simplify(function, self),
+            &mut remarks,
+        );
+        opt::remove_unused(module);
+        self.remarks.0.extend(remarks.0);
+        self.print("inline", module);
+    }
+}

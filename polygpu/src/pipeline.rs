@@ -1,0 +1,228 @@
+//! The whole pipeline, from a candidate region in the IR to host code and kernels.
+
+use polygpu_abi::{DeviceCode, KernelInfo, RegionImage};
+use polygpu_arch::{Arch, ContractionTile};
+use polygpu_codegen::{nodes, ptx};
+use polygpu_ir::{Diagnostic, Function, Linkage, Module, Remarks};
+use polygpu_opt::{self as opt, LicmMode};
+use polygpu_schedule::{self as schedule, Analysis, Plan};
+use polygpu_scop::{self as scop, Scop};
+
+use crate::passes::Passes;
+
+/// The passes that can be disabled, and after which the IR can be printed.
+pub const PASS_NAMES: &[&str] = &[
+    "promote-scalars",
+    "structure-exits",
+    "fold",
+    "cse",
+    "dce",
+    "inline",
+    "licm",
+    "induction",
+    "unroll",
+    "invariant-load",
+    "scop",
+    "contraction",
+    "shared-memory",
+    "register-promotion",
+    "offload",
+    "fuse",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// With none, the code runs on every architecture.
+    pub archs: Vec<&'static Arch>,
+    pub disabled_passes: Vec<String>,
+    pub print_after: Vec<String>,
+    /// Overrides the shape of contractions.
+    pub tile: Option<ContractionTile>,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub remarks: Remarks,
+    /// What `print_after` asked for.
+    pub printed: String,
+}
+
+/// Why a region stays on the host.
+pub struct Refusal {
+    pub obstacle: Diagnostic,
+    /// Whether a part of it might not.
+    pub try_parts: bool,
+}
+
+pub struct Region {
+    /// `i64 (runtime table, image, outputs, inputs...)`, free of relocations. It gives 1 if the device did the work,
+    /// with result `k` in the 8-byte slot `outputs[k]`, and 0 if nothing has changed.
+    pub host: Function,
+    pub image: RegionImage,
+    /// The estimated work as a function of the inputs, in operations that print as C.
+    pub size_test: Option<Function>,
+    pub scop: String,
+    pub schedule: String,
+    /// One for each architecture.
+    pub kernels: Vec<Module>,
+}
+
+/// Compiles the first function of `candidate`, which comes from `source_function`. With `describe`, the region has its
+/// SCoP and its schedule as text.
+pub fn compile_region(
+    candidate: &Module,
+    source_function: &str,
+    options: &Options,
+    describe: bool,
+    report: &mut Report,
+) -> Result<Region, Refusal> {
+    // The remarks of a refused attempt would speak of code that never runs.
+    let mut passes = Passes::new(options, &mut report.printed);
+    let archs = if options.archs.is_empty() { &[Arch::DEFAULT][..] } else { &options.archs };
+    let oldest = archs.iter().copied().min_by_key(|arch| arch.compute_capability).unwrap_or(Arch::DEFAULT);
+
+    let region = canonicalize(candidate, &mut passes);
+    let (scop, analysis) = model(&region, &mut passes)?;
+    let plan = plan(&scop, &analysis, oldest, &mut passes)?;
+    let mut kernels = nodes::build_kernels(&scop, &plan, candidate.files.clone());
+    optimize_kernels(&mut kernels.module, &mut passes);
+    let mut host = nodes::build_host(&scop, &plan, &mut kernels, oldest)?;
+    let mut size_test = nodes::size_test(&scop);
+    for function in [&mut host.function].into_iter().chain(&mut size_test) {
+        passes.tidy(function);
+    }
+
+    let code = |arch: &&Arch| {
+        Ok(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(&kernels.module, arch)? })
+    };
+    let image = RegionImage {
+        file: candidate.files.get(region.loc.file as usize).cloned().unwrap_or_default(),
+        line: region.loc.line,
+        function: source_function.into(),
+        mostly_sequential: schedule::deepest_sequential_kernel(&scop, &plan).is_some(),
+        allows_flush_to_zero: false,
+        arrays: host.arrays,
+        kernels: kernels.module.functions.iter().filter_map(kernel_info).collect(),
+        code: archs.iter().map(code).collect::<Result<_, Diagnostic>>()?,
+    };
+    report.remarks.0.extend(passes.remarks.0);
+    let (scop, schedule) = if describe { (scop.to_string(), plan.describe(&scop)) } else { Default::default() };
+    Ok(Region { host: host.function, image, size_test, scop, schedule, kernels: vec![kernels.module; archs.len()] })
+}
+
+/// The region as one function of `for` loops, `if`s and values in registers.
+fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
+    let mut module = candidate.clone();
+    module.functions[0].linkage = Linkage::Export;
+    passes.inline(&mut module, &|_| true, simplify);
+    let mut region = module.functions.swap_remove(0);
+    // A bound that is read from memory only becomes invariant with this guess, and only then is its loop counted.
+    if passes.run("invariant-load", &mut region, |region, _| scop::mark_invariant_loads(region)) {
+        simplify(&mut region, passes);
+        passes.run("invariant-load", &mut region, |region, _| scop::mark_invariant_loads(region));
+    }
+    region
+}
+
+fn simplify(function: &mut Function, passes: &mut Passes) {
+    // Each round can make the loops one level further out countable, or a small local array plain values.
+    for _ in 0..8 {
+        passes.run("promote-scalars", function, opt::promote_scalars);
+        passes.run("fold", function, opt::fold);
+        passes.run("structure-exits", function, opt::structure_exits);
+        passes.tidy(function);
+        passes.run("licm", function, |function, remarks| opt::licm(function, LicmMode::Source, remarks));
+        if !passes.run("induction", function, opt::induction) && !passes.run("unroll", function, opt::unroll) {
+            break;
+        }
+    }
+    passes.tidy(function);
+}
+
+fn model(region: &Function, passes: &mut Passes) -> Result<(Scop, Analysis), Refusal> {
+    passes.require("scop", region.loc)?;
+    let past_budget = |_| Refusal::past_budget(region);
+    let mut detect = |indivisible: &[_]| {
+        let scop =
+            polygpu_poly::with_budget(schedule::BUDGET, || scop::detect(region, indivisible, &mut passes.remarks));
+        let scop = scop.map_err(|error| match error {
+            scop::Error::Obstacle(obstacle) => obstacle.into(),
+            scop::Error::Budget => Refusal::past_budget(region),
+        })?;
+        let analysis = schedule::analyze(&scop).map_err(past_budget)?;
+        Ok::<_, Refusal>((scop, analysis))
+    };
+    let (mut scop, mut analysis) = detect(&[])?;
+    let indivisible = schedule::scopes_to_keep_whole(&scop, &analysis.dependences).map_err(past_budget)?;
+    if !indivisible.is_empty() {
+        (scop, analysis) = detect(&indivisible)?;
+    }
+    passes.print("scop", &scop);
+    passes.remarks.done(
+        "scop",
+        region.loc,
+        format!("found an affine region with {} statements", scop.statements.len()),
+    );
+    Ok((scop, analysis))
+}
+
+fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Passes) -> Result<Plan, Refusal> {
+    passes.require("offload", scop.function.loc)?;
+    let options = schedule::Options {
+        arch,
+        tile: passes.options.tile,
+        contractions: passes.is_enabled("contraction"),
+        shared_memory: passes.is_enabled("shared-memory"),
+        registers: passes.is_enabled("register-promotion"),
+    };
+    let past_budget = |_| Refusal::past_budget(&scop.function);
+    let plan = schedule::schedule(scop, analysis, &options).map_err(past_budget)?;
+    if let Some(obstacle) = schedule::sequential_nest(scop, &analysis.dependences, &plan).map_err(past_budget)? {
+        return Err(Refusal { obstacle, try_parts: scop.loops.len() > 1 });
+    }
+    for pass in ["contraction", "shared-memory", "register-promotion", "offload"] {
+        passes.print(pass, &std::fmt::from_fn(|f| f.write_str(&plan.describe(scop))));
+    }
+    plan.remark(scop, &mut passes.remarks);
+    Ok(plan)
+}
+
+fn optimize_kernels(module: &mut Module, passes: &mut Passes) {
+    polygpu_math::lower_math(module);
+    passes.inline(module, &polygpu_math::worth_inlining, |function, passes| {
+        passes.run("fold", function, opt::fold);
+        passes.run("promote-scalars", function, opt::promote_scalars);
+        passes.tidy(function);
+    });
+    for kernel in module.functions.iter_mut().filter(|function| matches!(function.linkage, Linkage::Kernel { .. })) {
+        passes.run("cse", kernel, opt::cse_memory);
+        passes.run("licm", kernel, |kernel, remarks| opt::licm(kernel, LicmMode::Full, remarks));
+        passes.run("fuse", kernel, opt::fuse_multiply_add);
+        passes.tidy(kernel);
+    }
+}
+
+fn kernel_info(kernel: &Function) -> Option<KernelInfo> {
+    let Linkage::Kernel { block } = kernel.linkage else { return None };
+    Some(KernelInfo {
+        name: kernel.name.to_string(),
+        line: kernel.loc.line,
+        block,
+        shared_bytes: ptx::shared_bytes(kernel),
+        arguments: kernel.params().len() as u32 - 1,
+        sets_status: polygpu_math::sets_status(kernel),
+    })
+}
+
+impl Refusal {
+    fn past_budget(region: &Function) -> Refusal {
+        // No instruction has this location, so the caller halves the region.
+        Diagnostic::new(polygpu_ir::Loc { column: 0, ..region.loc }, polygpu_poly::Error.to_string()).into()
+    }
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(obstacle: Diagnostic) -> Refusal {
+        Refusal { obstacle, try_parts: true }
+    }
+}

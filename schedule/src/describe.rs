@@ -1,0 +1,147 @@
+//! A plan as text, for `--emit=schedule` and remarks.
+
+use polygpu_ir::Remarks;
+use polygpu_poly::{Ast, Bounds, Expr, Operator, Symbol};
+use polygpu_scop::Scop;
+
+use crate::{Kernel, Node, Plan, deepest_sequential_kernel};
+
+struct Writer<'a> {
+    scop: &'a Scop,
+    text: String,
+}
+
+impl Plan {
+    /// Says what becomes of each loop.
+    pub fn remark(&self, scop: &Scop, remarks: &mut Remarks) {
+        for kernel in &self.kernels {
+            let repeats = match kernel.symbols.host_loops {
+                0 => "",
+                _ => ", launched from a sequential loop on the host while the data stays on the device",
+            };
+            remarks.done("offload", kernel.loc, format!("runs as a kernel{repeats}: {}", kernel.summary(scop)));
+        }
+        if let Some(kernel) = deepest_sequential_kernel(scop, self) {
+            let message =
+                "the region stays on the host unless POLYGPU_OFFLOAD=always: its deepest nest has no parallel loop";
+            remarks.missed("offload", kernel.loc, message);
+        }
+    }
+
+    pub fn describe(&self, scop: &Scop) -> String {
+        let mut writer = Writer { scop, text: String::new() };
+        writer.nodes(self, &self.nodes, 0);
+        writer.text
+    }
+}
+
+impl Kernel {
+    /// The grid and the placement of arrays, in one line.
+    fn summary(&self, scop: &Scop) -> String {
+        if self.axes.is_empty() {
+            return "one thread".into();
+        }
+        let sizes = |size: fn(&crate::Axis) -> u32| {
+            self.axes.iter().map(|axis| size(axis).to_string()).collect::<Vec<_>>().join("x")
+        };
+        let mut text = format!("blocks of {} threads", sizes(|axis| axis.threads));
+        if self.axes.iter().any(|axis| axis.points > 1) {
+            text += &format!(" with {} points each", sizes(|axis| axis.points));
+        }
+        let staged = self.phases.iter().flat_map(|phase| &phase.tiles).map(|tile| tile.array).collect();
+        let kept =
+            self.accumulators.iter().map(|accumulator| accumulator.array).chain(self.private.iter().copied()).collect();
+        let places: [(std::collections::BTreeSet<usize>, _); 2] =
+            [(staged, "in shared memory"), (kept, "private to each thread")];
+        for (arrays, place) in places.iter().filter(|(arrays, _)| !arrays.is_empty()) {
+            let names: Vec<&str> = arrays.iter().map(|&array| &*scop.arrays[array].name).collect();
+            text += &format!("; {} {place}", names.join(", "));
+        }
+        text
+    }
+}
+
+impl Writer<'_> {
+    fn line(&mut self, depth: usize, text: String) {
+        self.text += &format!("{}{text}\n", "  ".repeat(depth));
+    }
+
+    fn expr(&self, expr: &Expr) -> String {
+        self.scop.describe(expr, None)
+    }
+
+    fn list(&self, exprs: &[Expr]) -> String {
+        exprs.iter().map(|expr| self.expr(expr)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// `t0 = first ..= last`
+    fn range(&self, symbol: Symbol, bounds: &Bounds, dimension: usize) -> String {
+        let end = |side: usize, operator| {
+            let ends = bounds.pieces.iter().map(|piece| piece.ranges[dimension][side].clone());
+            self.expr(&ends.reduce(|all, end| all.apply(operator, end)).unwrap_or(Expr::Int(-(side as i64))))
+        };
+        format!("{} = {} ..= {}", self.expr(&Expr::Symbol(symbol)), end(0, Operator::Min), end(1, Operator::Max))
+    }
+
+    fn nodes(&mut self, plan: &Plan, nodes: &[Node], depth: usize) {
+        for node in nodes {
+            match node {
+                Node::Loop { bounds, body } => {
+                    self.line(depth, format!("host for {}", self.range(Symbol::Time(depth as u32), bounds, 0)));
+                    self.nodes(plan, body, depth + 1);
+                }
+                Node::Launch(index) => self.kernel(*index, &plan.kernels[*index], depth),
+            }
+        }
+    }
+
+    fn kernel(&mut self, index: usize, kernel: &Kernel, depth: usize) {
+        self.line(depth, format!("kernel {index}, line {}: {}", kernel.loc.line, kernel.summary(self.scop)));
+        for (axis, name) in ["x", "y", "z"].iter().enumerate().take(kernel.axes.len()) {
+            self.line(
+                depth + 1,
+                format!("axis {name}: {}", self.range(kernel.symbols.coordinate(axis), &kernel.bounds, axis)),
+            );
+        }
+        for phase in &kernel.phases {
+            let inner = depth + 1 + usize::from(phase.strips.is_some());
+            if let Some(strips) = &phase.strips {
+                let range = self.range(kernel.symbols.strip_counter(), &strips.bounds, 0);
+                self.line(depth + 1, format!("for {range}, in strips of {}", strips.length));
+            }
+            for tile in &phase.tiles {
+                let extents: Vec<String> = tile.extents.iter().map(u32::to_string).collect();
+                self.line(inner, format!("stage {} of {}", extents.join("x"), self.scop.arrays[tile.array].name));
+            }
+            self.ast(&phase.body, inner);
+        }
+    }
+
+    fn ast(&mut self, ast: &Ast, depth: usize) {
+        match ast {
+            Ast::For { iterator, first, last, step, body } => {
+                let step = if *step == 1 { String::new() } else { format!(", step {step}") };
+                self.line(
+                    depth,
+                    format!(
+                        "for {} = {} ..= {}{step}",
+                        self.expr(&Expr::Symbol(*iterator)),
+                        self.expr(first),
+                        self.expr(last)
+                    ),
+                );
+                self.ast(body, depth + 1);
+            }
+            Ast::If { condition, then, otherwise } => {
+                self.line(depth, format!("if {}", self.expr(condition)));
+                self.ast(then, depth + 1);
+                if **otherwise != Ast::Block(Vec::new()) {
+                    self.line(depth, "else".into());
+                    self.ast(otherwise, depth + 1);
+                }
+            }
+            Ast::Block(parts) => parts.iter().for_each(|part| self.ast(part, depth)),
+            Ast::Instance { statement, counters } => self.line(depth, format!("S{statement}[{}]", self.list(counters))),
+        }
+    }
+}

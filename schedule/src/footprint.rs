@@ -1,0 +1,44 @@
+//! What of an array the device needs room for, must be given, and must give back.
+
+use polygpu_poly::{Bounds, Member, Result, Set, Tree, generate};
+use polygpu_scop::{Access, Scop, Storage};
+
+use crate::{Elements, Footprint};
+
+pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
+    let rank = scop.arrays[array].rank();
+    let elements = |wanted: fn(&Access) -> bool| {
+        scop.relations(array, wanted)
+            .into_iter()
+            .fold(Set::empty(rank), |all, relation| all.union(&relation.range()))
+            .coalesce()
+    };
+    let (read, written) = (elements(|access| !access.is_write), elements(|access| access.is_write));
+    let accessed = read.union(&written).bounds()?;
+    if let Storage::Local { .. } = scop.arrays[array].storage {
+        let nothing = Bounds { dimensions: rank, pieces: Vec::new() };
+        let (live_in, written) = (nothing.clone(), nothing);
+        return Ok(Footprint { accessed, live_in, live_in_is_exact: true, written, certainly_written: Vec::new() });
+    }
+
+    let live_in = live_in.coalesce();
+    let reads_are_certain = scop.accesses_to(array).all(|(_, access)| access.is_write || !access.conditional);
+    let live_in_is_exact = reads_are_certain && live_in.is_box()?;
+    let certainly_written = elements(Access::is_certain_write).pieces()?.iter().map(exactly).collect::<Result<_>>()?;
+    Ok(Footprint {
+        accessed,
+        live_in: live_in.bounds()?,
+        live_in_is_exact,
+        written: written.bounds()?,
+        certainly_written,
+    })
+}
+
+fn exactly(elements: &Set) -> Result<Elements> {
+    if elements.is_box()? {
+        return elements.bounds().map(Elements::Box);
+    }
+    let loops = (0..elements.dimensions()?).map(|dimension| Member::counter(&[0], dimension)).collect();
+    let tree = Tree::Band(loops, Box::new(Tree::Statement(0)));
+    generate(&tree, &|_| elements.of_statement(0), &Set::always(), 0).map(Elements::Scan)
+}

@@ -1,0 +1,49 @@
+//! Chooses between the two ways to rid a local of its false dependences.
+//!
+//! The model gives each iteration of the loops around a local a copy of its own. If the scheduler then puts its uses
+//! in different kernels, the copies take device memory. That is fine while they are few beside the region's arrays.
+//! Otherwise the local's whole scope is made one statement, which keeps it in a thread's registers.
+
+use polygpu_ir::Block;
+use polygpu_poly::{Expr, Member, Result, with_budget};
+use polygpu_scop::{Access, Scop, Storage};
+
+use crate::{BUDGET, Dependences, contraction};
+
+/// The blocks that are better modelled as one statement each.
+pub fn scopes_to_keep_whole(scop: &Scop, dependences: &Dependences) -> Result<Vec<Block>> {
+    let rank = |access: &Access| access.subscripts.iter().filter(|subscript| Expr::uses_counters(subscript)).count();
+    let mut scopes = Vec::new();
+    for (array, local) in scop.arrays.iter().enumerate() {
+        let Storage::Local { scope, depth: depth @ 1.., .. } = local.storage else { continue };
+        let Some((user, _)) = scop.accesses_to(array).next().filter(|_| !scopes.contains(&scope)) else { continue };
+        let loops = &scop.statements[user].loops[..depth];
+        let inside = scop.statements.iter().filter(|statement| statement.loops.starts_with(loops));
+        let is_host = |access: &&Access| matches!(scop.arrays[access.array].storage, Storage::Host { .. });
+        let widest = inside.flat_map(|statement| &statement.accesses).filter(is_host).map(rank).max();
+        let is_large = scop.accesses_to(array).map(|(_, access)| rank(access)).max() >= widest;
+        let has_contraction = (0..scop.statements.len()).any(|statement| {
+            scop.statements[statement].loops.starts_with(loops) && contraction::has_shape_below(scop, statement, 0)
+        });
+        if is_large && !has_contraction && with_budget(BUDGET, || has_parallel_loop(scop, dependences, loops))? {
+            scopes.push(scope);
+        }
+    }
+    Ok(scopes)
+}
+
+/// Whether one of these nested source loops is parallel as it stands.
+fn has_parallel_loop(scop: &Scop, dependences: &Dependences, loops: &[usize]) -> Result<bool> {
+    let mut left = dependences.clone();
+    for depth in 0..loops.len() {
+        let is_inside = |&statement: &usize| scop.statements[statement].loops.starts_with(&loops[..=depth]);
+        let inside: Vec<usize> = (0..scop.statements.len()).filter(is_inside).collect();
+        let member = Member::counter(&inside, depth);
+        left = left.among(&inside);
+        if left.carried_by(scop, &member)?.is_none() {
+            return Ok(true);
+        }
+        left = left.within(scop, &member)?;
+    }
+    Ok(false)
+}

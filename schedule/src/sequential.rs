@@ -1,0 +1,84 @@
+//! The parts of a plan that one device thread would run, and a CPU would run faster.
+
+use polygpu_ir::{Diagnostic, Op};
+use polygpu_poly::{Expr, Member, Result, with_budget};
+use polygpu_scop::{Scop, Statement};
+
+use crate::{BUDGET, Dependences, Kernel, Plan};
+
+/// A sequential nest of no more iterations than this is not worth splitting a region for.
+const NEGLIGIBLE_ITERATIONS: i64 = 64;
+
+/// A whole nest of the region that has no parallel loop, with the reason. Without any parallel loop, the first nest.
+pub fn sequential_nest(scop: &Scop, dependences: &Dependences, plan: &Plan) -> Result<Option<Diagnostic>> {
+    let is_parallel = |statement: &usize| {
+        plan.kernels.iter().any(|kernel| !kernel.axes.is_empty() && kernel.statements.contains(statement))
+    };
+    let all: Vec<usize> = (0..scop.statements.len()).collect();
+    let has_parallel_loop = all.iter().any(is_parallel);
+    let outermost = |statement: usize| scop.statements[statement].loops.first();
+    for nest in all.chunk_by(|&first, &next| outermost(first).is_some() && outermost(first) == outermost(next)) {
+        let matters = |&statement: &usize| {
+            let statement = &scop.statements[statement];
+            if has_parallel_loop {
+                iterations(scop, statement) > NEGLIGIBLE_ITERATIONS
+            } else {
+                statement.deepest_nest() > 0
+            }
+        };
+        if nest.iter().any(matters) && !nest.iter().any(is_parallel) {
+            return with_budget(BUDGET, || explain(scop, dependences, nest)).map(Some);
+        }
+    }
+    Ok((!has_parallel_loop).then(|| Diagnostic::new(scop.function.loc, "no loop is left once it is simplified")))
+}
+
+/// How often the innermost code of a statement runs, or the greatest number if constants do not say.
+fn iterations(scop: &Scop, statement: &Statement) -> i64 {
+    let trips = |&index: &usize| match scop.loops[index].range {
+        Some([Expr::Int(first), Expr::Int(last)]) => last.saturating_sub(first).saturating_add(1),
+        _ => i64::MAX,
+    };
+    statement.work.iter().map(|work| work.loops.iter().map(trips).fold(1, i64::saturating_mul)).max().unwrap_or(0)
+}
+
+fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Diagnostic> {
+    let first = &scop.statements[nest[0]];
+    let Some(&outer) = first.loops.first() else {
+        let inner = first.work.iter().find_map(|work| work.loops.first()).map(|&index| &scop.loops[index]);
+        let reason = match inner {
+            Some(inner) if scop.function[inner.inst].op == Op::Loop => {
+                "its number of iterations is not known when it starts"
+            }
+            Some(inner) if inner.range.is_none() => "its bounds are not affine",
+            _ => "it runs under a condition on data, or beside a local array that is indexed by data",
+        };
+        return Ok(Diagnostic::new(inner.map_or(first.loc, |inner| inner.loc), reason));
+    };
+    let reason = match dependences.among(nest).carried_by(scop, &Member::counter(nest, 0))? {
+        Some(dependence) => {
+            let (name, lines) = (
+                &scop.arrays[dependence.array].name,
+                [dependence.source, dependence.sink].map(|end| scop.statements[end].loc.line),
+            );
+            format!(
+                "each iteration must wait for an earlier one: line {} and then line {} access the same `{name}`",
+                lines[0], lines[1]
+            )
+        }
+        None => "it has at most one iteration with any effect".into(),
+    };
+    Ok(Diagnostic::new(scop.loops[outer].loc, reason))
+}
+
+/// The one-thread kernel whose loops are nested more deeply than those of every parallel kernel.
+pub fn deepest_sequential_kernel<'p>(scop: &Scop, plan: &'p Plan) -> Option<&'p Kernel> {
+    let depth = |kernel: &Kernel| {
+        let statements = kernel.statements.iter().map(|&statement| &scop.statements[statement]);
+        statements
+            .filter(|statement| iterations(scop, statement) > NEGLIGIBLE_ITERATIONS)
+            .map(Statement::deepest_nest)
+            .max()
+    };
+    plan.kernels.iter().max_by_key(|kernel| (depth(kernel), kernel.axes.len())).filter(|kernel| kernel.axes.is_empty())
+}

@@ -1,0 +1,175 @@
+//! Groups the statements' loads and stores into arrays, and gives each its relation.
+
+use std::collections::BTreeMap;
+
+use polygpu_abi::MAX_RANK;
+use polygpu_ir::{Binary, Flags, Inst, Op};
+use polygpu_poly::Expr;
+
+use crate::affine::Analysis;
+use crate::delinearize::{Offset, delinearize};
+use crate::domains::guards_of;
+use crate::paths::{Path, name_of, number_arrays};
+use crate::statements::Draft;
+use crate::structure::Structure;
+use crate::{Access, Array, Result, Statement, Storage, Work, obstacle};
+
+struct Found {
+    statement: usize,
+    inst: Inst,
+    domain: usize,
+    path: Path,
+}
+
+pub fn model_accesses(
+    analysis: &mut Analysis,
+    structure: &Structure,
+    drafts: Vec<Draft>,
+) -> Result<(Vec<Array>, Vec<Statement>)> {
+    let (mut statements, mut found) = (Vec::new(), Vec::new());
+    for draft in drafts {
+        statements.push(survey(analysis, structure, draft, statements.len(), &mut found)?);
+    }
+    let numbers = number_arrays(&analysis.function, &found.iter().map(|access| &access.path).collect::<Vec<_>>());
+    let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    numbers.iter().enumerate().for_each(|(access, &array)| members.entry(array).or_default().push(access));
+
+    let (mut arrays, mut subscripts) = (Vec::new(), vec![Vec::new(); found.len()]);
+    for indices in members.into_values() {
+        let accesses: Vec<&Found> = indices.iter().map(|&index| &found[index]).collect();
+        let (array, own) = model_array(analysis, &accesses, &arrays)?;
+        indices.into_iter().zip(own).for_each(|(index, own)| subscripts[index] = own);
+        arrays.push(array);
+    }
+
+    for ((access, array), subscripts) in found.into_iter().zip(numbers).zip(subscripts) {
+        let (statement, domain) = (&mut statements[access.statement], &analysis.domains[access.domain]);
+        let (mut points, mut covered) = (domain.set.clone(), subscripts.clone());
+        let units = i64::from(access.path.ty.bytes() / arrays[array].unit);
+        if let Some(last) = covered.last_mut().filter(|_| units > 1) {
+            let unit = Expr::counter(points.dimensions()?);
+            points = points
+                .extended()
+                .such_that(&Expr::Int(0).at_most(unit.clone()).and(unit.clone().below(Expr::Int(units))));
+            *last = last.clone() + unit;
+        }
+        statement.accesses.push(Access {
+            inst: access.inst,
+            array,
+            ty: access.path.ty,
+            is_write: access.path.is_write,
+            conditional: domain.conditional,
+            subscripts,
+            relation: points.map_to(&covered).from_statement(access.statement, statement.depth())?.coalesce(),
+            guard: Expr::Bool(true),
+        });
+    }
+    Ok((arrays, statements))
+}
+
+/// Makes a statement without accesses, and adds its loads and stores to `found`.
+fn survey(
+    analysis: &mut Analysis,
+    structure: &Structure,
+    draft: Draft,
+    index: usize,
+    found: &mut Vec<Found>,
+) -> Result<Statement> {
+    let outer = analysis.domain_of(draft.block)?;
+    let (mut work, mut may_set_errno) = (BTreeMap::<Vec<usize>, u32>::new(), false);
+    for &top in &draft.insts {
+        for inst in analysis.function.walk_inst(top) {
+            let function = &analysis.function;
+            let guards = guards_of(function, function.parent(inst), function.parent(top));
+            let domain = analysis.enter_all(outer, &guards)?;
+            let function = &analysis.function;
+            *work.entry(analysis.domains[domain].loops.clone()).or_default() += cost(&function[inst].op);
+            may_set_errno |= function[inst].flags.contains(Flags::ERRNO);
+            let path = Path::of(function, inst).filter(|path| structure.models(function, path));
+            found.extend(path.map(|path| Found { statement: index, inst, domain, path }));
+        }
+    }
+    let domain = &analysis.domains[outer];
+    Ok(Statement {
+        loc: draft.loc,
+        loops: domain.loops.clone(),
+        domain: domain.set.of_statement(index),
+        insts: draft.insts,
+        accesses: Vec::new(),
+        work: work.into_iter().map(|(loops, operations)| Work { loops, operations }).collect(),
+        may_set_errno,
+    })
+}
+
+/// Roughly how many additions an operation is worth on a CPU.
+fn cost(op: &Op) -> u32 {
+    match op {
+        Op::Index | Op::Field(_) | Op::Alloca { .. } | Op::Yield | Op::Cast(_) => 0,
+        Op::Binary(Binary::FDiv | Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => 8,
+        Op::Math(polygpu_ir::Math::Sqrt) => 12,
+        Op::Math(polygpu_ir::Math::Fmin | polygpu_ir::Math::Fmax | polygpu_ir::Math::Copysign) => 4,
+        Op::Math(_) => 40,
+        _ => 1,
+    }
+}
+
+/// The array that `accesses` share, and the subscripts of each.
+fn model_array(analysis: &mut Analysis, accesses: &[&Found], earlier: &[Array]) -> Result<(Array, Vec<Vec<Expr>>)> {
+    let (first, function) = (&accesses[0].path, &analysis.function);
+    let loc = function[accesses[0].inst].loc;
+    let mut name = name_of(function, first.root).unwrap_or_else(|| "tmp".into());
+    let storage = match first.local(function).map(|local| (function.parent(local), &function[local].op)) {
+        Some((scope, &Op::Alloca { bytes, .. })) => {
+            let domain = analysis.domain_of(scope)?;
+            Storage::Local { scope, depth: analysis.domains[domain].loops.len(), bytes }
+        }
+        _ if analysis.invariants.contains(&first.root) => Storage::Host { base: first.root },
+        _ => return obstacle(loc, format!("the pointer `{name}` changes inside the loop in a way that is not affine")),
+    };
+
+    let mut offsets = Vec::new();
+    for access in accesses {
+        let (mut needs, loc) = (Vec::new(), analysis.function[access.inst].loc);
+        let mut steps = Vec::new();
+        for &step in &access.path.steps {
+            // Addresses wrap at 64 bits just as these operands do, and the runtime checks the box that they span.
+            let step = step.map(|value| match analysis.function.ty(value).bits() {
+                64 => analysis.affine(value).map(|affine| {
+                    crate::affine::add_needs(&mut needs, &affine.needs);
+                    affine.value
+                }),
+                _ => analysis.exact(value, true, &mut needs),
+            });
+            match step {
+                [Some(index), Some(stride)] if !stride.varies() => steps.push([index, stride]),
+                _ => {
+                    return obstacle(
+                        loc,
+                        format!("a subscript of `{name}` is not an affine function of the loop counters"),
+                    );
+                }
+            }
+        }
+        analysis.assume(access.domain, &needs, loc)?;
+        offsets.push(Offset {
+            steps,
+            constant: access.path.offset,
+            bytes: access.path.ty.bytes(),
+            domain: access.domain,
+            loc,
+        });
+    }
+    let mut shape = delinearize(analysis, &name, &offsets)?;
+
+    if let Storage::Local { depth, .. } = storage {
+        shape.strides.splice(0..0, vec![Expr::Int(0); depth]);
+        shape.subscripts.iter_mut().for_each(|subscripts| _ = subscripts.splice(0..0, (0..depth).map(Expr::counter)));
+    }
+    if shape.strides.len() > MAX_RANK {
+        return obstacle(loc, format!("`{name}` has more than {MAX_RANK} dimensions"));
+    }
+    if earlier.iter().any(|array| array.name == name) {
+        name = format!("{name}.{}", earlier.len());
+    }
+    Ok((Array { name, storage, strides: shape.strides, unit: shape.unit, align: shape.align }, shape.subscripts))
+}

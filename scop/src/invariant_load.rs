@@ -1,0 +1,224 @@
+//! Loads whose address does not change during a region: bounds, strides and base pointers kept in memory.
+//!
+//! They are taken not to be written by the region, which the overlap check confirms at run time. That makes their
+//! values parameters. The host loads each one before anything else, but only where the source would.
+
+use polygpu_ir::{Block, Def, Flags, Function, Inst, Op, Remarks, Type, Unary, Value, ValueMap};
+use polygpu_poly::{Set, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::affine::Analysis;
+use crate::domains::{Guard, guards_of};
+use crate::paths::{Path, name_of};
+use crate::{InvariantLoad, Result};
+
+/// Gives equal invariant values one representative.
+#[derive(Default)]
+struct Numbering {
+    representatives: ValueMap,
+    computations: FxHashMap<(Op, Vec<Value>, Type, Flags), Value>,
+}
+
+impl Numbering {
+    fn new(function: &Function) -> Numbering {
+        Numbering {
+            representatives: function.params().iter().map(|&param| (param, param)).collect(),
+            ..Numbering::default()
+        }
+    }
+
+    /// The representative of the result of `inst`, if the host can compute it once for the whole region.
+    fn visit(&mut self, function: &Function, inst: Inst) -> Option<Value> {
+        let data = &function[inst];
+        let suits_host = match data.op {
+            Op::Const(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Cast(_) | Op::Index | Op::Field(_) => true,
+            Op::Unary(op) => matches!(op, Unary::FNeg | Unary::FAbs | Unary::FSqrt),
+            Op::Load => data.flags.contains(Flags::INVARIANT),
+            _ => false,
+        };
+        if !suits_host {
+            return None;
+        }
+        let args = data.args.iter().map(|arg| self.representatives.get(arg).copied()).collect::<Option<_>>()?;
+        let result = data.results[0];
+        let representative =
+            *self.computations.entry((data.op.clone(), args, function.ty(result), data.flags)).or_insert(result);
+        self.representatives.insert(result, representative);
+        Some(representative)
+    }
+}
+
+/// Flags the loads with invariant addresses in arrays that the function does not visibly write. Gives whether there
+/// are any. The flag is a guess until a run-time check confirms it, so the result is for [`detect`](crate::detect) only.
+pub fn mark_invariant_loads(function: &mut Function) -> bool {
+    let insts = function.walk(function.body());
+    let loads: Vec<Inst> = insts.iter().copied().filter(|&inst| function[inst].op == Op::Load).collect();
+    let number = |function: &Function| {
+        let mut numbering = Numbering::new(function);
+        insts.iter().for_each(|&inst| _ = numbering.visit(function, inst));
+        numbering.representatives
+    };
+
+    // Stores can only be matched with loads once chains of loaded pointers are numbered, so start by trusting all.
+    loads.iter().for_each(|&load| function[load].flags.insert(Flags::INVARIANT));
+    let trusting = number(function);
+    let path = |inst| {
+        let path = Path::of(function, inst)?;
+        Some((*trusting.get(&path.root)?, path))
+    };
+    let stores: Vec<_> = insts.iter().filter_map(|&inst| path(inst)).filter(|(_, path)| path.is_write).collect();
+    let is_written = |&load: &Inst| {
+        path(load).is_some_and(|(root, read)| {
+            stores.iter().any(|store| store.0 == root && store.1.shares_first_element(&read))
+        })
+    };
+    let written: Vec<Inst> = loads.iter().copied().filter(is_written).collect();
+    written.iter().for_each(|&load| function[load].flags.remove(Flags::INVARIANT));
+
+    let invariant = number(function);
+    for &load in &loads {
+        let holds = invariant.contains_key(&function[load].results[0]);
+        function[load].flags.set(Flags::INVARIANT, holds);
+    }
+    loads.iter().any(|&load| function[load].flags.contains(Flags::INVARIANT))
+}
+
+/// A place where the source makes an invariant load.
+pub struct Site {
+    load: Inst,
+    guards: Vec<Guard>,
+    before_every_store: bool,
+}
+
+pub struct Hoisted {
+    pub invariants: FxHashSet<Value>,
+    pub sites: Vec<Site>,
+}
+
+struct Hoister<'f> {
+    function: &'f mut Function,
+    numbering: Numbering,
+    prologue: Vec<Inst>,
+    sites: Vec<Site>,
+    seen_store: bool,
+}
+
+/// Moves one copy of each invariant computation to the start of the function, and notes where the loads were.
+pub fn hoist_invariants(function: &mut Function) -> Hoisted {
+    let (numbering, body) = (Numbering::new(function), function.body());
+    let mut hoister = Hoister { function, numbering, prologue: Vec::new(), sites: Vec::new(), seen_store: false };
+    hoister.sweep(body);
+    let Hoister { numbering, prologue, sites, .. } = hoister;
+    let rest = function.take_insts(body);
+    prologue.into_iter().chain(rest).for_each(|inst| function.append(body, inst));
+    Hoisted { invariants: numbering.representatives.into_values().collect(), sites }
+}
+
+impl Hoister<'_> {
+    fn sweep(&mut self, block: Block) {
+        for inst in self.function.take_insts(block) {
+            self.place(block, inst);
+        }
+    }
+
+    fn place(&mut self, block: Block, inst: Inst) {
+        for arg in &mut self.function[inst].args {
+            *arg = *self.numbering.representatives.get(arg).unwrap_or(arg);
+        }
+        if let Some(representative) = self.numbering.visit(self.function, inst) {
+            let first = self.function.def_inst(representative).expect("an instruction's result stands for another's");
+            if first == inst {
+                self.prologue.push(inst);
+            }
+            if self.function[inst].op == Op::Load {
+                let guards = guards_of(self.function, block, self.function.body());
+                self.sites.push(Site { load: first, guards, before_every_store: !self.seen_store });
+            }
+            return;
+        }
+        self.seen_store |= self.function[inst].op == Op::Store;
+        let data = self.function[inst].clone();
+        data.blocks.iter().for_each(|&inner| self.sweep(inner));
+
+        // An `if` that held nothing but invariant loads is a choice between values, which may be invariant too.
+        let only_yield = |&block: &Block| match *self.function.insts(block) {
+            [end] if self.function[end].op == Op::Yield => Some(self.function[end].args.clone()),
+            _ => None,
+        };
+        match data.blocks.iter().map(only_yield).collect::<Option<Vec<_>>>() {
+            Some(yields) if data.op == Op::If => {
+                for (position, &result) in data.results.iter().enumerate() {
+                    let args = [data.args[0], yields[0][position], yields[1][position]];
+                    let select = self.function.create(Op::Select, &args, &[], data.loc);
+                    self.function.set_results(select, &[result]);
+                    self.place(block, select);
+                }
+            }
+            _ => self.function.append(block, inst),
+        }
+    }
+}
+
+/// Gives each hoisted load the union of the contexts of its sites.
+pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Remarks) -> Result<Vec<InvariantLoad>> {
+    let mut loads: Vec<(InvariantLoad, Set)> = Vec::new();
+    let mut tainted = FxHashMap::default();
+    for site in sites {
+        let domain = analysis.enter_all(0, &site.guards)?;
+        let (function, domain) = (&analysis.function, &analysis.domains[domain]);
+        let mut context = domain.set.params().coalesce();
+        let controls: Vec<Value> = site.guards.iter().flat_map(|guard| guard.operands(function)).collect();
+
+        // Until the overlap check, an earlier invariant load may be stale: a store could have changed it, and with it
+        // this load's address or whether it happens. That cannot be if no store can come first.
+        let address = function[site.load].args[0];
+        let is_free = !controls.iter().chain([&address]).any(|&value| depends_on_load(function, value, &mut tainted));
+        let comes_first = site.before_every_store && controls.iter().all(|value| analysis.invariants.contains(value));
+
+        let Some((load, known)) = loads.iter_mut().find(|(load, _)| load.inst == site.load) else {
+            let name =
+                name_of(function, function[site.load].results[0]).unwrap_or_else(|| format!("load{}", loads.len()));
+            let speculative = domain.conditional || !(is_free || comes_first);
+            let (condition, assumptions) = (context.condition()?, domain.assumptions.clone());
+            loads
+                .push((InvariantLoad { inst: site.load, name, context: condition, speculative, assumptions }, context));
+            continue;
+        };
+        if !context.is_subset(known)? {
+            if is_free && !domain.conditional {
+                load.assumptions.extend(&domain.assumptions);
+            } else {
+                load.speculative = true;
+                for symbol in context.condition()?.symbols() {
+                    if matches!(symbol, Symbol::Parameter(index) if !analysis.is_known_before(index, site.load)) {
+                        context = context.for_some(symbol);
+                    }
+                }
+            }
+            *known = known.union(&context).coalesce();
+            load.context = known.condition()?;
+        }
+    }
+
+    for (load, _) in &loads {
+        let context = load.context.describe(&|symbol| crate::describe::symbol_name(&analysis.parameters, &[], symbol));
+        let message = format!("`{}` is loaded once on the host, in the context: {context}", load.name);
+        remarks.done("invariant-load", analysis.function[load.inst].loc, message);
+    }
+    Ok(loads.into_iter().map(|(load, _)| load).collect())
+}
+
+fn depends_on_load(function: &Function, value: Value, known: &mut FxHashMap<Value, bool>) -> bool {
+    if let Some(&answer) = known.get(&value) {
+        return answer;
+    }
+    let inst = match function.def(value) {
+        Def::Result(inst, _) => Some(inst),
+        Def::Param(block, _) => function.owner(block),
+    };
+    let answer = inst.is_some_and(|inst| {
+        function[inst].op == Op::Load || function[inst].args.iter().any(|&arg| depends_on_load(function, arg, known))
+    });
+    known.insert(value, answer);
+    answer
+}

@@ -1,0 +1,108 @@
+//! Builds the polyhedral model of a region: statements, accesses, invariant loads and assumptions.
+
+mod affine;
+mod arrays;
+mod delinearize;
+mod describe;
+mod domains;
+mod invariant_load;
+mod last_values;
+mod model;
+mod paths;
+mod polynomial;
+mod scalars;
+mod statements;
+mod structure;
+
+use polygpu_ir::{Block, Diagnostic, Function, Loc, Op, Remarks, Type};
+
+pub use invariant_load::mark_invariant_loads;
+pub use model::*;
+
+const MAX_STATEMENTS: usize = 128;
+const MAX_PARAMETERS: usize = 48;
+const MAX_DEPTH: usize = 12;
+/// Each device thread may need a copy of its own.
+const MAX_LOCAL_BYTES: u32 = 16 * 1024;
+
+/// Why a region has no model.
+#[derive(Debug)]
+pub enum Error {
+    Obstacle(Diagnostic),
+    Budget,
+}
+
+impl From<polygpu_poly::Error> for Error {
+    fn from(_: polygpu_poly::Error) -> Error {
+        Error::Budget
+    }
+}
+
+type Result<T> = std::result::Result<T, Error>;
+
+fn obstacle<T>(loc: Loc, message: impl Into<String>) -> Result<T> {
+    Err(Error::Obstacle(Diagnostic::new(loc, message)))
+}
+
+/// Models all of `function`, whose calls have been inlined and whose counted loops are `for`s.
+///
+/// Each block in `indivisible` becomes one statement, which keeps its locals out of the model.
+pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks) -> Result<Scop> {
+    check_operations(function)?;
+    let mut function = function.clone();
+    let outputs = function.add_param(function.body(), Type::PTR);
+    function.names.insert(outputs, "result".into());
+
+    let hoisted = invariant_load::hoist_invariants(&mut function);
+    let mut analysis = affine::Analysis::new(function, hoisted.invariants);
+    let structure = structure::find(&mut analysis, indivisible)?;
+    scalars::demote(&mut analysis.function, &structure, outputs);
+    let cut = statements::cut(&mut analysis, &structure)?;
+    if let Some(excess) = cut.statements.get(MAX_STATEMENTS) {
+        return obstacle(excess.loc, format!("the region has more than {MAX_STATEMENTS} statements"));
+    }
+    let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, cut.statements)?;
+    let invariant_loads = invariant_load::find_contexts(&mut analysis, &hoisted.sites, remarks)?;
+
+    let mut scop = Scop {
+        counters: analysis.counter_values(),
+        function: analysis.function,
+        invariants: analysis.invariants,
+        needed: cut.needed,
+        parameters: analysis.parameters,
+        invariant_loads,
+        assumptions: analysis.assumptions,
+        loops: analysis.loops,
+        arrays,
+        statements,
+        order: cut.order,
+    };
+    if scop.parameters.len() > MAX_PARAMETERS {
+        let loc = scop.statements.last().map_or(scop.function.loc, |last| last.loc);
+        return obstacle(loc, format!("bounds and subscripts use more than {MAX_PARAMETERS} different values"));
+    }
+    last_values::skip_overwritten_scalars(&mut scop, outputs)?;
+    Ok(scop)
+}
+
+fn check_operations(function: &Function) -> Result<()> {
+    for inst in function.walk(function.body()) {
+        let (loc, block) = (function[inst].loc, function.parent(inst));
+        match &function[inst].op {
+            Op::Call(callee) => return obstacle(loc, format!("the call to `{callee}` cannot be inlined")),
+            Op::Address(name) => return obstacle(loc, format!("it takes the address of `{name}`")),
+            Op::Alloca { bytes, .. } if *bytes > MAX_LOCAL_BYTES => {
+                return obstacle(loc, format!("a local variable is larger than {MAX_LOCAL_BYTES} bytes"));
+            }
+            Op::Return if block != function.body() => return obstacle(loc, "a return leaves the loop"),
+            Op::For { .. } | Op::Loop => {
+                let is_loop = |&outer: &_| matches!(function[outer].op, Op::For { .. } | Op::Loop);
+                if function.ancestors(block).filter(is_loop).count() >= MAX_DEPTH {
+                    return obstacle(loc, format!("loops are nested more than {MAX_DEPTH} deep"));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

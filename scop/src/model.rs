@@ -1,0 +1,191 @@
+//! The polyhedral model of a region.
+
+use polygpu_ir::{Block, Function, Inst, Loc, Type, Value};
+use polygpu_poly::{Bounds, Expr, Map, Order, Set, Tree};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A static control part: statements whose instances and accesses are affine in counters and parameters.
+pub struct Scop {
+    /// The region's code, with one more parameter at the end: the address of an 8-byte slot for each result. Its
+    /// invariant instructions come first, and scalars that pass between statements are in memory.
+    pub function: Function,
+    /// The values that are fixed during a run. The host computes them.
+    pub invariants: FxHashSet<Value>,
+    /// The instructions that compute data, and not only addresses and bounds, which the model replaces.
+    pub needed: FxHashSet<Inst>,
+    pub parameters: Vec<Parameter>,
+    /// In an order in which each depends only on earlier ones.
+    pub invariant_loads: Vec<InvariantLoad>,
+    pub assumptions: Vec<Assumption>,
+    pub loops: Vec<Loop>,
+    /// The source's counters, in their loops and after them, as sums of products.
+    pub counters: FxHashMap<Value, Vec<Product>>,
+    pub arrays: Vec<Array>,
+    pub statements: Vec<Statement>,
+    /// The source's order. Each band is one loop.
+    pub order: Tree,
+}
+
+/// Affine factors.
+pub type Product = Vec<Expr>;
+
+pub struct Parameter {
+    pub name: String,
+    pub source: ParameterSource,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ParameterSource {
+    /// An invariant integer, as a signed number, or a condition as 0 or 1.
+    Value(Value),
+    /// The product of earlier parameters.
+    Product(Vec<u32>),
+}
+
+pub struct InvariantLoad {
+    pub inst: Inst,
+    pub name: String,
+    /// The values of the parameters for which the source reaches the load, or may reach it.
+    pub context: Expr,
+    /// The source might not make this load although the context holds, so it must not be allowed to fault.
+    pub speculative: bool,
+    /// The context is right only under these assumptions.
+    pub assumptions: Vec<usize>,
+}
+
+/// What the model needs and C does not promise.
+pub struct Assumption {
+    pub loc: Loc,
+    pub kind: AssumptionKind,
+}
+
+pub enum AssumptionKind {
+    /// This condition on the parameters is false.
+    Never(Expr),
+    /// `value`, which need not be affine, stays in `range` while the counters are in their bounds.
+    Fits { counters: Bounds, value: Expr, range: [i64; 2] },
+}
+
+pub struct Loop {
+    pub inst: Inst,
+    pub name: String,
+    pub loc: Loc,
+    /// The first and last value of the model's counter, which always goes up by one. None if they are not affine.
+    pub range: Option<[Expr; 2]>,
+}
+
+pub struct Array {
+    pub name: String,
+    pub storage: Storage,
+    /// The bytes between subscripts of each dimension, as a polynomial in the parameters. The last one is `unit`.
+    pub strides: Vec<Expr>,
+    pub unit: u32,
+    /// The size of the widest access.
+    pub align: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// The caller's memory at an invariant address.
+    Host { base: Value },
+    /// A variable of `bytes` that is new in each run of `scope`. Its first `depth` subscripts are the counters of
+    /// the loops around that block, so that it causes no false dependences.
+    Local { scope: Block, depth: usize, bytes: u32 },
+}
+
+pub struct Statement {
+    pub loc: Loc,
+    /// The enclosing loops, outermost first.
+    pub loops: Vec<usize>,
+    /// The instances: one value for the counter of each loop.
+    pub domain: Set,
+    /// What one instance runs, in order. It reads nothing but invariants, counters and memory.
+    pub insts: Vec<Inst>,
+    /// In the order of the instructions.
+    pub accesses: Vec<Access>,
+    pub work: Vec<Work>,
+    pub may_set_errno: bool,
+}
+
+pub struct Access {
+    pub inst: Inst,
+    pub array: usize,
+    pub ty: Type,
+    pub is_write: bool,
+    /// It depends on data whether the access happens.
+    pub conditional: bool,
+    /// These may use the counters of loops inside the statement.
+    pub subscripts: Vec<Expr>,
+    /// `Statement[counters] -> [subscripts]`, with every unit that the access covers.
+    pub relation: Map,
+    /// A write whose value nothing reads is skipped where this does not hold.
+    pub guard: Expr,
+}
+
+/// Operations that run once in each iteration of these loops.
+pub struct Work {
+    pub loops: Vec<usize>,
+    pub operations: u32,
+}
+
+impl Statement {
+    pub fn depth(&self) -> usize {
+        self.loops.len()
+    }
+
+    /// The most loops around any of its operations.
+    pub fn deepest_nest(&self) -> usize {
+        self.work.iter().map(|work| work.loops.len()).max().unwrap_or(0).max(self.depth())
+    }
+
+    /// The reads that may see a value from before this instance, and not only one that it has just written.
+    pub fn exposed_reads(&self, array: usize) -> impl Iterator<Item = &Access> {
+        let accesses = self.accesses.iter().enumerate();
+        accesses.filter_map(move |(position, read)| {
+            let covers = |write: &Access| {
+                let always_runs = self.insts.contains(&write.inst) && write.guard == Expr::Bool(true);
+                write.is_write
+                    && always_runs
+                    && (write.array, write.ty, &write.subscripts) == (array, read.ty, &read.subscripts)
+            };
+            (read.array == array && !read.is_write && !self.accesses[..position].iter().any(covers)).then_some(read)
+        })
+    }
+
+    pub fn accesses_to(&self, array: usize) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(move |access| access.array == array)
+    }
+}
+
+impl Access {
+    pub fn is_certain_write(&self) -> bool {
+        self.is_write && !self.conditional
+    }
+}
+
+impl Array {
+    pub fn is_on_host(&self) -> bool {
+        matches!(self.storage, Storage::Host { .. })
+    }
+
+    pub fn rank(&self) -> usize {
+        self.strides.len()
+    }
+}
+
+impl Scop {
+    pub fn source_order(&self) -> Order {
+        Order::new(&self.order, &|statement| self.statements[statement].domain.clone())
+    }
+
+    /// Every access to `array`, with its statement.
+    pub fn accesses_to(&self, array: usize) -> impl Iterator<Item = (usize, &Access)> {
+        let statements = self.statements.iter().enumerate();
+        statements.flat_map(move |(index, statement)| statement.accesses_to(array).map(move |access| (index, access)))
+    }
+
+    /// The relations of the accesses to `array` that `wanted` picks.
+    pub fn relations(&self, array: usize, wanted: impl Fn(&Access) -> bool) -> Vec<&Map> {
+        self.accesses_to(array).filter(|(_, access)| wanted(access)).map(|(_, access)| &access.relation).collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! Addresses as a root pointer and the steps from it.
+
+use std::ops::Range;
+
+use polygpu_ir::{Function, Inst, Op, Type, Value};
+
+/// The address of a load or store: `root + offset + sum(index * stride)`.
+#[derive(Clone, Debug)]
+pub struct Path {
+    pub root: Value,
+    /// Index and stride, from the root on.
+    pub steps: Vec<[Value; 2]>,
+    pub offset: i64,
+    /// The bytes from the root that the first element of the accessed array takes. Members of one struct are
+    /// different arrays, and these ranges tell them apart.
+    pub first_element: Range<i64>,
+    pub ty: Type,
+    pub is_write: bool,
+}
+
+impl Path {
+    /// None unless `inst` is a load or a store.
+    pub fn of(function: &Function, inst: Inst) -> Option<Path> {
+        let data = &function[inst];
+        let (ty, is_write) = match data.op {
+            Op::Load => (function.ty(data.results[0]), false),
+            Op::Store => (function.ty(data.args[1]), true),
+            _ => return None,
+        };
+        let (mut root, mut steps, mut offset) = (data.args[0], Vec::new(), 0i64);
+        let (mut start, mut size) = (0i64, i64::from(ty.bytes()));
+        while let Some(step) = function.def_inst(root).map(|inst| &function[inst]) {
+            match step.op {
+                Op::Field(bytes) => (offset, start) = (offset.wrapping_add(bytes), start.wrapping_add(bytes)),
+                Op::Index => {
+                    steps.insert(0, [step.args[1], step.args[2]]);
+                    (start, size) = (0, function.constant(step.args[2]).map_or(i64::MAX, i64::saturating_abs).max(1));
+                }
+                _ => break,
+            }
+            root = step.args[0];
+        }
+        Some(Path { root, steps, offset, first_element: start..start.saturating_add(size), ty, is_write })
+    }
+
+    /// Whether two paths from one root are taken to be in one array. A wrong "no" is caught by the overlap check.
+    pub fn shares_first_element(&self, other: &Path) -> bool {
+        self.first_element.start < other.first_element.end && other.first_element.start < self.first_element.end
+    }
+
+    /// The `alloca` that the path starts from.
+    pub fn local(&self, function: &Function) -> Option<Inst> {
+        function.def_inst(self.root).filter(|&inst| matches!(function[inst].op, Op::Alloca { .. }))
+    }
+}
+
+/// Numbers the arrays that `paths` reach, from zero and in order of appearance. A local is always one array.
+pub fn number_arrays(function: &Function, paths: &[&Path]) -> Vec<usize> {
+    let mut by_address: Vec<usize> = (0..paths.len()).collect();
+    by_address.sort_by_key(|&index| (paths[index].root, paths[index].first_element.start));
+    let mut leader = vec![0; paths.len()];
+    let mut current: Option<(usize, i64)> = None;
+    for index in by_address {
+        let path = paths[index];
+        let joined = current.filter(|&(first, end)| {
+            paths[first].root == path.root && (path.first_element.start < end || path.local(function).is_some())
+        });
+        let (first, end) = joined.unwrap_or((index, i64::MIN));
+        current = Some((first, end.max(path.first_element.end)));
+        leader[index] = first;
+    }
+    let mut numbers = rustc_hash::FxHashMap::default();
+    let number = |leader| {
+        let next = numbers.len();
+        *numbers.entry(leader).or_insert(next)
+    };
+    leader.into_iter().map(number).collect()
+}
+
+/// What to call a pointer or a loaded value in remarks.
+pub fn name_of(function: &Function, value: Value) -> Option<String> {
+    if let Some(name) = function.names.get(&value) {
+        return Some(name.to_string());
+    }
+    let inst = function.def_inst(value)?;
+    match Path::of(function, inst) {
+        Some(path) => {
+            let root = name_of(function, path.root)?;
+            Some(match (path.steps.is_empty(), path.offset) {
+                (true, 0) => format!("*{root}"),
+                (true, offset) => format!("*({root}+{offset})"),
+                (false, _) => format!("{root}[..]"),
+            })
+        }
+        None if matches!(function[inst].op, Op::Cast(_)) => name_of(function, function[inst].args[0]),
+        None => None,
+    }
+}
