@@ -138,7 +138,7 @@ pub(crate) fn is_alloca(f: &Function, value: Value) -> bool {
 
 /// What is known about the objects of one function. It stays true while instructions are moved or removed.
 pub struct AliasInfo {
-    /// The allocas whose address is used for more than loading and storing.
+    /// The objects whose address is used for more than loading and storing.
     escaped: FxHashSet<Value>,
 }
 
@@ -148,7 +148,7 @@ impl AliasInfo {
         for inst in f.walk(f.body()) {
             let addresses = usize::from(matches!(f[inst].op, Op::Load | Op::Store | Op::Index | Op::Field(_)));
             let pointers = f[inst].args[addresses..].iter().filter(|&&arg| f.ty(arg).is_ptr());
-            escaped.extend(pointers.map(|&pointer| base_pointer(f, pointer)).filter(|&base| is_alloca(f, base)));
+            escaped.extend(pointers.map(|&pointer| base_pointer(f, pointer)));
         }
         AliasInfo { escaped }
     }
@@ -180,7 +180,8 @@ impl AliasInfo {
         if is_alloca(f, object) {
             return is_named || self.is_private(f, object);
         }
-        // `noalias` says nothing of an object that the function also reaches by its symbol.
-        f.noalias.contains(&object) && (other_op == Some(&Op::Load) || (is_named && other_op.is_none()))
+        // `noalias` says nothing of a symbol, nor of a copy of the pointer that the function itself has stored.
+        let is_foreign_load = other_op == Some(&Op::Load) && !self.escaped.contains(&object);
+        f.noalias.contains(&object) && (is_foreign_load || (is_named && other_op.is_none()))
     }
 }

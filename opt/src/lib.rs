@@ -2,6 +2,9 @@
 //!
 //! Each pass is a function in a file of its name, and gives whether it changed anything. Passes leave the operations
 //! that they make unused to [`dce`].
+//!
+//! An operation flagged `NO_WRAP` may be moved to where it does wrap, provided that its result then decides nothing.
+//! So the flag lets a reader take the result for the exact number, and proves nothing about the operands.
 
 pub mod alias;
 pub mod motion;

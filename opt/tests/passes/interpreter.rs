@@ -150,6 +150,8 @@ impl Machine<'_> {
                 None
             }
             Op::Select => args[0].and_then(|condition| args[if condition == 1 { 1 } else { 2 }]),
+            // An operand that decides the result leaves the other unused: zero outer trips times an inner count.
+            Op::Binary(Binary::Mul) if args.contains(&Some(0)) => Some(0),
             Op::Binary(op @ (Binary::And | Binary::Or))
                 if f.ty(data.args[0]) == Type::Bool && args.contains(&Some((op == Binary::Or).into())) =>
             {
