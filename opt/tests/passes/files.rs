@@ -40,7 +40,8 @@ macro_rules! pass_tests {
     };
 }
 
-pass_tests!(cse cse_memory dce fold fuse_multiply_add induction licm_full licm_source promote_scalars structure_exits unroll);
+pass_tests!(cse cse_memory dce fold fuse_multiply_add induction);
+pass_tests!(licm_full licm_source promote_scalars structure_exits unroll);
 
 #[test]
 fn inline() {
