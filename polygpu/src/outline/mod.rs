@@ -3,7 +3,7 @@
 mod candidate;
 mod replace;
 
-use polygpu_ir::{Block, Diagnostic, Function, Inst, Level, Loc, Module, Op, Remarks};
+use polygpu_ir::{Block, Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Op, Remarks};
 
 use crate::link::Names;
 use crate::regions::Regions;
@@ -14,7 +14,14 @@ const MAX_NESTS: usize = 24;
 
 /// Gives a host-level module that does what `module` does, and the remarks about loops that stay on the host.
 pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> (Module, Remarks) {
-    module.functions.iter_mut().for_each(hoist_constants);
+    let may_promote = !regions.options.disabled_passes.iter().any(|pass| pass == "promote-scalars");
+    for function in module.functions.iter_mut().filter(|function| function.linkage != Linkage::Import) {
+        // A variable in an `alloca` outside a range would look like any other memory from inside.
+        if may_promote {
+            polygpu_opt::promote_scalars(function, &mut Remarks::default());
+        }
+        hoist_constants(function);
+    }
     let (mut remarks, mut accepted) = (Remarks::default(), Vec::new());
     for (index, function) in module.functions.iter().enumerate() {
         let uses = UseCounts::new(function);

@@ -129,7 +129,7 @@ fn polygpu_as_its_own_host_compiler_is_an_error() {
 #[test]
 fn flags_whose_meaning_a_device_cannot_keep() {
     let folder = Folder::with_sources();
-    let on_x86 = [("-m32", "-m32"), ("-mfpmath=387", "round")].into_iter().filter(|_| cfg!(target_arch = "x86_64"));
+    let on_x86 = [("-m32", "-m32"), ("-mfpmath=387", "x87")].into_iter().filter(|_| cfg!(target_arch = "x86_64"));
     let anywhere = [("-ftrapv", "trap"), ("-fsanitize=undefined", "sanitizer"), ("-ffreestanding", "freestanding")];
     for (flag, reason) in on_x86.chain(anywhere) {
         let remarks = folder.polygpu(&format!("cc -Rpass-missed=.* {flag} -S scale.c")).succeed().stderr;

@@ -49,7 +49,7 @@ fn cc_takes_loop_sources() {
 fn the_scop_shows_a_guarded_loads_context() {
     let scop =
         Folder::new().polygpu("compile --emit=scop").arg(repository("examples/guarded_load.loop")).succeed().stdout;
-    assert!(scop.to_lowercase().contains("invariant") && scop.contains("fee") && scop.contains("> 0"), "{scop}");
+    assert!(scop.contains("invariant load charge, context: 1 <= n and 1 <= percent\n"), "{scop}");
 }
 
 #[test]

@@ -1,8 +1,9 @@
 // A sequential outer loop runs on the host while the data stays on the device: each grid crosses once each way.
+// The limits leave room for the padding of device rows.
 // offloads: diffuse
 // max-launches: 18
-// max-bytes-to-device: 37000
-// max-bytes-to-host: 37000
+// max-bytes-to-device: 20000
+// max-bytes-to-host: 40000
 #include "../support.h"
 
 void diffuse(int steps, int n, float now[n][n], float next[n][n]) {
