@@ -1,0 +1,1 @@
+//! OpenMP lowering, and the passes on device code and on transfers.
