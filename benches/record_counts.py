@@ -5,8 +5,7 @@ import argparse
 import re
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +22,7 @@ PAGE = BENCHES.parent / "docs/benchmarks.md"
 GENERATED = re.compile(r"(?<=<!-- counts -->\n).*(?=<!-- end of counts -->)", re.DOTALL)
 COLUMNS = {
     "launches": "Launches",
+    "max_threads": "Threads",
     "thread_instructions": "Thread instructions",
     "global_load_bytes": "Global load bytes",
     "shared_bank_conflicts": "Bank conflicts",
@@ -41,17 +41,20 @@ class Counts:
     failure: str = ""
 
 
-def with_resources(kernels: Iterable[Json], resources: dict[str, tools.Resources]) -> list[Json]:
-    return [kernel | vars(resources[kernel["name"]]) for kernel in kernels if kernel["launches"]]
-
-
-def kernels_of(run: Run) -> Iterator[Json]:
-    """Named as in `--emit=ptx`, which numbers the kernels of different regions that have one name."""
-    seen: Counter[str] = Counter()
+def our_kernels(workshop: Workshop, program: Program, run: Run) -> Iterator[Json]:
+    """Every region numbers its kernels from 0. `--emit=ptx` lists them region by region, renaming those that clash."""
+    by_region: list[list[tools.Resources]] = []
+    for name, resources in workshop.resources(program, tools.FUSED, ARCH).items():
+        if re.fullmatch(r"kernel_0(_\d+)?", name):
+            by_region.append([])
+        by_region[-1].append(resources)
+    schedules = workshop.emit(program, tools.FUSED, ARCH, "schedule").read_text()
+    lines = map(int, re.findall(r"^// .*:(\d+) in \w+$", schedules, re.MULTILINE))
+    by_line = dict(zip(lines, by_region, strict=True))
     for region in run.regions():
-        for kernel in region["kernels"]:
-            seen[name := kernel["name"]] += 1
-            yield kernel | {"name": name if seen[name] == 1 else f"{name}_{seen[name]}"}
+        for kernel, resources in zip(region["kernels"], by_line[region["line"]], strict=True):
+            if kernel["launches"]:
+                yield kernel | vars(resources) | {"name": f"{kernel['name']}, line {kernel['line']}"}
 
 
 def count(workshop: Workshop, program: Program) -> Counts:
@@ -60,10 +63,11 @@ def count(workshop: Workshop, program: Program) -> Counts:
         wanted = workshop.on_host(program, arguments).stdout
         baseline, ptx = workshop.baseline(program, arguments)
         compare(baseline.stdout, wanted, exact_results=False)
-        counts.baseline = with_resources(baseline.stats["kernels"], tools.kernel_resources(ptx, ARCH))
+        resources = tools.kernel_resources(ptx, ARCH)
+        counts.baseline = [kernel | vars(resources[kernel["name"]]) for kernel in baseline.stats["kernels"]]
         ours = workshop.offloaded(program, arguments, [*tools.FUSED, f"--offload-arch={ARCH}"])
         compare(ours.stdout, wanted, exact_results=False)
-        counts.ours = with_resources(kernels_of(ours), workshop.resources(program, tools.FUSED, ARCH))
+        counts.ours = list(our_kernels(workshop, program, ours))
     except Failure as failure:
         counts.failure = f"{failure.status}: {failure}"
     return counts
@@ -76,7 +80,7 @@ def rows(counts: Counts) -> Iterator[list[str]]:
             yield [title, build, "none ran", *("" for _ in COLUMNS)]
             title = ""
         for kernel in kernels:
-            yield [title, build, f"`{kernel['name']}`", *(f"{kernel[column]:,}" for column in COLUMNS)]
+            yield [title, build, kernel["name"], *(f"{kernel[column]:,}" for column in COLUMNS)]
             title = ""
 
 
@@ -84,7 +88,7 @@ def ratios(counts: Counts) -> list[str]:
     def total(kernels: list[Json], column: str) -> int:
         return sum(kernel[column] for kernel in kernels)
 
-    cells = [f"{total(counts.ours, column) / total(counts.baseline, column):.2f}" for column in COMPARED]
+    cells = [f"{total(counts.ours, column) / total(counts.baseline, column):.3g}" for column in COMPARED]
     return [
         counts.program.name,
         *cells,

@@ -26,11 +26,13 @@ class Workshop:
             raise Failure(f"a region ran on the host ({result.declines()})")
         return result
 
+    def emit(self, program: Program, flags: list[str], arch: str, stage: str) -> Path:
+        output, source = self.folder / f"{program.name}.{stage}", tools.source_arguments(program, flags)
+        run([tools.polygpu(), "compile", f"--emit={stage}", f"--offload-arch={arch}", *source, "-o", output])
+        return output
+
     def resources(self, program: Program, flags: list[str], arch: str) -> dict[str, tools.Resources]:
-        ptx = self.folder / f"{program.name}.{arch}.ptx"
-        source = tools.source_arguments(program, flags)
-        run([tools.polygpu(), "compile", "--emit=ptx", f"--offload-arch={arch}", *source, "-o", ptx])
-        return tools.kernel_resources(ptx, arch)
+        return tools.kernel_resources(self.emit(program, flags, arch, "ptx"), arch)
 
     def baseline(self, program: Program, arguments: str) -> tuple[Run, Path]:
         """With the PTX that ran."""

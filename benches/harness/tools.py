@@ -113,11 +113,11 @@ class Resources:
 
 
 def kernel_resources(ptx: Path, arch: str) -> dict[str, Resources]:
-    """What ptxas reports for each kernel. A spill in a function that it calls counts as the kernel's."""
+    """What ptxas reports for each kernel, in the file's order. Spills of the functions that it calls count too."""
     report = run([cuda_tool("ptxas"), "-v", f"-arch={arch}", ptx, "-o", ptx.with_suffix(f".{arch}.cubin")]).stderr
     resources = {}
     for section in report.split("Compiling entry function '")[1:]:
         registers = re.findall(r"Used (\d+) registers", section)[0]
         spills = re.findall(r"(\d+) bytes spill stores", section)
         resources[section.partition("'")[0]] = Resources(int(registers), sum(map(int, spills)))
-    return resources
+    return {name: resources[name] for name in re.findall(r"\.entry\s+([\w$]+)", ptx.read_text())}

@@ -23,6 +23,7 @@ class KernelCounts {
         total.thread_instructions += launch.thread_instructions;
         total.global_load_bytes += launch.global_load_bytes;
         total.shared_bank_conflicts += launch.shared_bank_conflicts;
+        total.max_threads = std::max(total.max_threads, launch.max_threads);
         total.shared_bytes = std::max(total.shared_bytes, launch.shared_bytes);
     }
 
@@ -34,9 +35,9 @@ class KernelCounts {
         for (auto &[name, total] : kernels) {
             fprintf(file,
                     "%s{\"name\": \"%s\", \"launches\": %lu, \"thread_instructions\": %lu, \"global_load_bytes\": %lu, "
-                    "\"shared_bank_conflicts\": %lu, \"shared_bytes\": %lu}",
+                    "\"shared_bank_conflicts\": %lu, \"shared_bytes\": %lu, \"max_threads\": %lu}",
                     separator, name.c_str(), total.launches, total.thread_instructions, total.global_load_bytes,
-                    total.shared_bank_conflicts, total.shared_bytes);
+                    total.shared_bank_conflicts, total.shared_bytes, total.max_threads);
             separator = ", ";
         }
         fputs("]}\n", file);
