@@ -9,6 +9,8 @@ mod escape;
 mod import;
 mod liveness;
 mod lower;
+#[allow(dead_code)]
+mod openmp;
 mod outline;
 mod pragmas;
 mod rewrite;

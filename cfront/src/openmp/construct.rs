@@ -1,0 +1,57 @@
+//! A directive in the tree, with its typed expressions and its statement.
+
+use super::{Directive, Item, SelectorKind};
+use crate::ast::{Expr, ExprKind, Stmt, VariableId};
+use crate::source::Span;
+use crate::types::CType;
+
+pub struct Construct {
+    pub directive: Directive,
+    /// The expression of each clause and each item, by its span, in the order of the text. In an item, a section
+    /// stands as a subscript: `lower, length` as a comma expression, or else the one that is written, or 0.
+    pub expressions: Vec<(Span, Expr)>,
+    /// None for a directive that stands alone. It may be another construct.
+    pub body: Option<Stmt>,
+}
+
+impl Construct {
+    /// From the `#` to the end of the statement, or of the line where there is none.
+    pub fn span(&self) -> Span {
+        self.directive.span.start..self.body.as_ref().map_or(self.directive.span.end, |body| body.span.end)
+    }
+
+    /// The typed form of a clause's expression, or of an item.
+    pub fn expr(&self, span: &Span) -> &Expr {
+        &self.expressions[self.expressions.partition_point(|(other, _)| other.start < span.start)].1
+    }
+
+    /// The item's variable, then the lvalue after each selector.
+    pub fn selections(&self, item: &Item) -> Vec<&Expr> {
+        let mut selected = vec![self.expr(&item.span)];
+        for selector in item.selectors.iter().rev() {
+            let steps = match selector.kind {
+                SelectorKind::Dot => 1,
+                SelectorKind::Arrow | SelectorKind::Element(_) | SelectorKind::Section { .. } => 2,
+            };
+            let mut base = selected[selected.len() - 1];
+            for _ in 0..steps {
+                base = base.operands.first().unwrap_or(base);
+            }
+            while matches!(base.kind, ExprKind::Convert | ExprKind::AddressOf) {
+                base = &base.operands[0];
+            }
+            selected.push(base);
+        }
+        selected.reverse();
+        selected
+    }
+
+    /// The type of the item's variable, then the type after each selector. That of a section is its element's.
+    pub fn selected_types(&self, item: &Item) -> Vec<&CType> {
+        self.selections(item).into_iter().map(|selected| &selected.ty).collect()
+    }
+
+    pub fn variable(&self, item: &Item) -> VariableId {
+        self.selections(item)[0].variable().expect("the importer has checked that an item begins with a variable")
+    }
+}
