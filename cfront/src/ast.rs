@@ -10,7 +10,7 @@ use crate::types::{CType, Field, Record, RecordId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VariableId(u32);
-entity_impl!(VariableId);
+entity_impl!(VariableId, "variable");
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(u32);
