@@ -75,35 +75,27 @@ pub struct RegionImage {
 
 impl RegionImage {
     pub fn encode(&self) -> Vec<u8> {
-        let mut body = Writer(Vec::new());
-        body.list(&self.code, |body, code| {
-            body.number(code.compute_capability);
-            // With its terminator, the driver can read the text in place.
-            body.text(&format!("{}\0", code.ptx));
-        });
+        let mut body = Writer::after_code(&self.code);
         body.text(&self.file);
         body.number(self.line);
         body.text(&self.function);
-        body.0.extend([self.mostly_sequential, self.allows_flush_to_zero].map(u8::from));
+        body.flags(&[self.mostly_sequential, self.allows_flush_to_zero]);
         body.list(&self.arrays, |body, array| {
             body.text(&array.name);
             body.numbers(&[array.kind as u32, array.rank, array.unit, array.align]);
-            body.0.extend([array.conditional_reads, array.live_in_is_exact, array.masked].map(u8::from));
+            body.flags(&[array.conditional_reads, array.live_in_is_exact, array.masked]);
         });
         body.list(&self.kernels, |body, kernel| {
             body.text(&kernel.name);
             body.numbers(&kernel.block);
             body.numbers(&[kernel.line, kernel.shared_bytes, kernel.arguments]);
-            body.0.push(kernel.sets_status.into());
+            body.flags(&[kernel.sets_status]);
         });
-        let mut hasher = DefaultHasher::new();
-        hasher.write(&body.0);
-        let length = (HEADER_BYTES + body.0.len()) as u64;
-        [&length.to_le_bytes()[..], &hasher.finish().to_le_bytes(), &body.0].concat()
+        body.finish()
     }
 }
 
-/// The result of [`RegionImage::encode`], decoded only as far as it is asked.
+/// An encoded [`RegionImage`] or [`ModuleImage`](crate::openmp::ModuleImage), decoded only as far as it is asked.
 #[derive(Clone, Copy, Debug)]
 pub struct EncodedImage<'a> {
     /// Identifies the contents. An address does not, since a library may be unloaded and another take its place.
@@ -114,7 +106,7 @@ pub struct EncodedImage<'a> {
 impl<'a> EncodedImage<'a> {
     /// # Safety
     ///
-    /// `start` must point to a whole result of [`RegionImage::encode`] that lives for `'a`.
+    /// `start` must point to a whole encoded image that lives for `'a`.
     pub unsafe fn at(start: *const u8) -> EncodedImage<'a> {
         // SAFETY: an image starts with this header, and is as long as the header says.
         unsafe {
@@ -135,10 +127,14 @@ impl<'a> EncodedImage<'a> {
         CStr::from_bytes_with_nul(usable.max_by_key(|&(needed, _)| needed)?.1).ok()
     }
 
+    pub(crate) fn after_code(&self) -> Option<Reader<'a>> {
+        let mut body = Reader(self.body);
+        body.code().map(|_| body)
+    }
+
     /// All but [`RegionImage::code`], which is left empty. `None` means that the image breaks this crate's rules.
     pub fn description(&self) -> Option<RegionImage> {
-        let mut body = Reader(self.body);
-        body.code()?;
+        let mut body = self.after_code()?;
         Some(RegionImage {
             file: body.text()?,
             line: body.number()?,
@@ -152,36 +148,65 @@ impl<'a> EncodedImage<'a> {
     }
 }
 
-struct Writer(Vec<u8>);
+pub(crate) struct Writer(Vec<u8>);
 
 impl Writer {
-    fn number(&mut self, number: u32) {
+    pub fn after_code(code: &[DeviceCode]) -> Writer {
+        let mut body = Writer(Vec::new());
+        body.list(code, |body, code| {
+            body.number(code.compute_capability);
+            // With its terminator, the driver can read the text in place.
+            body.text(&format!("{}\0", code.ptx));
+        });
+        body
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&self.0);
+        let length = (HEADER_BYTES + self.0.len()) as u64;
+        [&length.to_le_bytes()[..], &hasher.finish().to_le_bytes(), &self.0].concat()
+    }
+
+    pub fn flags(&mut self, flags: &[bool]) {
+        self.0.extend(flags.iter().map(|&flag| u8::from(flag)));
+    }
+
+    pub fn long(&mut self, number: u64) {
         self.0.extend(number.to_le_bytes());
     }
 
-    fn numbers(&mut self, numbers: &[u32]) {
+    pub fn number(&mut self, number: u32) {
+        self.0.extend(number.to_le_bytes());
+    }
+
+    pub fn numbers(&mut self, numbers: &[u32]) {
         numbers.iter().for_each(|&number| self.number(number));
     }
 
-    fn text(&mut self, text: &str) {
+    pub fn text(&mut self, text: &str) {
         self.number(text.len() as u32);
         self.0.extend(text.as_bytes());
     }
 
-    fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Writer, &T)) {
+    pub fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Writer, &T)) {
         self.number(items.len() as u32);
         items.iter().for_each(|item| write(self, item));
     }
 }
 
-struct Reader<'a>(&'a [u8]);
+pub(crate) struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
-    fn number(&mut self) -> Option<u32> {
+    pub fn long(&mut self) -> Option<u64> {
+        Some(u64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?))
+    }
+
+    pub fn number(&mut self) -> Option<u32> {
         Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
     }
 
-    fn flag(&mut self) -> Option<bool> {
+    pub fn flag(&mut self) -> Option<bool> {
         Some(*self.0.split_off_first()? != 0)
     }
 
@@ -190,11 +215,11 @@ impl<'a> Reader<'a> {
         self.0.split_off(..length)
     }
 
-    fn text(&mut self) -> Option<String> {
+    pub fn text(&mut self) -> Option<String> {
         String::from_utf8(self.bytes()?.to_vec()).ok()
     }
 
-    fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    pub fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         (0..self.number()?).map(|_| read(self)).collect()
     }
 

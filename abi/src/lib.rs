@@ -14,6 +14,7 @@
 //! When it returns 0, host memory is unchanged and the original code runs.
 
 mod image;
+pub mod openmp;
 
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU64;
