@@ -3,33 +3,24 @@
 use crate::image::{Reader, Writer};
 use crate::{DeviceCode, EncodedImage};
 
-/// Global memory that a launch gets for itself: first the zeroed bytes, then the rest, which is not initialised.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Scratch {
-    pub zeroed_bytes: u32,
-    pub bytes_per_team: u32,
-    /// For each thread of each block, helpers included.
-    pub bytes_per_thread: u32,
-}
-
 /// A target region. It is launched on one dimension, with a block for each team.
 ///
-/// Its parameters are the status pointer, which the runtime ignores; then the address of its [`Scratch`], if it has
-/// any; then the items that are flagged as arguments.
+/// Its parameters are the address of its scratch memory, and then the items that are flagged as arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TargetKernel {
     pub name: String,
     pub line: u32,
-    /// How many items are flagged as arguments.
-    pub arguments: u32,
     /// The most threads that a team can use: 1 for a region without `parallel`. With 0, the device's limit.
     pub max_threads: u32,
-    /// Threads that a block has beyond those of its team, such as the main thread's warp.
-    pub helper_threads: u32,
-    /// Whether [`Launch::iterations`](super::Launch::iterations) are shared out among threads, not only teams.
-    pub threads_share_iterations: bool,
+    /// The largest constant `num_threads` inside, or 0.
+    pub wanted_threads: u32,
+    /// Threads that a block has beyond those of its team: the main thread's warp.
+    pub extra_threads: u32,
     pub shared_bytes: u32,
-    pub scratch: Option<Scratch>,
+    /// Uninitialised global memory for each team. With none, the address is null.
+    pub team_scratch_bytes: u64,
+    /// Whether it needs more than the driver's default stack.
+    pub is_recursive: bool,
 }
 
 /// A `declare target` variable.
@@ -57,12 +48,11 @@ impl ModuleImage {
         let mut body = Writer::after_code(&self.code);
         body.text(&self.file);
         body.list(&self.kernels, |body, kernel| {
-            let Scratch { zeroed_bytes, bytes_per_team, bytes_per_thread } = kernel.scratch.unwrap_or_default();
             body.text(&kernel.name);
-            body.numbers(&[kernel.line, kernel.arguments, kernel.max_threads, kernel.helper_threads]);
-            body.flags(&[kernel.threads_share_iterations]);
-            body.numbers(&[kernel.shared_bytes, zeroed_bytes, bytes_per_team, bytes_per_thread]);
-            body.flags(&[kernel.scratch.is_some()]);
+            body.numbers(&[kernel.line, kernel.max_threads, kernel.wanted_threads]);
+            body.numbers(&[kernel.extra_threads, kernel.shared_bytes]);
+            body.long(kernel.team_scratch_bytes);
+            body.flags(&[kernel.is_recursive]);
         });
         body.list(&self.variables, |body, variable| {
             body.text(&variable.symbol);
@@ -89,15 +79,12 @@ fn kernel(body: &mut Reader) -> Option<TargetKernel> {
     Some(TargetKernel {
         name: body.text()?,
         line: body.number()?,
-        arguments: body.number()?,
         max_threads: body.number()?,
-        helper_threads: body.number()?,
-        threads_share_iterations: body.flag()?,
+        wanted_threads: body.number()?,
+        extra_threads: body.number()?,
         shared_bytes: body.number()?,
-        scratch: {
-            let [zeroed_bytes, bytes_per_team, bytes_per_thread] = [body.number()?, body.number()?, body.number()?];
-            body.flag()?.then_some(Scratch { zeroed_bytes, bytes_per_team, bytes_per_thread })
-        },
+        team_scratch_bytes: body.long()?,
+        is_recursive: body.flag()?,
     })
 }
 
@@ -114,12 +101,12 @@ mod tests {
         let kernel = TargetKernel {
             name: "k".into(),
             line: 1,
-            arguments: 2,
-            max_threads: 3,
-            helper_threads: 4,
-            threads_share_iterations: true,
+            max_threads: 2,
+            wanted_threads: 3,
+            extra_threads: 4,
             shared_bytes: 5,
-            scratch: Some(Scratch { zeroed_bytes: 6, bytes_per_team: 7, bytes_per_thread: 8 }),
+            team_scratch_bytes: 6,
+            is_recursive: true,
         };
         let image = ModuleImage {
             file: "a.c".into(),

@@ -10,7 +10,7 @@ long __polygpu_omp_update(const struct __polygpu_site *, long device, long count
 void __polygpu_omp_wait(long ticket);
 struct __polygpu_launch {
     const void *image; const char *kernel; long teams, thread_limit, threads, iterations;
-    const void *scheduled_code, *scheduled_image;
+    const void *scheduled_code, *scheduled_image; long threads_share_iterations;
 };
 long __polygpu_omp_target(const struct __polygpu_site *, long device, long count, void **bases, void *const *pointers,
                           const long *sizes, const long *types, const char *const *names,

@@ -25,7 +25,7 @@ mod image;
 
 use std::ffi::{c_char, c_void};
 
-pub use image::{DeviceVariable, ModuleImage, Scratch, TargetKernel};
+pub use image::{DeviceVariable, ModuleImage, TargetKernel};
 
 use crate::Runtime;
 
@@ -119,6 +119,8 @@ pub struct Launch {
     pub scheduled_code: Option<ScheduledCode>,
     /// The encoded [`RegionImage`](crate::RegionImage) that goes with it.
     pub scheduled_image: *const u8,
+    /// 1 if the iterations are shared out among threads too, as by `distribute parallel for` or `teams loop`.
+    pub threads_share_iterations: i64,
 }
 
 /// A region's host code that reads its inputs from the kernel's arguments, each in eight bytes, and gives 1 or 0.
