@@ -31,6 +31,9 @@ pub enum Def {
     Param(Block, usize),
 }
 
+/// The block shape of a kernel that leaves it to each launch.
+pub const ANY_BLOCK: [u32; 3] = [0; 3];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
     /// Callable from outside the module.
@@ -38,7 +41,7 @@ pub enum Linkage {
     Internal,
     /// Defined elsewhere. The body has parameters and no instructions.
     Import,
-    /// A device entry point that is always launched with blocks of this shape.
+    /// A device entry point that is always launched with blocks of this shape, unless that is [`ANY_BLOCK`].
     Kernel {
         block: [u32; 3],
     },

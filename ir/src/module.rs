@@ -1,6 +1,6 @@
-//! Functions and constant data that refer to each other by name.
+//! Functions, constant data and variables that refer to each other by name.
 
-use crate::Function;
+use crate::{Function, Linkage};
 
 pub type Name = std::sync::Arc<str>;
 
@@ -11,6 +11,8 @@ pub enum Level {
     Source,
     Host,
     Kernel,
+    /// Target regions and device functions, before they are lowered to kernels.
+    OpenMp,
 }
 
 /// Read-only bytes, aligned to 16.
@@ -20,6 +22,27 @@ pub struct Data {
     pub bytes: Vec<u8>,
 }
 
+/// A variable in device memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    pub name: Name,
+    /// The host may look up an `Export`. Another file defines an `Import`.
+    pub linkage: Linkage,
+    pub size: u64,
+    pub align: u32,
+    /// The start of the initial value. The rest is zero.
+    pub bytes: Vec<u8>,
+    /// Pointers in the initial value: at which offset, to which symbol, and how many bytes into it.
+    pub addresses: Vec<(u64, Name, i64)>,
+}
+
+impl Global {
+    /// A variable that starts as zero.
+    pub fn zeroed(name: impl Into<Name>, linkage: Linkage, size: u64, align: u32) -> Global {
+        Global { name: name.into(), linkage, size, align, bytes: Vec::new(), addresses: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub level: Level,
@@ -27,6 +50,8 @@ pub struct Module {
     pub files: Vec<String>,
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
+    /// Only OpenMP code and kernels have these.
+    pub globals: Vec<Global>,
 }
 
 impl Module {

@@ -1,6 +1,6 @@
 //! The operations, with their operands and meaning.
 
-use crate::{Inst, Name};
+use crate::{Atomic, Inst, Name, Omp};
 
 /// Declares an enum together with each variant's spelling in the text form.
 macro_rules! named_enum {
@@ -22,6 +22,8 @@ macro_rules! named_enum {
         }
     };
 }
+
+pub(crate) use named_enum;
 
 named_enum! {
     /// Both operands and the result have one type. Integer arithmetic wraps, and floats round to nearest.
@@ -159,6 +161,7 @@ named_enum! {
         ThreadIndex = "thread_index",
         BlockIndex = "block_index",
         BlockCount = "block_count",
+        BlockSize = "block_size",
     }
 }
 
@@ -172,7 +175,7 @@ impl Math {
 bitflags::bitflags! {
     /// Promises about one operation, and permissions for it.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u8 {
+    pub struct Flags: u16 {
         /// `add`, `sub`, `mul`, `shl`, or the step of a `for`: where the result is used, it has not wrapped as a
         /// signed number.
         const NO_WRAP = 1;
@@ -186,6 +189,8 @@ bitflags::bitflags! {
         const INVARIANT = 16;
         /// `for`: unroll it fully if its trip count is constant.
         const UNROLL = 32;
+        /// `for`, nested in an OpenMP loop: its iterations may be shared out together with that loop's.
+        const COLLAPSE = 64;
     }
 }
 
@@ -246,7 +251,7 @@ pub enum Op {
     /// Ends a block, and leaves the function.
     Return,
 
-    /// Host code only: `function pointer, arguments -> results`, with C's calling convention.
+    /// Host and OpenMP code only: `function pointer, arguments -> results`, with C's calling convention.
     CallIndirect,
     /// Host code only: `a, b -> bool`, whether `add`, `sub` or `mul` of two `i64` wraps as a signed number.
     Overflows(Binary),
@@ -255,6 +260,22 @@ pub enum Op {
     Grid(GridRegister, u8),
     /// Kernels only: waits for all threads of the block, and orders their memory accesses.
     Barrier,
+    /// Kernels only: `bool -> bool`. A barrier that threads may reach at different places, as long as all are of this
+    /// kind. Gives whether any thread's operand was true.
+    BarrierAny,
+    /// Kernels only: `value, distance, lanes -> value`, all `i32`. The first `lanes` threads of a warp run it together,
+    /// and each gets the value of the one `distance` above it, which is unspecified if that one takes no part.
+    ShuffleDown,
+    /// Kernels only: `pointer -> bool`, whether a generic pointer points to the thread's own memory.
+    IsLocal,
+
+    /// OpenMP code and kernels only, as are the three below.
+    Omp(Omp),
+    Atomic(Atomic),
+    /// Orders the thread's earlier accesses before its later ones, for the whole device.
+    Fence,
+    /// Stops the launch with an error.
+    Trap,
 }
 
 impl Op {

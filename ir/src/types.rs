@@ -55,6 +55,15 @@ impl Type {
         matches!(self, Type::Ptr(_))
     }
 
+    /// The integer type of the same size.
+    pub fn as_int(self) -> Type {
+        match self {
+            Type::F32 => Type::I32,
+            Type::F64 | Type::Ptr(_) => Type::I64,
+            _ => self,
+        }
+    }
+
     /// The low bits of `bits` as [`Op::Const`](crate::Op::Const) holds them: sign-extended, and 0 or 1 for `Bool`.
     pub fn wrap(self, bits: i64) -> i64 {
         let unused = 64 - self.bits();

@@ -138,7 +138,8 @@ pub(crate) fn is_alloca(f: &Function, value: Value) -> bool {
 
 /// What is known about the objects of one function. It stays true while instructions are moved or removed.
 pub struct AliasInfo {
-    /// The objects whose address is used for more than loading and storing.
+    /// The objects whose address is used for more than loading and storing, and the allocas that an OpenMP construct
+    /// stores to from inside.
     escaped: FxHashSet<Value>,
 }
 
@@ -146,6 +147,11 @@ impl AliasInfo {
     pub fn new(f: &Function) -> AliasInfo {
         let mut escaped = FxHashSet::default();
         for inst in f.walk(f.body()) {
+            if matches!(f[inst].op, Op::Omp(_)) {
+                let stores = f.walk_inst(inst).into_iter().filter(|&inner| f[inner].op == Op::Store);
+                let objects = stores.map(|store| base_pointer(f, f[store].args[0]));
+                escaped.extend(objects.filter(|&object| is_alloca(f, object) && !f.is_defined_inside(object, inst)));
+            }
             let addresses = usize::from(matches!(f[inst].op, Op::Load | Op::Store | Op::Index | Op::Field(_)));
             let pointers = f[inst].args[addresses..].iter().filter(|&&arg| f.ty(arg).is_ptr());
             escaped.extend(pointers.map(|&pointer| base_pointer(f, pointer)));

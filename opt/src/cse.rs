@@ -101,7 +101,7 @@ impl Numbering<'_> {
 
     /// Brings `memory` past `inst`. Gives the known value of a load.
     fn visit_effect(&mut self, r: &mut Rewriter, inst: Inst, memory: &mut Vec<Contents>) -> Option<Value> {
-        if is_loop(&r.f[inst].op) {
+        if is_loop(&r.f[inst].op) || matches!(r.f[inst].op, Op::Omp(_)) {
             self.forget_overwritten(r.f, inst, memory);
         }
         for block in r.f[inst].blocks.clone() {

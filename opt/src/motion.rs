@@ -3,7 +3,7 @@
 //! Queries change nothing. They try the structure of the operations first, then alias information, then the
 //! dependence oracle; without the last two they are only more cautious.
 
-use polygpu_ir::{Binary, Flags, Function, Inst, Math, Op, Unary};
+use polygpu_ir::{Binary, Flags, Function, Inst, Math, Omp, Op, Unary};
 
 use crate::alias::{Access, AliasInfo};
 
@@ -42,7 +42,10 @@ impl Effects {
                 let convergent = data.flags.contains(Flags::CONVERGENT);
                 Effects { reads: true, writes: true, traps: true, errno: true, may_spin: true, convergent, ..none }
             }
-            Op::Barrier => Effects { reads: true, writes: true, convergent: true, ..none },
+            Op::Barrier | Op::BarrierAny | Op::Fence => Effects { reads: true, writes: true, convergent: true, ..none },
+            Op::Omp(Omp::Last) | Op::ShuffleDown => Effects { convergent: true, ..none },
+            Op::Omp(_) | Op::Atomic(_) => Effects { reads: true, writes: true, traps: true, convergent: true, ..none },
+            Op::Trap => Effects { reads: true, writes: true, traps: true, may_spin: true, ..none },
             Op::Loop => Effects { may_spin: true, ..none },
             Op::Break(_) | Op::Return => Effects { exits: true, ..none },
             Op::Const(_)
@@ -60,6 +63,7 @@ impl Effects {
             | Op::Scope
             | Op::Yield
             | Op::Overflows(_)
+            | Op::IsLocal
             | Op::Grid(..) => none,
         }
     }

@@ -46,7 +46,8 @@ fn choose(f: &Function, block: Block, budget: &mut usize, chosen: &mut FxHashMap
         let is_requested = f[inst].flags.contains(Flags::UNROLL);
         if let Some(counters) = counter_values(f, inst, if is_requested { REQUESTED_TRIPS } else { SMALL_TRIPS }) {
             let cost = (counters.len() - 1) * block_size(f, f[inst].blocks[0]);
-            if cost <= *budget && (is_requested || (cost <= SMALL_SIZE && indexes_local_array(f, inst))) {
+            let is_wanted = is_requested || (cost <= SMALL_SIZE && indexes_local_array(f, inst));
+            if cost <= *budget && is_wanted && !f[inst].flags.contains(Flags::COLLAPSE) {
                 *budget -= cost;
                 chosen.insert(inst, counters);
                 continue;

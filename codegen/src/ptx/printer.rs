@@ -174,6 +174,7 @@ impl<'m> Printer<'m> {
                     GridRegister::ThreadIndex => "tid",
                     GridRegister::BlockIndex => "ctaid",
                     GridRegister::BlockCount => "nctaid",
+                    GridRegister::BlockSize => "ntid",
                 };
                 assign!(self, self.define(result()), "mov.u32", format!("%{name}.{}", char::from(b'x' + axis)));
             }

@@ -1,5 +1,7 @@
 //! Reads the body of a function. It resolves names and gives literals their types; the verifier checks the rest.
 
+mod openmp;
+
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Parsed};
@@ -7,8 +9,8 @@ use super::lexer::Token;
 use super::{literal, spelling};
 use crate::verify::{check_operand_count, counted};
 use crate::{
-    Binary, Block, Builder, Cast, Compare, Diagnostic, Flags, Function, GridRegister, Inst, Level, Loc, MAX_NESTING,
-    Math, Name, Op, Space, Type, Unary, Value,
+    Binary, Block, Builder, Cast, Compare, Counter, Diagnostic, Flags, Function, GridRegister, Inst, Level, Loc,
+    MAX_NESTING, Math, Name, Op, Space, Type, Unary, Value,
 };
 
 /// What an `@name` of the module stands for.
@@ -144,7 +146,7 @@ impl<'t> BodyParser<'t, '_> {
             "for" => self.for_(),
             "loop" => self.labelled(Op::Loop),
             "scope" => self.labelled(Op::Scope),
-            _ => self.operation(name),
+            _ => self.device_operation(name).transpose().unwrap_or_else(|| self.operation(name)),
         }?;
         self.builder.function[inst].flags = flags;
         let results = self.builder.function[inst].results.clone();
@@ -355,7 +357,8 @@ impl<'t> BodyParser<'t, '_> {
         pairs.into_iter().map(|(name, initial)| Ok((name, self.resolve(initial, None)?))).collect()
     }
 
-    fn for_(&mut self) -> Parsed<Inst> {
+    /// `%name = start to bound step 2`, or its like.
+    fn counter(&mut self) -> Parsed<(Located<&'t str>, Counter)> {
         let counter = self.cursor.value_name()?;
         self.cursor.expect("=")?;
         let start = operand(&mut self.cursor)?;
@@ -368,6 +371,11 @@ impl<'t> BodyParser<'t, '_> {
         let evident = self.common_type(&limits)?;
         let (start, bound) = (self.resolve(limits[0], evident)?, self.resolve(limits[1], evident)?);
         let step = if self.cursor.eat("step") { self.cursor.constant(Type::I64)? } else { 1 };
+        Ok((counter, Counter { start, compare, bound, step, flags: Flags::empty() }))
+    }
+
+    fn for_(&mut self) -> Parsed<Inst> {
+        let (counter, Counter { start, compare, bound, step, .. }) = self.counter()?;
         let (names, mut args): (Vec<_>, Vec<_>) = [(counter, start)].into_iter().chain(self.carried()?).unzip();
         let types = self.builder.function.types(&args);
         args.insert(1, bound);

@@ -6,7 +6,7 @@ use super::body::{Meaning, parse_body};
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Token, tokenize};
 use super::{FORMAT_VERSION, literal, spelling};
-use crate::{Data, Diagnostic, Function, Level, Linkage, Loc, Module, verify};
+use crate::{ANY_BLOCK, Data, Diagnostic, Function, Global, Level, Linkage, Loc, Module, Type, verify};
 
 /// A variadic function called through a fixed signature may silently read the wrong arguments.
 const VARIADIC_FUNCTIONS: [&str; 8] =
@@ -34,6 +34,8 @@ fn parse_module(text: &str, path: &str, source_only: bool) -> Parsed<Module> {
         let (name, meaning) = if cursor.eat("data") {
             let data = module.data.push_mut(data(&mut cursor)?);
             (data.name.clone(), Meaning::Data)
+        } else if cursor.eat("global") {
+            (module.globals.push_mut(global(&mut cursor)?).name.clone(), Meaning::Data)
         } else {
             let (function, parameters) = function_header(&mut cursor)?;
             if function.linkage != Linkage::Import {
@@ -82,20 +84,42 @@ fn version_line(cursor: &mut Cursor, source_only: bool) -> Parsed<Level> {
 fn data(cursor: &mut Cursor) -> Parsed<Data> {
     let name = cursor.symbol()?.into();
     cursor.expect("=")?;
+    Ok(Data { name, bytes: bytes(cursor)? })
+}
+
+/// `export @name 24 align 8 = i32 [1, 2] with (8: @other 4)`, of which the name, size and alignment are required.
+fn global(cursor: &mut Cursor) -> Parsed<Global> {
+    let linkage = if matches!(cursor.peek(), Token::Symbol(_)) { Linkage::Internal } else { linkage(cursor)? };
+    let (name, size) = (cursor.symbol()?, cursor.constant(Type::I64)? as u64);
+    cursor.expect("align")?;
+    let mut global = Global::zeroed(name, linkage, size, cursor.count()?);
+    if cursor.eat("=") {
+        global.bytes = bytes(cursor)?;
+    }
+    if cursor.eat("with") {
+        global.addresses = cursor.list(["(", ")"], |cursor| {
+            let offset = cursor.constant(Type::I64)? as u64;
+            cursor.expect(":")?;
+            Ok((offset, cursor.symbol()?.into(), cursor.constant(Type::I64)?))
+        })?;
+    }
+    Ok(global)
+}
+
+fn bytes(cursor: &mut Cursor) -> Parsed<Vec<u8>> {
     let start = *cursor;
     if let Token::String(text) = cursor.peek() {
         cursor.advance();
-        return literal::parse_string(text).map(|bytes| Data { name, bytes }).or_else(|message| start.error(message));
+        return literal::parse_string(text).or_else(|message| start.error(message));
     }
-    let is_number = |ty: &crate::Type| ty.is_int() || ty.is_float();
+    let is_number = |ty: &Type| ty.is_int() || ty.is_float();
     let ty =
         cursor.word("a string, or an integer or float type", |word| spelling::type_named(word).filter(is_number))?;
     let elements = cursor.list(["[", "]"], |cursor| cursor.constant(ty))?;
     if elements.is_empty() {
         return start.error("data must have at least one element");
     }
-    let bytes = elements.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.bytes() as usize)).collect();
-    Ok(Data { name, bytes })
+    Ok(elements.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.bytes() as usize)).collect())
 }
 
 fn linkage(cursor: &mut Cursor) -> Parsed<Linkage> {
@@ -104,6 +128,9 @@ fn linkage(cursor: &mut Cursor) -> Parsed<Linkage> {
     } else if cursor.eat("import") {
         Ok(Linkage::Import)
     } else if cursor.eat("kernel") {
+        if cursor.at("func") {
+            return Ok(Linkage::Kernel { block: ANY_BLOCK });
+        }
         let start = *cursor;
         let shape = cursor.list(["[", "]"], Cursor::count)?.try_into();
         shape.map(|block| Linkage::Kernel { block }).or_else(|_| start.error("a block shape has three numbers"))

@@ -5,7 +5,10 @@ use std::fmt::{self, Display, Formatter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FORMAT_VERSION, is_name_character, literal, spelling};
-use crate::{Block, Compare, Data, Function, Inst, InstData, Level, Linkage, Module, Op, Type, Value};
+use crate::{
+    ANY_BLOCK, Atomic, Block, Compare, Data, Function, Global, Inst, InstData, Level, Linkage, Module, Omp, Op, Type,
+    Value,
+};
 
 const DATA_ELEMENTS_PER_LINE: usize = 4;
 
@@ -16,6 +19,7 @@ impl Display for Module {
             level => writeln!(f, "version {FORMAT_VERSION} {level}")?,
         }
         self.data.iter().try_for_each(|data| write!(f, "\n{data}"))?;
+        self.globals.iter().try_for_each(|global| write!(f, "\n{global}"))?;
         self.functions.iter().try_for_each(|function| write!(f, "\n{function}"))
     }
 }
@@ -23,29 +27,56 @@ impl Display for Module {
 impl Display for Data {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "data @{} = ", self.name)?;
-        if let Some(text) = literal::string_text(&self.bytes) {
-            return writeln!(f, "{text}");
-        }
-        let divides = |ty: &Type| self.bytes.len().is_multiple_of(ty.bytes() as usize);
-        let ty = [Type::I64, Type::I32].into_iter().find(divides).unwrap_or(Type::I8);
-        writeln!(f, "{ty} [")?;
-        for line in self.bytes.chunks(ty.bytes() as usize * DATA_ELEMENTS_PER_LINE) {
-            let element = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            writeln!(f, "  {},", join(line.chunks(ty.bytes() as usize).map(|bytes| format!("{:#x}", element(bytes)))))?;
-        }
-        writeln!(f, "]")
+        write_bytes(f, &self.bytes)?;
+        writeln!(f)
     }
+}
+
+impl Display for Global {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str("global ")?;
+        write_linkage(f, self.linkage)?;
+        write!(f, "@{} {} align {}", self.name, self.size, self.align)?;
+        if !self.bytes.is_empty() {
+            f.write_str(" = ")?;
+            write_bytes(f, &self.bytes)?;
+        }
+        if !self.addresses.is_empty() {
+            let addresses = self.addresses.iter().map(|(offset, name, addend)| format!("{offset}: @{name} {addend}"));
+            write!(f, " with ({})", join(addresses))?;
+        }
+        writeln!(f)
+    }
+}
+
+fn write_linkage(f: &mut Formatter, linkage: Linkage) -> fmt::Result {
+    match linkage {
+        Linkage::Export => f.write_str("export "),
+        Linkage::Import => f.write_str("import "),
+        Linkage::Kernel { block: ANY_BLOCK } => f.write_str("kernel "),
+        Linkage::Kernel { block } => write!(f, "kernel {block:?} "),
+        Linkage::Internal => Ok(()),
+    }
+}
+
+fn write_bytes(f: &mut Formatter, bytes: &[u8]) -> fmt::Result {
+    if let Some(text) = literal::string_text(bytes) {
+        return f.write_str(&text);
+    }
+    let divides = |ty: &Type| bytes.len().is_multiple_of(ty.bytes() as usize);
+    let ty = [Type::I64, Type::I32].into_iter().find(divides).unwrap_or(Type::I8);
+    writeln!(f, "{ty} [")?;
+    for line in bytes.chunks(ty.bytes() as usize * DATA_ELEMENTS_PER_LINE) {
+        let element = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        writeln!(f, "  {},", join(line.chunks(ty.bytes() as usize).map(|bytes| format!("{:#x}", element(bytes)))))?;
+    }
+    f.write_str("]")
 }
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let mut printer = Printer::new(self);
-        match self.linkage {
-            Linkage::Export => f.write_str("export ")?,
-            Linkage::Import => f.write_str("import ")?,
-            Linkage::Kernel { block } => write!(f, "kernel {block:?} ")?,
-            Linkage::Internal => {}
-        }
+        write_linkage(f, self.linkage)?;
         let is_import = self.linkage == Linkage::Import;
         let params = join(self.params().iter().map(|&param| {
             let name = if is_import { String::new() } else { printer.define(param) + ": " };
@@ -192,8 +223,10 @@ impl<'f> Printer<'f> {
             Op::Cast(_) => format!("{} to {}", typed(first), join(types)),
             Op::Index => join(data.args.iter().map(|&arg| self.operand(arg, self.function.ty(arg) == Type::I64))),
             Op::Field(offset) => format!("{}, {offset}", typed(first)),
-            Op::Load => format!("{}, {}", join(types), typed(first)),
-            Op::Store => typed(&data.args),
+            Op::Load | Op::Atomic(Atomic::Load) => format!("{}, {}", join(types), typed(first)),
+            Op::Atomic(Atomic::Update(op)) => format!("{} {}", op.name(), typed(&data.args)),
+            Op::Omp(Omp::Reduce(reduction)) => format!("{} {}", reduction.name(), typed(&data.args)),
+            Op::Store | Op::Atomic(_) | Op::ShuffleDown => typed(&data.args),
             Op::Alloca { bytes, align } if types == [Type::PTR] => format!("{bytes} align {align}"),
             Op::Alloca { bytes, align } => format!("{bytes} align {align}{}", arrow(&types)),
             Op::Address(name) => format!("@{name}"),
@@ -214,16 +247,27 @@ impl<'f> Printer<'f> {
         let results = arrow(&self.function.types(&data.results));
         match (&data.op, params, &data.args[..]) {
             (&Op::For { compare, step }, [counter, carried @ ..], [start, bound, initial @ ..]) => {
-                let (counter, limits) = (self.define(*counter), self.alike(&[*start, *bound]));
-                let test = if compare == Compare::SLt { "to".into() } else { format!("while {}", compare.name()) };
-                let step = if step == 1 { String::new() } else { format!(" step {step}") };
-                format!("{counter} = {} {test} {}{step}{}", limits[0], limits[1], self.carried(carried, initial))
+                self.counter(*counter, [*start, *bound], compare, step) + &self.carried(carried, initial)
             }
+            (&Op::Omp(Omp::For { sharing, compare, step }), [counter], [start, bound, chunks @ ..]) => {
+                let header = format!("{} {}", sharing.name(), self.counter(*counter, [*start, *bound], compare, step));
+                let is_free = chunks.iter().all(|&chunk| self.function.constant(chunk) == Some(0));
+                if is_free { header } else { format!("{header} chunks {}", join(self.operands(chunks, true))) }
+            }
+            (Op::Omp(Omp::Critical(name)), ..) if !name.is_empty() => format!("@{name}"),
+            (Op::Omp(_), _, args) => join(self.operands(args, true)),
             (Op::If, _, condition) => join(self.operands(condition, true)) + &results,
             (_, carried, initial) => {
                 self.labels.get(&inst).cloned().unwrap_or_default() + &self.carried(carried, initial) + &results
             }
         }
+    }
+
+    fn counter(&mut self, counter: Value, limits: [Value; 2], compare: Compare, step: i64) -> String {
+        let (counter, limits) = (self.define(counter), self.alike(&limits));
+        let test = if compare == Compare::SLt { "to".into() } else { format!("while {}", compare.name()) };
+        let step = if step == 1 { String::new() } else { format!(" step {step}") };
+        format!("{counter} = {} {test} {}{step}", limits[0], limits[1])
     }
 
     fn carried(&mut self, params: &[Value], initial: &[Value]) -> String {

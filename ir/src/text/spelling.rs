@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Flags, Level, Op, Space, Type};
+use crate::{Atomic, Flags, Level, Omp, Op, Space, Type};
 
 const TYPE_NAMES: [(Type, &str); 11] = [
     (Type::Bool, "bool"),
@@ -18,16 +18,17 @@ const TYPE_NAMES: [(Type, &str); 11] = [
     (Type::Ptr(Space::Local), "ptr.local"),
 ];
 
-pub const LEVEL_NAMES: [(Level, &str); 3] =
-    [(Level::Source, "source"), (Level::Host, "host"), (Level::Kernel, "kernel")];
+pub const LEVEL_NAMES: [(Level, &str); 4] =
+    [(Level::Source, "source"), (Level::Host, "host"), (Level::Kernel, "kernel"), (Level::OpenMp, "openmp")];
 
-pub const FLAG_NAMES: [(Flags, &str); 6] = [
+pub const FLAG_NAMES: [(Flags, &str); 7] = [
     (Flags::NO_WRAP, "nowrap"),
     (Flags::MAY_FUSE, "fuse"),
     (Flags::CONVERGENT, "convergent"),
     (Flags::ERRNO, "errno"),
     (Flags::INVARIANT, "invariant"),
     (Flags::UNROLL, "unroll"),
+    (Flags::COLLAPSE, "collapse"),
 ];
 
 pub const AXIS_NAMES: [(u8, &str); 3] = [(0, "x"), (1, "y"), (2, "z")];
@@ -84,5 +85,22 @@ pub fn mnemonic(op: &Op) -> &'static str {
         Op::Overflows(_) => "overflows",
         Op::Grid(register, _) => register.name(),
         Op::Barrier => "barrier",
+        Op::BarrierAny => "barrier_any",
+        Op::ShuffleDown => "shuffle_down",
+        Op::IsLocal => "is_local",
+        Op::Omp(Omp::Parallel) => "omp_parallel",
+        Op::Omp(Omp::AlignedParallel) => "omp_aligned_parallel",
+        Op::Omp(Omp::For { .. }) => "omp_for",
+        Op::Omp(Omp::Last) => "omp_last",
+        Op::Omp(Omp::Critical(_)) => "omp_critical",
+        Op::Omp(Omp::Barrier) => "omp_barrier",
+        Op::Omp(Omp::Reduce(_)) => "omp_reduce",
+        Op::Atomic(Atomic::Load) => "atomic_load",
+        Op::Atomic(Atomic::Store) => "atomic_store",
+        Op::Atomic(Atomic::Exchange) => "atomic_exchange",
+        Op::Atomic(Atomic::CompareSwap) => "atomic_compare_swap",
+        Op::Atomic(Atomic::Update(_)) => "atomic_update",
+        Op::Fence => "fence",
+        Op::Trap => "trap",
     }
 }

@@ -8,7 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use signature::check_operand_count;
 
 use crate::text::{is_name_character, mnemonic};
-use crate::{Block, Def, Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Op, Space, Type, Value};
+use crate::{
+    ANY_BLOCK, Block, Def, Diagnostic, Flags, Function, Global, Inst, Level, Linkage, Loc, Module, Omp, Op, Space,
+    Type, Value,
+};
 
 /// How deep blocks may nest in a function's body. Passes recurse over blocks, and this bounds their stack.
 pub const MAX_NESTING: usize = 128;
@@ -17,7 +20,8 @@ pub const MAX_NESTING: usize = 128;
 pub fn verify(module: &Module) -> Result<(), Diagnostic> {
     let functions = module.functions.iter().map(|function| (&*function.name, function.loc));
     let mut names = FxHashSet::default();
-    for (name, loc) in module.data.iter().map(|data| (&*data.name, Loc::default())).chain(functions) {
+    let variables = module.data.iter().map(|data| &*data.name).chain(module.globals.iter().map(|global| &*global.name));
+    for (name, loc) in variables.map(|name| (name, Loc::default())).chain(functions) {
         if name.is_empty() || !name.chars().all(is_name_character) {
             return Err(Diagnostic::new(loc, format!("{name:?} is not a valid name")));
         }
@@ -28,16 +32,32 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
     if let Some(data) = module.data.iter().find(|data| data.bytes.is_empty()) {
         return Err(Diagnostic::new(Loc::default(), format!("the data `@{}` is empty", data.name)));
     }
+    for global in &module.globals {
+        let fault = |message| Diagnostic::new(Loc::default(), format!("the global `@{}` {message}", global.name));
+        check_global(global, module.level, &names).map_err(fault)?;
+    }
     let callees = module.functions.iter().map(|function| (&*function.name, function)).collect();
     module.functions.iter().try_for_each(|function| {
         let (visible, seen) = Default::default();
-        let mut verifier = Verifier { module, callees: &callees, function, visible, seen, enclosing: Vec::new() };
+        let mut verifier =
+            Verifier { module, names: &names, callees: &callees, function, visible, seen, enclosing: Vec::new() };
         verifier.header().map_err(|message| Diagnostic::new(function.loc, message))?;
         if function.linkage == Linkage::Import { Ok(()) } else { verifier.block(function.body(), function.loc) }
     })
 }
 
 type Check = Result<(), String>;
+
+fn check_global(global: &Global, level: Level, names: &FxHashSet<&str>) -> Check {
+    ensure(matches!(level, Level::OpenMp | Level::Kernel), || format!("is not allowed at the {level} level"))?;
+    ensure(!matches!(global.linkage, Linkage::Kernel { .. }), || "cannot be a kernel".into())?;
+    ensure(global.align.is_power_of_two(), || "has an alignment that is no power of two".into())?;
+    ensure(global.bytes.len() as u64 <= global.size, || "is smaller than its initial value".into())?;
+    global.addresses.iter().try_for_each(|(offset, name, _)| {
+        ensure(offset % 8 == 0 && offset / 8 < global.size / 8, || format!("has no place for a pointer at {offset}"))?;
+        ensure(names.contains(&**name), || format!("points to `@{name}`, which is not defined"))
+    })
+}
 
 fn ensure(holds: bool, message: impl FnOnce() -> String) -> Check {
     if holds { Ok(()) } else { Err(message()) }
@@ -58,6 +78,7 @@ fn describe(types: &[Type]) -> String {
 
 struct Verifier<'m> {
     module: &'m Module,
+    names: &'m FxHashSet<&'m str>,
     callees: &'m FxHashMap<&'m str, &'m Function>,
     function: &'m Function,
     visible: EntitySet<Value>,
@@ -79,8 +100,8 @@ impl Verifier<'_> {
                 ensure(function.result_types.len() <= 1, || "an import has at most one result".into())
             }
             Linkage::Kernel { block } => {
-                self.only_at(Level::Kernel, "a kernel")?;
-                ensure(!block.contains(&0), || "a kernel's block shape has no zeros".into())?;
+                self.on_device("a kernel")?;
+                ensure(block == ANY_BLOCK || !block.contains(&0), || "a kernel's block shape has no zeros".into())?;
                 ensure(function.result_types.is_empty(), || "a kernel has no results".into())
             }
             Linkage::Export | Linkage::Internal => Ok(()),
@@ -89,6 +110,10 @@ impl Verifier<'_> {
 
     fn only_at(&self, level: Level, what: &str) -> Check {
         ensure(self.module.level == level, || format!("{what} is not allowed at the {} level", self.module.level))
+    }
+
+    fn on_device(&self, what: &str) -> Check {
+        self.only_at(Level::OpenMp, what).or_else(|_| self.only_at(Level::Kernel, what))
     }
 
     fn spaces(&self, types: &[Type]) -> Check {
@@ -161,9 +186,21 @@ impl Verifier<'_> {
             Op::Call(callee) => self.call(callee, &args, &function.types(&data.results)),
             Op::Address(symbol) if self.module.level == Level::Kernel => {
                 ensure(function.ty(data.results[0]) == Type::Ptr(Space::Global), || "data is in global memory".into())?;
-                let is_data = self.module.data.iter().any(|data| data.name == *symbol);
+                let is_data = self.names.contains(&**symbol) && !self.callees.contains_key(&**symbol);
                 ensure(is_data, || format!("the module has no data `@{symbol}`"))
             }
+            Op::CallIndirect if self.module.level == Level::OpenMp => Ok(()),
+            Op::Omp(Omp::Last) => {
+                let in_loop =
+                    self.enclosing.iter().any(|&outer| matches!(function[outer].op, Op::Omp(Omp::For { .. })));
+                ensure(in_loop, || "`omp_last` must be inside an `omp_for`".into())
+            }
+            Op::Omp(Omp::For { .. } | Omp::Critical(_)) => self.only_at(Level::OpenMp, &format!("`{name}`")),
+            Op::For { .. } if data.flags.contains(Flags::COLLAPSE) => self.only_at(Level::OpenMp, "`collapse`"),
+            Op::Omp(Omp::AlignedParallel) | Op::BarrierAny | Op::ShuffleDown | Op::IsLocal => {
+                self.only_at(Level::Kernel, &format!("`{name}`"))
+            }
+            Op::Omp(_) | Op::Atomic(_) | Op::Fence | Op::Trap => self.on_device(&format!("`{name}`")),
             Op::CallIndirect | Op::Overflows(_) => self.only_at(Level::Host, &format!("`{name}`")),
             Op::Grid(..) | Op::Barrier => self.only_at(Level::Kernel, &format!("`{name}`")),
             _ => Ok(()),
@@ -181,6 +218,8 @@ impl Verifier<'_> {
 
     /// Checks a jump out of all the enclosing instructions from `depth` inwards.
     fn leaves(&self, depth: usize, name: &str) -> Check {
+        let leaves_construct = self.enclosing[depth..].iter().any(|&inst| matches!(self.function[inst].op, Op::Omp(_)));
+        ensure(!leaves_construct, || format!("`{name}` cannot leave an OpenMP construct"))?;
         let leaves_for = self.enclosing[depth..].iter().any(|&inst| matches!(self.function[inst].op, Op::For { .. }));
         ensure(!leaves_for, || format!("`{name}` cannot leave a `for`; use a `loop`"))
     }

@@ -2,7 +2,7 @@
 
 use super::{Check, counted, describe, ensure};
 use crate::text::{FLAG_NAMES, mnemonic};
-use crate::{Binary, Cast, Compare, Flags, Function, InstData, Op, Space, Type, Unary};
+use crate::{Atomic, Binary, Cast, Compare, Flags, Function, InstData, Omp, Op, Space, Type, Unary};
 
 const MAX_ALIGNMENT: u32 = 4096;
 
@@ -14,6 +14,13 @@ fn arity(op: &Op) -> Option<usize> {
         Op::Binary(_) | Op::Compare(_) | Op::Store | Op::Overflows(_) => Some(2),
         Op::Fma | Op::Select | Op::Index => Some(3),
         Op::Math(function) => Some(function.arity()),
+        Op::Fence | Op::Trap | Op::Omp(Omp::Last | Omp::Critical(_) | Omp::Barrier) => Some(0),
+        Op::BarrierAny | Op::IsLocal | Op::Atomic(Atomic::Load) | Op::Omp(Omp::Parallel | Omp::AlignedParallel) => {
+            Some(1)
+        }
+        Op::Atomic(Atomic::Store | Atomic::Exchange | Atomic::Update(_)) | Op::Omp(Omp::Reduce(_)) => Some(2),
+        Op::ShuffleDown | Op::Atomic(Atomic::CompareSwap) => Some(3),
+        Op::Omp(Omp::For { .. }) => Some(4),
         Op::Call(_) | Op::CallIndirect | Op::For { .. } | Op::Loop | Op::Yield | Op::Break(_) | Op::Return => None,
     }
 }
@@ -29,12 +36,14 @@ pub fn check(function: &Function, data: &InstData) -> Check {
     check_operand_count(op, args.len())?;
     let (fits, rule) = type_rule(op, &args, &results);
     ensure(fits, || format!("`{name}` {rule}, but here takes {} and gives {}", describe(&args), describe(&results)))?;
-    immediates(op, &results)?;
+    immediates(op, if matches!(op, Op::Omp(_)) { &args } else { &results })?;
 
     let wanted_blocks: &[&[Type]] = match op {
         Op::If => &[&[], &[]],
         Op::For { .. } => &[&results],
         Op::Loop | Op::Scope => &[&args],
+        Op::Omp(Omp::For { .. }) => &[&args[..1]],
+        Op::Omp(Omp::Parallel | Omp::AlignedParallel | Omp::Critical(_)) => &[&[]],
         _ => &[],
     };
     let blocks: Vec<_> = data.blocks.iter().map(|&block| function.types(function.block_params(block))).collect();
@@ -51,7 +60,8 @@ fn allowed_flags(op: &Op) -> Flags {
         Op::Call(_) => Flags::CONVERGENT,
         Op::Math(_) => Flags::ERRNO,
         Op::Load => Flags::INVARIANT,
-        Op::For { .. } => Flags::NO_WRAP | Flags::UNROLL,
+        Op::For { .. } => Flags::NO_WRAP | Flags::UNROLL | Flags::COLLAPSE,
+        Op::Omp(Omp::For { .. }) => Flags::NO_WRAP,
         _ => Flags::empty(),
     }
 }
@@ -100,11 +110,11 @@ fn type_rule(op: &Op, args: &[Type], results: &[Type]) -> (bool, &'static str) {
             "takes a pointer, an i32 or i64 index and an i64 stride",
         ),
         Op::Field(_) => (uniform(Type::is_ptr), "works on a pointer"),
-        Op::Load => (
+        Op::Load | Op::Atomic(Atomic::Load) => (
             args[0].is_ptr() && matches!(results, [ty] if *ty != Type::Bool),
             "takes a pointer and gives any type but bool",
         ),
-        Op::Store => (
+        Op::Store | Op::Atomic(Atomic::Store) => (
             args[0].is_ptr() && args[1] != Type::Bool && results.is_empty(),
             "takes a pointer and then any type but bool",
         ),
@@ -125,6 +135,32 @@ fn type_rule(op: &Op, args: &[Type], results: &[Type]) -> (bool, &'static str) {
         ),
         Op::Overflows(_) => (comparison(|ty| ty == Type::I64), "takes two i64"),
         Op::Grid(..) => (results == [Type::I32], "gives an i32"),
+        Op::BarrierAny => (uniform(|ty| ty == Type::Bool), "works on bool"),
+        Op::ShuffleDown => (uniform(|ty| ty == Type::I32), "works on i32"),
+        Op::IsLocal => (args == [Type::PTR] && results == [Type::Bool], "takes a ptr and gives a bool"),
+        Op::Fence | Op::Trap | Op::Omp(Omp::Critical(_) | Omp::Barrier) => (results.is_empty(), "gives nothing"),
+        Op::Atomic(atomic) => {
+            let ty = args[1];
+            let suits = match *atomic {
+                Atomic::Update(op) => type_rule(&Op::Binary(op), &[ty; 2], &[ty]).0,
+                Atomic::CompareSwap => ty.is_int() && args[2] == ty,
+                _ => true,
+            };
+            (
+                args[0].is_ptr() && ty != Type::Bool && suits && results == [ty],
+                "takes a pointer and values that suit it",
+            )
+        }
+        Op::Omp(Omp::Parallel | Omp::AlignedParallel) => (args == [Type::I32] && results.is_empty(), "takes an i32"),
+        Op::Omp(Omp::For { .. }) => (
+            args[0].is_int() && args[0] == args[1] && args[2..] == [Type::I64; 2] && results.is_empty(),
+            "takes a start and a bound of one integer type, and two i64 chunks",
+        ),
+        Op::Omp(Omp::Last) => (results == [Type::Bool], "gives a bool"),
+        Op::Omp(Omp::Reduce(reduction)) => (
+            args[0].is_ptr() && reduction.takes(args[1]) && results.is_empty(),
+            "takes a pointer and a value that suits the operator",
+        ),
     }
 }
 
@@ -145,14 +181,14 @@ fn cast_rule(cast: Cast, from: Type, to: Type) -> (bool, &'static str) {
     }
 }
 
-/// Checks what the operation itself holds. The `results` fit the operation.
+/// Checks what the operation itself holds. The `results` fit the operation; for a construct they are its operands.
 fn immediates(op: &Op, results: &[Type]) -> Check {
     match *op {
         Op::Const(bits) => ensure(results[0].wrap(bits) == bits, || format!("{bits} is not a constant {}", results[0])),
         Op::Alloca { align, .. } => ensure(align.is_power_of_two() && align <= MAX_ALIGNMENT, || {
             format!("an alignment is a power of two up to {MAX_ALIGNMENT}, not {align}")
         }),
-        Op::For { compare, step } => {
+        Op::For { compare, step } | Op::Omp(Omp::For { compare, step, .. }) => {
             ensure(!compares_floats(compare), || format!("a `for` cannot compare with `{}`", compare.name()))?;
             ensure(step != 0 && results[0].wrap(step) == step, || {
                 format!("the step must be a signed {} other than zero, not {step}", results[0])

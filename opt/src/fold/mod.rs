@@ -55,7 +55,7 @@ impl Folder {
                 Op::Const(bits) => r.share_constant(inst, bits),
                 Op::If => self.fold_if(r, inst),
                 ref op if is_loop(op) => self.fold_loop(r, inst),
-                Op::Scope => {
+                Op::Scope | Op::Omp(_) if !r.f[inst].blocks.is_empty() => {
                     self.fold_block(r, r.f[inst].blocks[0]);
                     r.keep(inst);
                 }

@@ -1,0 +1,3 @@
+//! The device runtime, and the step that joins it to a lowered module.
+
+pub mod names;
