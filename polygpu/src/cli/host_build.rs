@@ -54,6 +54,7 @@ impl HostBuild<'_> {
         let mut rewritten = self.rewritten_command(arguments);
         let needs_original = arguments.asks_for_warnings()
             || arguments.has(Role::Dependencies)
+            || arguments.flags().any(|flag| flag.contains("-save-temps"))
             || rewrites.iter().any(|rewrite| rewrite.preprocessor_warned);
         let mut has_output = false;
         if !needs_original {

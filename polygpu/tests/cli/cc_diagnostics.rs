@@ -80,9 +80,15 @@ fn warnings_that_only_preprocessed_text_gives_do_not_appear() {
 }
 
 #[test]
-fn dependencies_name_the_original() {
+fn side_outputs_come_from_the_original() {
     let source = [SCALE, MAIN].concat();
-    for line in ["-MD -c test.c", "-MMD -MP -MT all -MF x.d -c test.c -o y.o", "-Wp,-MD,z.d -c test.c", "-MD test.c"] {
+    for line in [
+        "-MD -c test.c",
+        "-MMD -MP -MT all -MF x.d -c test.c -o y.o",
+        "-Wp,-MD,z.d -c test.c",
+        "-MD test.c",
+        "-save-temps -c test.c",
+    ] {
         let (folder, code) = like_gcc(&source, line);
         let object = folder.listing().into_iter().find(|name| name.ends_with(".o") || name == "a.out").unwrap();
         assert!(code == 0 && folder.read(&object).contains(".entry"), "{line}");
