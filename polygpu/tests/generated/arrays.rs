@@ -1,0 +1,253 @@
+//! Arrays, in the ways that C programs lay them out. The kernel reaches each through a macro: `A1(i, j)`.
+
+use fastrand::Rng;
+
+use crate::program::{Call, Program, SIZES, Size};
+
+/// A subscript, whose value is at least 0 and less than the sum of `sizes` and `extra`.
+#[derive(Clone, PartialEq)]
+pub struct Subscript {
+    pub text: String,
+    pub sizes: Vec<Size>,
+    pub extra: usize,
+}
+
+impl Subscript {
+    pub fn below(text: impl Into<String>, size: Size) -> Subscript {
+        Subscript { text: text.into(), sizes: vec![size], extra: 0 }
+    }
+
+    pub fn constant(value: usize) -> Subscript {
+        Subscript { text: value.to_string(), sizes: Vec::new(), extra: value + 1 }
+    }
+
+    /// For a loop whose bounds keep the sum inside the same extent.
+    pub fn offset(&self, by: i32) -> Subscript {
+        let text = if by == 0 { self.text.clone() } else { format!("{} {by:+}", self.text) };
+        Subscript { text, ..self.clone() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Flat,
+    Restrict,
+    VariableLength,
+    /// One field of an array of structs.
+    Field,
+    /// The pointer and the row lengths are loaded from a struct.
+    Described,
+    Global,
+    Local,
+}
+
+pub struct Array {
+    name: String,
+    element: &'static str,
+    layout: Layout,
+    /// The subscripts of each dimension.
+    uses: Vec<Vec<Subscript>>,
+    /// Unused elements at the end of each row.
+    padding: usize,
+    is_written: bool,
+}
+
+/// An index into [`Program::arrays`].
+pub type ArrayId = usize;
+
+impl Program {
+    pub fn array(&mut self, rank: usize) -> ArrayId {
+        use Layout::*;
+        let usual = self.arrays.first().map(|first| first.layout).filter(|it| *it != Local && self.rng.bool());
+        let any = self.pick(&[Flat, Flat, Flat, Restrict, VariableLength, VariableLength, Field, Described, Global]);
+        let narrower = match self.element {
+            "double" => "float",
+            "long" | "int" => self.pick(&["short", "signed char"]),
+            "unsigned" => "unsigned char",
+            same => same,
+        };
+        let element = if self.chance(12) { narrower } else { self.element };
+        let (name, padding) = (self.name("A"), self.pick(&[0, 0, 0, 1, 3]));
+        let (layout, uses) = (usual.unwrap_or(any), vec![Vec::new(); rank]);
+        self.arrays.push(Array { name, element, layout, uses, padding, is_written: false });
+        self.arrays.len() - 1
+    }
+
+    /// An array whose elements the kernel writes before it reads them, so that it can be a local variable.
+    pub fn scratch_array(&mut self, rank: usize) -> ArrayId {
+        let array = self.array(rank);
+        if self.chance(50) {
+            self.arrays[array].layout = Layout::Local;
+        }
+        array
+    }
+
+    pub fn rank(&self, array: ArrayId) -> usize {
+        self.arrays[array].uses.len()
+    }
+
+    pub fn read(&mut self, array: ArrayId, subscripts: &[&Subscript]) -> String {
+        let array = &mut self.arrays[array];
+        assert_eq!(array.uses.len(), subscripts.len());
+        array.uses.iter_mut().zip(subscripts).for_each(|(uses, &subscript)| uses.push(subscript.clone()));
+        self.volumes.push(array.uses.iter().filter_map(|uses| uses.last()?.sizes.first().copied()).collect());
+        format!("{}({})", array.name, subscripts.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(", "))
+    }
+
+    pub fn written(&mut self, array: ArrayId, subscripts: &[&Subscript]) -> String {
+        self.arrays[array].is_written = true;
+        self.read(array, subscripts)
+    }
+
+    /// An element of a new array.
+    pub fn input(&mut self, subscripts: &[&Subscript]) -> String {
+        let array = self.array(subscripts.len());
+        self.read(array, subscripts)
+    }
+
+    pub fn output(&mut self, subscripts: &[&Subscript]) -> String {
+        let array = self.array(subscripts.len());
+        self.written(array, subscripts)
+    }
+}
+
+#[derive(Default)]
+pub struct Declared {
+    pub at_file_scope: String,
+    pub parameters: Vec<String>,
+    pub local: String,
+}
+
+impl Array {
+    fn extent(&self, dimension: usize, call: &Call) -> usize {
+        let needed = |it: &Subscript| it.sizes.iter().map(|&size| call.sizes[size]).sum::<usize>() + it.extra;
+        self.uses[dimension].iter().map(needed).max().unwrap_or(0)
+    }
+
+    /// The size parameter that is a dimension's length, if there is one.
+    fn natural_length(&self, dimension: usize, calls: &[Call]) -> Option<Size> {
+        let fits = |size: Size, call: &Call| {
+            self.extent(dimension, call) == call.sizes[size]
+                && (call.sizes[size] > 0 || self.layout != Layout::VariableLength)
+        };
+        (0..SIZES.len()).find(|&size| self.padding == 0 && calls.iter().all(|call| fits(size, call)))
+    }
+
+    fn length(&self, dimension: usize, call: &Call, calls: &[Call]) -> usize {
+        match self.layout {
+            Layout::Global | Layout::Local => calls.iter().map(|it| self.extent(dimension, it)).fold(1, usize::max),
+            _ if self.natural_length(dimension, calls).is_some() => self.extent(dimension, call),
+            _ => (self.extent(dimension, call) + self.padding).max(1),
+        }
+    }
+
+    /// How many scalars lie between the first and the last that the kernel may touch.
+    fn count(&self, call: &Call, calls: &[Call]) -> usize {
+        let dimensions = 0..self.uses.len();
+        if self.layout == Layout::Global {
+            return dimensions.map(|dimension| self.length(dimension, call, calls)).product();
+        }
+        let last = dimensions.into_iter().try_fold(0, |outer, dimension| {
+            Some(outer * self.length(dimension, call, calls) + self.extent(dimension, call).checked_sub(1)?)
+        });
+        last.map_or(0, |last| (last + 1) * if self.layout == Layout::Field { 3 } else { 1 })
+    }
+
+    /// The inner dimensions whose lengths are passed along with the array.
+    fn passed_lengths(&self, calls: &[Call]) -> Vec<usize> {
+        let is_passed = |&it: &usize| self.layout == Layout::Described || self.natural_length(it, calls).is_none();
+        (1..self.uses.len()).filter(is_passed).collect()
+    }
+
+    pub fn declare(&self, calls: &[Call]) -> Declared {
+        let Array { name: upper, element, layout, .. } = self;
+        let (name, rank) = (upper.to_lowercase(), self.uses.len());
+        let length = |dimension: usize| match self.natural_length(dimension, calls) {
+            _ if *layout == Layout::Described => format!("{name}->lengths[{}]", dimension - 1),
+            Some(size) => SIZES[size].to_owned(),
+            None => format!("{name}_length{dimension}"),
+        };
+        let subscripts = &["x", "y", "z", "w"][..rank];
+        let flat =
+            (1..rank).fold("(x)".to_owned(), |outer, it| format!("({outer} * {} + ({}))", length(it), subscripts[it]));
+        let nested: String = subscripts.iter().map(|it| format!("[{it}]")).collect();
+        let fixed: String = (0..rank).map(|it| format!("[{}]", self.length(it, &calls[0], calls))).collect();
+        let mut declared = Declared::default();
+        let (parameter, element_text) = match layout {
+            Layout::Flat => (Some(format!("{element} *{name}")), format!("{name}[{flat}]")),
+            Layout::Restrict => (Some(format!("{element} *restrict {name}")), format!("{name}[{flat}]")),
+            Layout::VariableLength => {
+                let rows: String = (1..rank).map(|it| format!("[{}]", length(it))).collect();
+                (Some(format!("{element} {name}[]{rows}")), format!("{name}{nested}"))
+            }
+            Layout::Field => {
+                declared.at_file_scope = format!("struct {name} {{ {element} before, value, after; }};\n");
+                (Some(format!("struct {name} *{name}")), format!("{name}[{flat}].value"))
+            }
+            Layout::Described => {
+                declared.at_file_scope = format!("struct {name} {{ {element} *data; S lengths[3]; }};\n");
+                (Some(format!("const struct {name} *{name}")), format!("{name}->data[{flat}]"))
+            }
+            Layout::Global => {
+                declared.at_file_scope = format!("static {element} {name}{fixed};\n");
+                (None, format!("{name}{nested}"))
+            }
+            Layout::Local => {
+                let variable = (0..rank).map(|it| Some(format!("[{} + 1]", SIZES[self.natural_length(it, calls)?])));
+                let lengths = variable.collect::<Option<String>>().unwrap_or(fixed);
+                declared.local = format!("    {element} {name}{lengths};\n");
+                (None, format!("{name}{nested}"))
+            }
+        };
+        declared.at_file_scope += &format!("#define {upper}({}) {element_text}\n", subscripts.join(", "));
+        if parameter.is_some() && *layout != Layout::Described {
+            declared.parameters.extend(self.passed_lengths(calls).into_iter().map(|it| format!("S {}", length(it))));
+        }
+        declared.parameters.extend(parameter);
+        declared
+    }
+}
+
+#[derive(Default)]
+pub struct Passed {
+    pub before: Vec<String>,
+    pub arguments: Vec<String>,
+    pub after: Vec<String>,
+}
+
+/// Makes the arrays of one call, and prints them afterwards. If `may_overlap`, two of them share their memory.
+pub fn pass(arrays: &[Array], call: &Call, calls: &[Call], may_overlap: bool, rng: &mut Rng) -> Passed {
+    let may_share = |it: &&Array| matches!(it.layout, Layout::Flat | Layout::VariableLength | Layout::Described);
+    let sharing = rng.choose_multiple(arrays.iter().filter(may_share), 2);
+    let sharing =
+        if may_overlap && sharing.len() == 2 && sharing[0].element == sharing[1].element { sharing } else { vec![] };
+    let mut passed = Passed::default();
+    for array in arrays.iter().filter(|array| array.layout != Layout::Local) {
+        let (name, element, count) = (array.name.to_lowercase(), array.element, array.count(call, calls));
+        let kind = format!("sizeof({element}), '{}'", if matches!(element, "float" | "double") { 'r' } else { 'i' });
+        let (at_start, is_writable) = (u8::from(rng.u8(..3) == 0), u8::from(array.is_written));
+        let mut memory = format!("fenced({count}, {kind}, {at_start}, {is_writable})");
+        if sharing.iter().any(|it| it.name == array.name) {
+            if !passed.before.iter().any(|line| line.contains("*both")) {
+                let total: usize = sharing.iter().map(|it| it.count(call, calls) + 2).sum();
+                passed.before.push(format!("{element} *both = fenced({total}, {kind}, 0, 1);"));
+            }
+            let other = sharing.iter().find(|it| it.name != array.name).unwrap().count(call, calls);
+            memory = format!("both + {}", rng.choice([0, 0, 1, 2, other.saturating_sub(1), other]).unwrap());
+        }
+        if array.layout == Layout::Global {
+            passed.before.push(format!("memcpy({name}, {memory}, sizeof {name});"));
+        } else {
+            passed.before.push(format!("void *{name} = {memory};"));
+            let lengths = array.passed_lengths(calls).into_iter().map(|it| array.length(it, call, calls).to_string());
+            if array.layout == Layout::Described {
+                let lengths: String = lengths.map(|length| length + ", ").collect();
+                passed.arguments.push(format!("&(struct {name}){{{name}, {{{lengths}}}}}"));
+            } else {
+                passed.arguments.extend(lengths.chain([name.clone()]));
+            }
+        }
+        passed.after.push(format!("show_array(\"{name}\", {name}, {count}, {kind});"));
+    }
+    passed
+}
