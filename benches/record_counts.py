@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts each benchmark's kernels on the simulator, beside its CUDA baseline's, and writes docs/benchmarks.md's table."""
+"""Counts each benchmark's kernels on the simulator, beside its CUDA baseline's, for docs/benchmarks.md."""
 
 import argparse
 import re

@@ -36,10 +36,10 @@ def render(results: Json) -> str:
 
 
 def summary(results: Json) -> str:
-    packed, device = results["packed"], results.get("device", {})
+    packed, device = results["packed"], results.get("device")
     lines = [f"**{REHEARSAL}**", ""] if results["rehearsal"] else []
     lines += [
-        f"- Device: {device.get('name')}, {device.get('arch')}, driver API {device.get('driver_api')}",
+        f"- Device: {device['name']}, {device['arch']}, driver API {device['driver_api']}" if device else "- No device",
         f"- polygpu {packed['revision']}, with {packed['host_compiler']} and `{' '.join(packed['flags'])}`",
         f"- nvcc: {results.get('nvcc')}",
     ]
@@ -100,9 +100,10 @@ def _kernels(results: Json) -> str:
         )
     head = ["Program", "Size", "Checked against", "polygpu", "CUDA", "cuBLAS", "Speed-up over CUDA", "% of cuBLAS"]
     note = (
-        "Milliseconds between device events, without copies: the median of the rounds after a warm-up. Bandwidth is the bytes of one pass "
-        "a step, against a device-to-device copy. Transfers are polygpu's bytes over all its time outside kernels. "
-        "The whole call is polygpu's, with transfers and with any loop that stayed on the host.\n\n"
+        "Milliseconds between device events, without copies: the median of the rounds after a warm-up. Bandwidth "
+        "is the bytes of one pass a step, against a device-to-device copy. Transfers are polygpu's bytes over all "
+        "its time outside kernels. The whole call is polygpu's, with transfers and with any loop that stayed on "
+        "the host.\n\n"
     )
     text = note + table([*head, "GFLOP/s", "% of bandwidth", "Transfers, GB/s", "Whole call"], rows, 3)
     if known := [speedup for speedup in speedups if speedup]:
@@ -137,7 +138,8 @@ def _end_to_end(results: Json) -> str:
                 rows.append([program, size, *times, _number(_ratio(default, host))])
     note = (
         "Milliseconds of the whole process / of the hot function's only call, with the driver's start-up and all "
-        "copies. The fastest run. Default and Forced are polygpu's build, without settings and with offloading forced.\n\n"
+        "copies. The fastest run. Default and Forced are polygpu's build, without settings and with offloading "
+        "forced.\n\n"
     )
     return note + table(["Program", "Size", *VARIANTS.values(), "Default / Host"], rows, 2)
 

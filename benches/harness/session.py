@@ -44,9 +44,13 @@ class Session:
     def executable(self, program: Program, variant: str) -> Path:
         return self.scratch / file_name(program, variant)
 
-    def tool(self, command: Command, environment: Mapping[str, str] = {}) -> Finished:
-        """Runs a compiler or a probe. It may be slow to start from a cold disk, so only the stage limits it."""
-        return run(command, {**self.environment, **environment}, self._time_left())
+    def tool(self, command: Command) -> Finished:
+        """Runs what may be slow to start on a cold machine, such as a compiler, so only the stage limits it."""
+        return run(command, self.environment, self._time_left())
+
+    def probe(self, arguments: Command, environment: Mapping[str, str] = {}) -> Finished:
+        limit = min(self.limit, self._time_left())
+        return run([self.scratch / "probe", *arguments], {**self.environment, **environment}, limit)
 
     def link(self, program: Program, variant: str) -> None:
         compiled, executable = self.bundle.object(program, variant), self.executable(program, variant)

@@ -24,7 +24,7 @@ PARALLEL_TESTS = 8
 def set_up(session: Session) -> bool:
     """Builds the probe and has it identify the device, which it is the first to start."""
 
-    def identify() -> None:
+    def build() -> None:
         tools.compile_support(session.scratch, session.tool)
         tools.build_driver_program(SUPPORT / "probe.cpp", session.scratch / "probe", session.tool)
         session.results["nvcc"] = session.tool([tools.cuda_tool("nvcc"), "--version"]).stdout.splitlines()[-1]
@@ -32,10 +32,12 @@ def set_up(session: Session) -> bool:
     def first_start() -> Json:
         finished = session.tool([session.scratch / "probe", "start"])
         session.results["device"] = json.loads(finished.stdout)
+        if "simulator" in session.results["device"]["name"] and not session.rehearsal:
+            raise Failure("the driver is the simulator, whose times mean nothing: use --rehearse")
         numbers = labelled_numbers(finished.stderr)
         return {"costs": {name: {"seconds": values[0]} for name, values in numbers.items()}}
 
-    return session.attempt("probe", "", "build", identify) and session.attempt("probe", "", "first start", first_start)
+    return session.attempt("probe", "", "build", build) and session.attempt("probe", "", "first start", first_start)
 
 
 def device_tests(session: Session) -> None:
@@ -48,11 +50,10 @@ def device_tests(session: Session) -> None:
 
 
 def costs(session: Session) -> None:
-    probe = session.scratch / "probe"
     copied, launches = (1 << 16, 10) if session.rehearsal else (1 << 29, 2000)
 
     def medians(arguments: list[str], processes: int = 1) -> Json:
-        stderr = "".join(session.tool([probe, *arguments]).stderr for _ in range(processes))
+        stderr = "".join(session.probe(arguments).stderr for _ in range(processes))
         numbers = labelled_numbers(stderr)
         return {"costs": {name: {"seconds": statistics.median(values)} for name, values in numbers.items()}}
 
@@ -61,7 +62,7 @@ def costs(session: Session) -> None:
         # The first load also starts the driver's compiler, and is left out.
         files = [session.bundle.ptx(program) for program in programs[:1] + programs]
         for _ in range(passes):
-            stderr = session.tool([probe, "load", *files], {"CUDA_MODULE_LOADING": "EAGER", **environment}).stderr
+            stderr = session.probe(["load", *files], {"CUDA_MODULE_LOADING": "EAGER", **environment}).stderr
         times = labelled_numbers(stderr).get("load", [])
         names = ["first load", *(program.name for program in programs)]
         rows = zip(names, files, times, strict=False)

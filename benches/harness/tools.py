@@ -89,7 +89,7 @@ def build_baseline_module(program: Program, executable: Path, arch: str, simulat
     """The kernels, where baseline.h looks for them: PTX for the simulator, else a cubin. Gives the PTX."""
     ptx, cubin = Path(f"{executable}.ptx"), Path(f"{executable}.cubin")
     runner(nvcc(f"-arch={arch}", "-ptx", program.cuda_source(), "-o", ptx))
-    runner([cuda_tool("ptxas"), f"-arch={arch}", ptx, "-o", cubin])
+    runner(nvcc(f"-arch={arch}", "-cubin", ptx, "-o", cubin))
     shutil.copy(ptx if simulated else cubin, f"{executable}.module")
     return ptx
 

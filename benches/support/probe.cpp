@@ -32,8 +32,9 @@ static void start_up() {
 }
 
 // Keeps the device initialised until stdin closes, as a desktop or a persistence daemon would.
+// It makes no context, which would lock others out of a device in exclusive mode.
 static void hold() {
-    open_device();
+    DRIVER(cuInit, 0);
     for (char ignored; read(STDIN_FILENO, &ignored, 1) > 0;) {
     }
 }
