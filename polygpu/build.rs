@@ -1,13 +1,13 @@
 //! Builds the runtime into the archive that `runtime_library` embeds.
 //!
 //! Every program is linked against it, so it is made once here into what links fastest: one small object with a few
-//! sections and one global symbol. That also keeps it from clashing with libm, libgcc or another Rust library.
+//! sections and only our own global symbols. That also keeps it from clashing with libm, libgcc or another Rust library.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use polygpu_abi::RUNTIME_SYMBOL;
+use polygpu_abi::runtime_symbols;
 
 /// Merges the sections that survive. Constructors are dropped: the runtime needs none, so an idle one costs nothing.
 const LINKER_SCRIPT: &str = "SECTIONS {
@@ -29,9 +29,11 @@ fn main() {
     run(Command::new("ld")
         .current_dir(&out)
         .args(["-r", "--gc-sections", "--strip-debug", "--force-group-allocation", "-T", "runtime.ld"])
-        .args(["-u", RUNTIME_SYMBOL, "-o", "runtime.o"])
+        .args(runtime_symbols().map(|symbol| format!("--undefined={symbol}")))
+        .args(["-o", "runtime.o"])
         .arg(&library));
-    run(Command::new("objcopy").current_dir(&out).args(["--strip-unneeded", "-G", RUNTIME_SYMBOL, "runtime.o"]));
+    let kept = runtime_symbols().map(|symbol| format!("--keep-global-symbol={symbol}"));
+    run(Command::new("objcopy").current_dir(&out).args(kept).args(["--strip-unneeded", "runtime.o"]));
     run(Command::new("ar").current_dir(&out).args(["crsD", "libpolygpu_runtime.a", "runtime.o"]));
 
     // Cargo lists the sources of the runtime and of its path dependencies in make's syntax.

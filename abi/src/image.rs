@@ -100,7 +100,7 @@ impl RegionImage {
 pub struct EncodedImage<'a> {
     /// Identifies the contents. An address does not, since a library may be unloaded and another take its place.
     pub hash: u64,
-    body: &'a [u8],
+    bytes: &'a [u8],
 }
 
 impl<'a> EncodedImage<'a> {
@@ -111,24 +111,31 @@ impl<'a> EncodedImage<'a> {
         // SAFETY: an image starts with this header, and is as long as the header says.
         unsafe {
             let [length, hash] = start.cast::<[u64; 2]>().read_unaligned().map(u64::from_le);
-            let body = std::slice::from_raw_parts(start.add(HEADER_BYTES), length as usize - HEADER_BYTES);
-            EncodedImage { hash, body }
+            EncodedImage { hash, bytes: std::slice::from_raw_parts(start, length as usize) }
         }
+    }
+
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    fn body(&self) -> Reader<'a> {
+        Reader(&self.bytes[HEADER_BYTES..])
     }
 
     /// The size of the longest PTX text, found without reading any.
     pub fn code_bytes(&self) -> usize {
-        Reader(self.body).code().into_iter().flatten().map(|(_, ptx)| ptx.len()).max().unwrap_or(0)
+        self.body().code().into_iter().flatten().map(|(_, ptx)| ptx.len()).max().unwrap_or(0)
     }
 
     /// The PTX for the newest architecture that a device of this compute capability can run.
     pub fn code_for(&self, compute_capability: u32) -> Option<&'a CStr> {
-        let usable = Reader(self.body).code()?.into_iter().filter(|&(needed, _)| needed <= compute_capability);
+        let usable = self.body().code()?.into_iter().filter(|&(needed, _)| needed <= compute_capability);
         CStr::from_bytes_with_nul(usable.max_by_key(|&(needed, _)| needed)?.1).ok()
     }
 
     pub(crate) fn after_code(&self) -> Option<Reader<'a>> {
-        let mut body = Reader(self.body);
+        let mut body = self.body();
         body.code().map(|_| body)
     }
 

@@ -24,6 +24,12 @@ pub use image::{ArrayInfo, ArrayKind, DeviceCode, EncodedImage, KernelInfo, Regi
 /// The symbol of the one [`Runtime`].
 pub const RUNTIME_SYMBOL: &str = "polygpu_runtime_v1";
 
+/// Every global symbol that the runtime defines.
+pub fn runtime_symbols() -> impl Iterator<Item = String> {
+    let wrappers = openmp::WRAPPED_ROUTINES.iter().map(|routine| format!("__wrap_{routine}"));
+    openmp::ENTRY_POINTS.iter().chain([&RUNTIME_SYMBOL]).map(|&symbol| symbol.into()).chain(wrappers)
+}
+
 /// The most dimensions of an array.
 pub const MAX_RANK: usize = 8;
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{fs, io};
 
-/// One object that defines only [`polygpu_abi::RUNTIME_SYMBOL`]. A program without regions takes nothing from it.
+/// One object that defines only [`polygpu_abi::runtime_symbols`]. A program without regions takes nothing from it.
 pub const ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libpolygpu_runtime.a"));
 
 /// What must follow the archive on a C compiler's command line.
@@ -19,6 +19,7 @@ pub fn linker_arguments(scratch: &Path) -> io::Result<Vec<OsString>> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
     use std::process::Command;
 
     use polygpu_abi::RUNTIME_SYMBOL;
@@ -61,9 +62,10 @@ mod tests {
     }
 
     #[test]
-    fn it_defines_one_symbol_and_is_taken_only_for_that() {
+    fn it_defines_only_its_own_symbols_and_is_taken_only_for_those() {
         let folder = link("int main(void) { return 0; }", &[]);
-        assert_eq!(defined_globals(&folder.path().join("libpolygpu_runtime.a")), [RUNTIME_SYMBOL]);
+        let defined = BTreeSet::from_iter(defined_globals(&folder.path().join("libpolygpu_runtime.a")));
+        assert_eq!(defined, polygpu_abi::runtime_symbols().collect());
         assert!(!defined_globals(&folder.path().join("linked")).contains(&RUNTIME_SYMBOL.into()));
     }
 }

@@ -3,11 +3,14 @@
 //! The first process to ask for it owns it. Its forked children learn that from atomics alone, so they never meet a
 //! lock that some thread of the parent held during the fork.
 
+use std::ffi::CString;
 use std::marker::PhantomData;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
+
+use polygpu_abi::EncodedImage;
 
 use crate::driver::{self, Driver, Handle, output};
 use crate::failure::{Failure, Reason, Result};
@@ -30,6 +33,9 @@ pub struct Device {
     pub compute_capability: u32,
     pub max_grid: [u32; 3],
     pub max_pitch: u64,
+    pub multiprocessors: u32,
+    multiprocessor_threads: u32,
+    multiprocessor_blocks: u32,
     /// Copies and launches are only recorded.
     pub dry: bool,
     pub startup_seconds: f64,
@@ -99,6 +105,9 @@ impl Device {
             compute_capability: driver.compute_capability(device)?,
             max_grid: [x?, y?, z?],
             max_pitch: driver.attribute(device, driver::ATTRIBUTE_MAX_PITCH)?.into(),
+            multiprocessors: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSORS)?,
+            multiprocessor_threads: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSOR_THREADS)?,
+            multiprocessor_blocks: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSOR_BLOCKS)?,
             dry,
             startup_seconds: start.elapsed().as_secs_f64(),
             // A reused buffer would hide uninitialised reads and overruns from the simulator.
@@ -107,6 +116,32 @@ impl Device {
             context: Shared(context),
             driver,
         })
+    }
+
+    /// The most blocks of this size that one multiprocessor runs at once.
+    pub fn resident_blocks(&self, threads: u32) -> u32 {
+        (self.multiprocessor_threads / threads).min(self.multiprocessor_blocks)
+    }
+
+    /// Gives the image's module. Needs a current context.
+    pub fn load(&self, encoded: EncodedImage) -> Result<Handle> {
+        let capability = self.compute_capability;
+        self.driver.compile(encoded.code_for(capability).ok_or_else(|| {
+            Failure::Unfit(format!("it was not compiled for the device, an sm_{capability}; see --offload-arch"))
+        })?)
+    }
+
+    /// Needs a current context.
+    pub fn function(&self, module: Handle, name: &str) -> Result<Shared> {
+        let name = CString::new(name).unwrap_or_default();
+        // SAFETY: the driver checks the handle, and `function` is a place for the result.
+        output(|function| unsafe { self.driver.module_get_function(function, module, name.as_ptr()) }).map(Shared)
+    }
+
+    /// An idle lane, or a new one. Needs a current context.
+    pub fn lane(&'static self, settings: &Settings) -> Result<Lane> {
+        let idle = lock(&self.idle_lanes).pop();
+        idle.map_or_else(|| Lane::new(self, settings.stats.is_some() && !settings.simulates()), Ok)
     }
 
     /// Makes the context current, above any that the program itself uses.

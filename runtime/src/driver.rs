@@ -15,6 +15,11 @@ pub type Handle = *mut c_void;
 pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const ATTRIBUTE_MAX_GRID: [i32; 3] = [5, 6, 7];
 pub const ATTRIBUTE_MAX_PITCH: i32 = 11;
+pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
+pub const ATTRIBUTE_MULTIPROCESSOR_THREADS: i32 = 39;
+pub const ATTRIBUTE_MULTIPROCESSOR_BLOCKS: i32 = 106;
+pub const FUNCTION_MAX_THREADS: i32 = 0;
+pub const LIMIT_STACK_SIZE: i32 = 0;
 const ATTRIBUTE_MAJOR_VERSION: i32 = 75;
 const ATTRIBUTE_MINOR_VERSION: i32 = 76;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
@@ -72,15 +77,21 @@ driver_functions! {
     device_primary_ctx_retain = cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
     ctx_push_current = cuCtxPushCurrent_v2(context: Handle);
     ctx_pop_current = cuCtxPopCurrent_v2(context: *mut Handle);
+    ctx_set_limit = cuCtxSetLimit(limit: i32, value: usize);
     module_load_data_ex = cuModuleLoadDataEx(
         module: *mut Handle, image: *const c_void, option_count: u32, options: *mut i32, values: *mut *mut c_void
     );
     module_get_function = cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+    module_get_global = cuModuleGetGlobal_v2(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
+    func_get_attribute = cuFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);
     mem_alloc = cuMemAlloc_v2(address: *mut u64, bytes: usize);
     mem_free = cuMemFree_v2(address: u64);
+    mem_get_address_range = cuMemGetAddressRange_v2(base: *mut u64, bytes: *mut usize, address: u64);
     mem_host_alloc = cuMemHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
     mem_free_host = cuMemFreeHost(pointer: *mut c_void);
     memset_d8_async = cuMemsetD8Async(address: u64, byte: u8, count: usize, stream: Handle);
+    memcpy_dtoh = cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize);
+    memcpy_dtod = cuMemcpyDtoD_v2(to: u64, from: u64, bytes: usize);
     memcpy_htod_async = cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle);
     memcpy_dtoh_async = cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle);
     memcpy_2d_async = cuMemcpy2DAsync_v2(copy: *const Memcpy2D, stream: Handle);

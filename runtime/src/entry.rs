@@ -105,10 +105,8 @@ unsafe fn try_begin(
             return Err(reason.into());
         }
     }
-    let mut arrays = SmallVec::<[Array; 8]>::new();
     // SAFETY: the caller passes one array for each of the image's.
-    arrays
-        .extend(image.arrays.iter().enumerate().map(|(index, info)| unsafe { read(callers_arrays.add(index), info) }));
+    let mut arrays = unsafe { read_arrays(callers_arrays, &image.arrays) };
     let estimates = match image.kernels.len() {
         0 => &[],
         // SAFETY: the caller passes one estimate for each kernel.
@@ -126,9 +124,7 @@ unsafe fn try_begin(
     // SAFETY: the arrays are checked, and the caller promises the rest.
     unsafe {
         session.copy_in(&mut arrays)?;
-        for (index, (array, info)) in arrays.iter().zip(&image.arrays).enumerate() {
-            write_place(callers_arrays.add(index), array, info);
-        }
+        write_places(callers_arrays, &arrays, &image.arrays);
     }
     Ok(session)
 }
@@ -153,12 +149,23 @@ unsafe fn read(array: *const Array, info: &ArrayInfo) -> Array {
 
 /// # Safety
 ///
-/// `to` must be as `begin` requires.
-unsafe fn write_place(to: *mut Array, placed: &Array, info: &ArrayInfo) {
+/// `arrays` must be as `begin` requires.
+pub unsafe fn read_arrays(arrays: *const Array, infos: &[ArrayInfo]) -> SmallVec<[Array; 8]> {
     // SAFETY: the caller's promise.
-    unsafe {
-        ((*to).origin, (*to).mask) = (placed.origin, placed.mask);
-        (0..info.rank as usize).for_each(|index| (*to).dimensions[index].pitch = placed.dimensions[index].pitch);
+    infos.iter().enumerate().map(|(index, info)| unsafe { read(arrays.add(index), info) }).collect()
+}
+
+/// # Safety
+///
+/// `arrays` must be as `begin` requires.
+pub unsafe fn write_places(arrays: *mut Array, placed: &[Array], infos: &[ArrayInfo]) {
+    for (index, (placed, info)) in placed.iter().zip(infos).enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let to = arrays.add(index);
+            ((*to).origin, (*to).mask) = (placed.origin, placed.mask);
+            (0..info.rank as usize).for_each(|index| (*to).dimensions[index].pitch = placed.dimensions[index].pitch);
+        }
     }
 }
 

@@ -34,6 +34,7 @@ reasons! {
     OutOfMemory => "the device is out of memory",
     DeviceError => "the driver reported an error",
     Status => "a kernel asked for the original code",
+    HostChosen => "a clause chose the host",
     DryRun => "dry run",
 }
 

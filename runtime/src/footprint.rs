@@ -144,6 +144,11 @@ pub fn check(arrays: &[Array], infos: &[ArrayInfo]) -> Result<()> {
     Ok(())
 }
 
+/// The addresses from the first byte of a checked array's accessed box to its last, unless the box is empty.
+pub fn accessed_hull(array: &Array, info: &ArrayInfo) -> Result<Option<Range<usize>>> {
+    Ok(Footprint::of(array, info, ACCESSED)?.map(|footprint| footprint.hull))
+}
+
 fn check_nesting(dimensions: &[Dimension], info: &ArrayInfo) -> Result<()> {
     let is_nested = |select: Select| {
         is_empty(dimensions, select) || dimensions.iter().all(|each| contains(each.accessed, select(each)))

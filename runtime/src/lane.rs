@@ -3,8 +3,11 @@
 use std::ffi::c_void;
 use std::{ptr, slice};
 
+use polygpu_abi::KernelInfo;
+use polygpu_sim::Counters;
+
 use crate::block::Strip;
-use crate::device::Device;
+use crate::device::{Device, Shared};
 use crate::driver::{self, Handle, Memcpy2D, Memcpy2DSide, output};
 use crate::failure::Result;
 
@@ -116,6 +119,32 @@ impl Lane {
         let copy = Memcpy2D { source, destination, width_in_bytes: run, height: rows.count };
         // SAFETY: the caller's promise.
         unsafe { driver.memcpy_2d_async(&copy, self.stream) }
+    }
+
+    /// Queues a kernel, and gives what is known of its work.
+    ///
+    /// # Safety
+    ///
+    /// There must be a pointer to the slot of each parameter.
+    pub unsafe fn launch(
+        &self,
+        function: Shared,
+        grid: [u32; 3],
+        info: &KernelInfo,
+        parameters: &[*const u64],
+    ) -> Result<Counters> {
+        let (driver, [x, y, z], [width, height, depth]) = (&self.device.driver, grid, info.block);
+        // Both hosts are little-endian, so a narrow argument starts where its slot does.
+        let (pointers, none) = (parameters.as_ptr().cast_mut().cast(), ptr::null_mut());
+        // SAFETY: the caller's promise. The driver only reads the pointers and the slots.
+        unsafe { driver.launch_kernel(function.0, x, y, z, width, height, depth, 0, self.stream, pointers, none) }?;
+        if driver.simulated {
+            // The counts say all that is reported, and the records of a dry run would only pile up.
+            polygpu_sim::take_records();
+            return Ok(polygpu_sim::take_counters());
+        }
+        let max_threads = grid.iter().chain(&info.block).fold(1u64, |all, &count| all.saturating_mul(count.into()));
+        Ok(Counters { launches: 1, max_threads, shared_bytes: info.shared_bytes.into(), ..Counters::default() })
     }
 
     /// Queues a copy of device bytes to an offset in the staging buffer.

@@ -2,6 +2,7 @@
 //!
 //! `entry` decides whether a run goes to the device, with `cost` and `footprint`. A `session` then places the arrays
 //! (`layout`, `pool`), copies them (`block`, `transfer`) and launches kernels on a `lane` of the one `device`.
+//! `openmp` has the entry points of OpenMP's device constructs.
 
 mod block;
 mod caller;
@@ -13,6 +14,7 @@ mod failure;
 mod footprint;
 mod lane;
 mod layout;
+mod openmp;
 mod pool;
 mod probe;
 mod region;

@@ -1,6 +1,7 @@
 //! What the process remembers about each region, in a table that is read and grown without locks.
 
-use std::ffi::CString;
+use std::ffi::CStr;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
@@ -11,7 +12,6 @@ use polygpu_abi::{EncodedImage, RegionImage};
 use crate::caller;
 use crate::cost::Debt;
 use crate::device::{Device, Shared, lock};
-use crate::driver::output;
 use crate::failure::{Failure, Reason, Result};
 use crate::stats::RegionStats;
 
@@ -20,6 +20,7 @@ pub struct Region {
     pub image: RegionImage,
     pub debt: Debt,
     pub stats: RegionStats,
+    is_listed: bool,
     hash: u64,
     compiling: Mutex<()>,
     compiled: OnceLock<Result<Compiled>>,
@@ -41,18 +42,36 @@ fn chain(head: *mut Region) -> impl Iterator<Item = &'static Region> {
 
 /// Every region that has been reached.
 pub fn all() -> impl Iterator<Item = &'static Region> {
-    BUCKETS.iter().flat_map(|bucket| chain(bucket.load(Ordering::Acquire)))
+    BUCKETS.iter().flat_map(|bucket| chain(bucket.load(Ordering::Acquire))).filter(|region| region.is_listed)
 }
 
 impl Region {
     pub fn of(encoded: EncodedImage) -> &'static Region {
-        let bucket = &BUCKETS[encoded.hash as usize % BUCKETS.len()];
+        Region::find(encoded.hash, || Region::decode(encoded))
+    }
+
+    /// The scheduled form of a target region, whose runs are counted for its construct.
+    pub fn unlisted(encoded: EncodedImage) -> &'static Region {
+        Region::find(encoded.hash, || Region { is_listed: false, ..Region::decode(encoded) })
+    }
+
+    /// An OpenMP construct, which has a place and statistics, but no code of its own.
+    pub fn of_construct(file: &CStr, line: u32, function: &CStr) -> &'static Region {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((file, line, function));
+        Region::find(hash, || {
+            let [file, function] = [file, function].map(|text| text.to_string_lossy().into_owned());
+            Region::new(RegionImage { file, line, function, ..RegionImage::default() }, 0)
+        })
+    }
+
+    fn find(hash: u64, new: impl Fn() -> Region) -> &'static Region {
+        let bucket = &BUCKETS[hash as usize % BUCKETS.len()];
         loop {
             let head = bucket.load(Ordering::Acquire);
-            if let Some(region) = chain(head).find(|region| region.hash == encoded.hash) {
+            if let Some(region) = chain(head).find(|region| region.hash == hash) {
                 return region;
             }
-            let region = Box::into_raw(Box::new(Region::new(encoded, chain(head).next())));
+            let region = Box::into_raw(Box::new(Region { hash, next: chain(head).next(), ..new() }));
             if bucket.compare_exchange(head, region, Ordering::AcqRel, Ordering::Acquire).is_err() {
                 // SAFETY: no other thread has seen it.
                 drop(unsafe { Box::from_raw(region) });
@@ -61,15 +80,20 @@ impl Region {
     }
 
     #[cold]
-    fn new(encoded: EncodedImage, next: Option<&'static Region>) -> Region {
+    fn decode(encoded: EncodedImage) -> Region {
         let image = encoded.description().unwrap_or_else(|| caller::stop("the description of a region is corrupt"));
+        Region::new(image, encoded.code_bytes())
+    }
+
+    fn new(image: RegionImage, code_bytes: usize) -> Region {
         Region {
-            debt: Debt::for_compiling(encoded.code_bytes()),
+            debt: Debt::for_compiling(code_bytes),
             stats: RegionStats::default(),
-            hash: encoded.hash,
+            is_listed: true,
+            hash: 0,
             compiling: Mutex::default(),
             compiled: OnceLock::new(),
-            next,
+            next: None,
             image,
         }
     }
@@ -97,16 +121,8 @@ impl Region {
     }
 
     fn load(&self, device: &Device, encoded: EncodedImage) -> Result<Compiled> {
-        let (start, capability) = (Instant::now(), device.compute_capability);
-        let ptx = encoded.code_for(capability).ok_or_else(|| {
-            Failure::Unfit(format!("it was not compiled for the device, an sm_{capability}; see --offload-arch"))
-        })?;
-        let module = device.driver.compile(ptx)?;
-        let functions = self.image.kernels.iter().map(|kernel| {
-            let name = CString::new(kernel.name.as_str()).unwrap_or_default();
-            // SAFETY: the module is loaded, and `function` is a place for the result.
-            output(|function| unsafe { device.driver.module_get_function(function, module, name.as_ptr()) }).map(Shared)
-        });
+        let (start, module) = (Instant::now(), device.load(encoded)?);
+        let functions = self.image.kernels.iter().map(|kernel| device.function(module, &kernel.name));
         Ok(Compiled { functions: functions.collect::<Result<_>>()?, seconds: start.elapsed().as_secs_f64() })
     }
 }

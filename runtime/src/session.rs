@@ -1,11 +1,9 @@
 //! One run of a region on the device.
 
-use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::ptr;
 use std::time::Instant;
 
-use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, Progression, Span};
+use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, KernelInfo, Progression, Span};
 use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
@@ -49,8 +47,7 @@ impl Session {
     ) -> Result<Session> {
         let entered = device.enter()?;
         let compiled = region.compile(device, encoded)?;
-        let idle = lock(&device.idle_lanes).pop();
-        let lane = idle.map_or_else(|| Lane::new(device, settings.stats.is_some() && !settings.simulates()), Ok)?;
+        let lane = device.lane(settings)?;
         Ok(Session {
             settings,
             region,
@@ -94,6 +91,36 @@ impl Session {
         self.lane.mark(Mark::Uploaded)
     }
 
+    /// For arrays whose bases are device addresses, and which have no masks. Only scratch arrays get new places.
+    pub fn leave_in_place(&mut self, arrays: &mut [Array]) -> Result<()> {
+        for (array, info) in arrays.iter_mut().zip(&self.region.image.arrays) {
+            if info.kind == ArrayKind::Host {
+                array.origin = array.base.addr() as u64;
+                array.dimensions.iter_mut().for_each(|dimension| dimension.pitch = dimension.stride);
+            } else {
+                self.place(array, info)?;
+            }
+        }
+        self.lane.mark(Mark::Uploaded)
+    }
+
+    /// Waits for the kernels of a session whose arrays were left in place. No other code can run instead of them, so
+    /// their status is not read.
+    pub fn finish_in_place(&mut self) -> Result<()> {
+        self.lane.mark(Mark::Computed)?;
+        self.lane.wait()
+    }
+
+    /// What each kernel has counted so far.
+    pub fn kernels(&self) -> impl Iterator<Item = (&KernelInfo, &Counters)> {
+        self.region.image.kernels.iter().zip(&self.counters)
+    }
+
+    /// Once the kernels have been waited for, if they are timed.
+    pub fn kernel_seconds(&self) -> Option<f64> {
+        self.lane.seconds(Mark::Uploaded, Mark::Computed)
+    }
+
     /// Gives the address and size of its mask, if it has one.
     fn place(&mut self, array: &mut Array, info: &ArrayInfo) -> Result<Option<(u64, usize)>> {
         if info.kind == ArrayKind::Preloaded || footprint::is_empty(footprint::dimensions(array, info), ACCESSED) {
@@ -127,25 +154,14 @@ impl Session {
         }
         let (device, info) = (self.lane.device, &self.region.image.kernels[kernel]);
         let grid = [0, 1, 2].map(|axis| blocks[axis].min(device.max_grid[axis].into()) as u32);
-        let mut pointers = SmallVec::<[*mut c_void; 32]>::new();
-        pointers.push((&raw const self.lane.status).cast_mut().cast());
-        // Both hosts are little-endian, so a narrow argument starts where its slot does.
-        pointers.extend((0..info.arguments as usize).map(|index| arguments.wrapping_add(index).cast_mut().cast()));
-        let (function, [x, y, z], [width, height, depth]) = (self.compiled.functions[kernel].0, grid, info.block);
-        let (stream, pointers) = (self.lane.stream, pointers.as_mut_ptr());
-        // SAFETY: there is a pointer to each parameter's value, which the driver only reads.
-        unsafe {
-            device.driver.launch_kernel(function, x, y, z, width, height, depth, 0, stream, pointers, ptr::null_mut())
-        }?;
+        let status = self.lane.status;
+        let mut parameters = SmallVec::<[*const u64; 32]>::new();
+        parameters.push(&status);
+        parameters.extend((0..info.arguments as usize).map(|index| arguments.wrapping_add(index)));
+        // SAFETY: the caller's promise.
+        let counters = unsafe { self.lane.launch(self.compiled.functions[kernel], grid, info, &parameters) }?;
         self.must_read_status |= info.sets_status;
-        self.counters[kernel].merge(&if device.driver.simulated {
-            // The counts say all that is reported, and the records of a dry run would only pile up.
-            polygpu_sim::take_records();
-            polygpu_sim::take_counters()
-        } else {
-            let max_threads = grid.iter().chain(&info.block).fold(1u64, |all, &count| all.saturating_mul(count.into()));
-            Counters { launches: 1, max_threads, shared_bytes: info.shared_bytes.into(), ..Counters::default() }
-        });
+        self.counters[kernel].merge(&counters);
         Ok(())
     }
 
@@ -210,7 +226,7 @@ impl Session {
     fn times(&self) -> Option<Times> {
         let seconds = |from, to| self.lane.seconds(from, to);
         Some(Times {
-            kernels: seconds(Mark::Uploaded, Mark::Computed)?,
+            kernels: self.kernel_seconds()?,
             copies: seconds(Mark::Start, Mark::Uploaded)? + seconds(Mark::Computed, Mark::Downloaded)?,
             total: self.start.elapsed().as_secs_f64(),
         })

@@ -1,4 +1,4 @@
-//! The `POLYGPU_*` variables, read once.
+//! The `POLYGPU_*` variables and `OMP_TARGET_OFFLOAD`, read once.
 
 use std::env;
 use std::path::{self, PathBuf};
@@ -24,9 +24,17 @@ pub enum Offload {
     Always,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetOffload {
+    Default,
+    Mandatory,
+    Disabled,
+}
+
 pub struct Settings {
     pub device: DeviceChoice,
     pub offload: Offload,
+    pub target_offload: TargetOffload,
     pub stats: Option<PathBuf>,
     pub simulator_seed: Option<u64>,
     pub simulator_memory: Option<u64>,
@@ -73,6 +81,12 @@ impl Settings {
             Some("always") => Offload::Always,
             Some(other) => return Err(format!("POLYGPU_OFFLOAD={other}: expected auto, never or always")),
         };
+        // The host's OpenMP library reads it too, and warns about any other value.
+        let target_offload = match text("OMP_TARGET_OFFLOAD").map(|value| value.trim().to_lowercase()).as_deref() {
+            Some("mandatory") => TargetOffload::Mandatory,
+            Some("disabled") => TargetOffload::Disabled,
+            _ => TargetOffload::Default,
+        };
         if device == DeviceChoice::Cuda && offload != Offload::Never {
             // Cheap beside starting the driver, which waits until a region is worth it.
             Driver::load().map_err(|cause| format!("POLYGPU_DEVICE=cuda: {cause}"))?;
@@ -84,6 +98,7 @@ impl Settings {
         Ok(Settings {
             device,
             offload,
+            target_offload,
             stats,
             simulator_seed: number("POLYGPU_SIM_SEED")?,
             simulator_memory: number("POLYGPU_SIM_MEMORY")?,

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::{fs, process};
 
+use polygpu_abi::KernelInfo;
 use polygpu_sim::Counters;
 use serde_json::{Map, Value, json};
 
@@ -23,6 +24,8 @@ pub struct RegionStats {
     declined: AtomicU64,
     dry_runs: AtomicU64,
     last_reason: AtomicU8,
+    /// For an OpenMP construct, the kind of its first call, or 0.
+    first_call: AtomicU8,
     /// Locked only by the process that writes the file.
     totals: Mutex<Totals>,
 }
@@ -32,6 +35,8 @@ struct Totals {
     offloaded: u64,
     traffic: [u64; 2],
     kernels: Vec<Counters>,
+    /// Those of an OpenMP construct, which has no image that lists them.
+    launched: Vec<(KernelInfo, Counters)>,
     times: Times,
     kernel_seconds_by_run: Vec<f64>,
     last_error: Option<String>,
@@ -78,6 +83,23 @@ impl RegionStats {
         }
     }
 
+    /// Whether a call of this kind, which is not 0, is one more run. The end of a `target data` is not.
+    pub fn starts_run(&self, call: u8) -> bool {
+        let first = self.first_call.compare_exchange(0, call, Ordering::Relaxed, Ordering::Relaxed);
+        first.is_ok() || first == Err(call)
+    }
+
+    pub fn count_kernel(&self, settings: &Settings, info: &KernelInfo, counters: &Counters) {
+        if !is_wanted(settings) {
+            return;
+        }
+        let launched = &mut lock(&self.totals).launched;
+        match launched.iter_mut().find(|(known, _)| known == info) {
+            Some((_, total)) => total.merge(counters),
+            None => launched.push((info.clone(), *counters)),
+        }
+    }
+
     pub fn count_run(&self, settings: &Settings, run: Run) {
         if !is_wanted(settings) {
             return;
@@ -118,11 +140,14 @@ extern "C" fn write() {
 
 fn describe(region: &Region, settings: &Settings) -> Value {
     let (image, stats, totals) = (&region.image, &region.stats, lock(&region.stats.totals));
+    let counted = |index| totals.kernels.get(index).copied().unwrap_or_default();
+    let own = image.kernels.iter().enumerate().map(|(index, kernel)| (kernel, counted(index)));
+    let kernels = own.chain(totals.launched.iter().map(|(kernel, counters)| (kernel, *counters)));
     let mut sum = Counters::default();
-    totals.kernels.iter().for_each(|counters| sum.merge(counters));
-    let kernels = image.kernels.iter().enumerate().map(|(index, kernel)| {
+    kernels.clone().for_each(|(_, counters)| sum.merge(&counters));
+    let kernels = kernels.map(|(kernel, counters)| {
         let fields = [("name", json!(kernel.name)), ("line", json!(kernel.line)), ("block", json!(kernel.block))];
-        with_counts(fields.into(), &totals.kernels.get(index).copied().unwrap_or_default(), settings)
+        with_counts(fields.into(), &counters, settings)
     });
     let declined = stats.declined.load(Ordering::Relaxed);
     let last_decline = (declined > 0).then(|| Reason::TEXTS[usize::from(stats.last_reason.load(Ordering::Relaxed))]);
@@ -139,9 +164,9 @@ fn describe(region: &Region, settings: &Settings) -> Value {
         ("bytes_to_host", json!(totals.traffic[1])),
         ("kernels", kernels.collect()),
     ];
-    if let Some(compiled) = region.compiled().filter(|_| !settings.simulates()) {
+    if !settings.simulates() && (region.compiled().is_some() || !totals.launched.is_empty()) {
         fields.extend([
-            ("compile_seconds", json!(compiled.seconds)),
+            ("compile_seconds", json!(region.compiled().map(|compiled| compiled.seconds))),
             ("kernel_seconds", json!(totals.times.kernels)),
             ("copy_seconds", json!(totals.times.copies)),
             ("total_seconds", json!(totals.times.total)),

@@ -1,5 +1,6 @@
 //! The driver's interface. Its device belongs to the process, so the tests take turns.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -156,6 +157,21 @@ fn copies_with_pinned_memory_end_only_when_waited_for() {
     swap(2);
     call!(stream_synchronize(stream), LaunchFailed);
     assert!(last_fault().unwrap().contains("during an asynchronous copy"));
+}
+
+#[test]
+fn pageable_memory_is_read_and_written_as_late_as_possible() {
+    let context = Context::new();
+    let (mut stream, source, result) = (null_mut(), Cell::new(1u32), Cell::new(0u32));
+    call!(stream_create(&mut stream, 0));
+    call!(memcpy_htod_async(context.total, source.as_ptr().cast(), 4, stream));
+    source.set(10);
+    assert_eq!(context.launch(ONE, ONE, 0), 0);
+    source.set(20);
+    call!(memcpy_dtoh_async(result.as_ptr().cast(), context.total, 4, stream));
+    assert_eq!(result.get(), 0);
+    call!(stream_synchronize(stream));
+    assert_eq!(result.get(), 11);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::process::on_both_drivers;
 use crate::region::{Operand, Region, counting, matrix, page, pages};
 
 const WRITABLE: i32 = PROT_READ | libc::PROT_WRITE;
+const STATUS_BYTES: usize = 4;
 
 #[test]
 fn kernels_find_each_element_where_the_pitches_say() {
@@ -55,6 +56,7 @@ fn check_round_trip(counts: [i64; 3], strides: [i64; 2], boxes: &[Subscripts]) {
     let start = memory.as_mut_ptr();
     let shape = [(0..=counts[0] - 1, strides[0]), (0..=counts[1] - 1, strides[1]), (0..=counts[2] - 1, 1)];
     assert!(Region::new(&[Operand::input(start.wrapping_add(base as usize), &shape).updated()]).run(|run| {
+        run.await_copies();
         // SAFETY: these are the vector's elements.
         unsafe { start.write_bytes(0, original.len()) };
         boxes.iter().for_each(|subscripts| run.written(0, subscripts));
@@ -109,7 +111,7 @@ fn boxes_may_be_larger_than_the_staging_buffer() {
 
 #[test]
 fn a_triangle_is_fetched_as_one_hull() {
-    on_both_drivers(json!({ "bytes_to_device": 128 * 128 * 4, "bytes_to_host": 128 * 128 * 4 }), || {
+    on_both_drivers(json!({ "bytes_to_device": 128 * 128 * 4, "bytes_to_host": 128 * 128 * 4 + STATUS_BYTES }), || {
         let rows: Vec<_> = (0..128).map(|row| [(0, 0, 1), (row, row, 1), (0, row, 1)]).collect();
         check_round_trip([1, 128, 128], [0, 128], &rows);
     });
@@ -117,7 +119,7 @@ fn a_triangle_is_fetched_as_one_hull() {
 
 #[test]
 fn a_column_of_a_wide_matrix_is_fetched_alone() {
-    on_both_drivers(json!({ "bytes_to_host": 400 }), || {
+    on_both_drivers(json!({ "bytes_to_host": 400 + STATUS_BYTES }), || {
         check_round_trip([1, 100, 1000], [0, 1000], &[[(0, 0, 1), (0, 99, 1), (5, 5, 1)]])
     });
 }

@@ -160,6 +160,12 @@ impl Run<'_> {
         unsafe { (RUNTIME.launch)(self.session, 0, [(columns + 31) / 32, rows, 1].as_ptr(), arguments.as_ptr()) }
     }
 
+    /// Launches a kernel with no work, before which the simulator reads what is copied in.
+    pub fn await_copies(&self) {
+        // SAFETY: see the crate's comment.
+        unsafe { (RUNTIME.launch)(self.session, 0, [1; 3].as_ptr(), [0; 6].as_ptr()) }
+    }
+
     pub fn written(&self, array: i64, subscripts: &[(i64, i64, i64)]) {
         let subscripts: Vec<_> =
             subscripts.iter().map(|&(first, last, step)| Progression { first, last, step }).collect();

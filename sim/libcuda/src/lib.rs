@@ -60,6 +60,7 @@ export! {
     cuCtxPopCurrent_v2 = ctx_pop_current(context: *mut Handle);
     cuCtxGetCurrent = ctx_get_current(context: *mut Handle);
     cuCtxSetCurrent = ctx_set_current(context: Handle);
+    cuCtxSetLimit = ctx_set_limit(limit: i32, value: usize);
     cuCtxSynchronize = ctx_synchronize();
 
     cuModuleLoadData = module_load_data(module: *mut Handle, image: *const c_void);
@@ -69,6 +70,7 @@ export! {
     cuModuleUnload = module_unload(module: Handle);
     cuModuleGetFunction = module_get_function(function: *mut Handle, module: Handle, name: *const c_char);
     cuModuleGetGlobal_v2 = module_get_global(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
+    cuFuncGetAttribute = func_get_attribute(value: *mut i32, attribute: i32, function: Handle);
     cuFuncSetAttribute = func_set_attribute(function: Handle, attribute: i32, value: i32);
     cuLaunchKernel = launch_kernel(
         function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
@@ -77,6 +79,7 @@ export! {
 
     cuMemAlloc_v2 = mem_alloc(address: *mut u64, bytes: usize);
     cuMemFree_v2 = mem_free(address: u64);
+    cuMemGetAddressRange_v2 = mem_get_address_range(base: *mut u64, bytes: *mut usize, address: u64);
     cuMemGetInfo_v2 = mem_get_info(free: *mut usize, total: *mut usize);
     cuMemAllocHost_v2 = mem_alloc_host(pointer: *mut *mut c_void, bytes: usize);
     cuMemHostAlloc = mem_host_alloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);

@@ -10,6 +10,7 @@ use super::stream::Streams;
 use crate::error::{Error, Result, Status};
 use crate::hardware;
 
+const LIMIT_STACK_SIZE: i32 = 0;
 const PRIMARY_CONTEXT: Handle = ptr::without_provenance_mut(0xc0_0000);
 
 fn check_device(device: i32) -> Result<()> {
@@ -135,5 +136,13 @@ pub unsafe extern "C" fn ctx_set_current(context: Handle) -> i32 {
 }
 
 pub unsafe extern "C" fn ctx_synchronize() -> i32 {
-    with_context(|driver| driver.streams.complete(|_| true))
+    with_context(|driver| driver.complete(|_| true))
+}
+
+/// Only the stack's size is known. The simulator's own limits do not depend on it.
+pub unsafe extern "C" fn ctx_set_limit(limit: i32, value: usize) -> i32 {
+    with_context(|_| match limit {
+        LIMIT_STACK_SIZE if value <= hardware::LOCAL_BYTES as usize => Ok(()),
+        _ => Err(Error::invalid_value(format!("limit {limit} cannot be set to {value}"))),
+    })
 }

@@ -1,13 +1,14 @@
 //! Copies between host and device. Each is treated as a rectangle of rows.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::{ptr, slice};
 
-use super::state::{Driver, non_null, with_context};
-use super::stream::{PendingCopy, Point};
+use super::state::{non_null, with_context};
+use super::stream::Point;
 use super::{Handle, Record};
-use crate::error::{Error, Result, Status};
-use crate::hardware;
+use crate::error::{Error, Fault, FaultKind, Result, Status};
+use crate::{Device, hardware};
 
 pub const MEMORY_TYPE_HOST: u32 = 1;
 pub const MEMORY_TYPE_DEVICE: u32 = 2;
@@ -35,9 +36,10 @@ pub struct Memcpy2D {
     pub height: usize,
 }
 
+#[derive(Clone, Copy)]
 struct Rows {
     to_host: bool,
-    host: *mut u8,
+    host: usize,
     host_pitch: usize,
     device: u64,
     device_pitch: usize,
@@ -49,7 +51,7 @@ impl Rows {
     fn single(to_host: bool, host: *const c_void, device: u64, width: usize) -> Result<Rows> {
         Ok(Rows {
             to_host,
-            host: host.cast_mut().cast(),
+            host: host.expose_provenance(),
             host_pitch: width,
             device,
             device_pitch: width,
@@ -79,7 +81,7 @@ impl Rows {
         let offset = |side: Memcpy2DSide| side.y.wrapping_mul(side.pitch).wrapping_add(side.x_in_bytes);
         Ok(Rows {
             to_host,
-            host: host.host.cast::<u8>().wrapping_add(offset(host)),
+            host: host.host.expose_provenance().wrapping_add(offset(host)),
             host_pitch: host.pitch,
             device: device.device.wrapping_add(offset(device) as u64),
             device_pitch: device.pitch,
@@ -92,13 +94,64 @@ impl Rows {
     fn extent(&self, pitch: usize) -> usize {
         (self.height - 1).saturating_mul(pitch).saturating_add(self.width)
     }
+
+    fn host_hull(&self) -> Range<usize> {
+        self.host..self.host + self.extent(self.host_pitch)
+    }
+
+    /// The address of each row on the host and on the device.
+    fn each(self) -> impl Iterator<Item = (*mut u8, u64)> {
+        (0..self.height).map(move |row| {
+            let host = ptr::with_exposed_provenance_mut(self.host + row * self.host_pitch);
+            (host, self.device + (row * self.device_pitch) as u64)
+        })
+    }
+}
+
+/// A copy whose host side has not happened yet.
+pub(super) struct PendingCopy {
+    pub issued: Point,
+    rows: Rows,
+    /// What will arrive at the host, or what must stay in pinned memory until the copy ends. With `None`, the host's
+    /// rows have not been read.
+    bytes: Option<Vec<u8>>,
+}
+
+impl PendingCopy {
+    /// Whether later work of its stream has to wait for it.
+    pub fn is_unread(&self) -> bool {
+        self.bytes.is_none()
+    }
+
+    /// # Safety
+    ///
+    /// The host's rows must be valid.
+    pub unsafe fn complete(self, device: &mut Device) -> Result<()> {
+        let width = self.rows.width;
+        for (row, (host, address)) in self.rows.each().enumerate() {
+            // SAFETY: the caller's promise.
+            let on_host = || unsafe { slice::from_raw_parts(host, width) };
+            match self.bytes.as_ref().map(|bytes| &bytes[row * width..][..width]) {
+                None => device.write(address, on_host())?,
+                // SAFETY: the caller's promise.
+                Some(bytes) if self.rows.to_host => unsafe { host.copy_from_nonoverlapping(bytes.as_ptr(), width) },
+                Some(bytes) if bytes == on_host() => {}
+                Some(_) => {
+                    let kind = FaultKind::Race;
+                    let message = format!("{kind}: the host changed {host:p} during an asynchronous copy from it");
+                    return Err(Error::Fault(Fault { kind, message }));
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Copies in `stream`, or synchronously without one.
 ///
 /// # Safety
 ///
-/// The host's rows must be valid.
+/// The host's rows must be valid until the copy has been waited for.
 unsafe fn copy(rows: Result<Rows>, stream: Option<Handle>) -> i32 {
     with_context(|driver| {
         let rows = rows?;
@@ -106,7 +159,7 @@ unsafe fn copy(rows: Result<Rows>, stream: Option<Handle>) -> i32 {
         if rows.width == 0 || rows.height == 0 {
             return Ok(());
         }
-        non_null(rows.host)?;
+        non_null(ptr::without_provenance::<u8>(rows.host))?;
         driver.device.memory.range(rows.device, rows.extent(rows.device_pitch) as u64)?;
         if driver.device.dry {
             let bytes = rows.width * rows.height;
@@ -117,42 +170,33 @@ unsafe fn copy(rows: Result<Rows>, stream: Option<Handle>) -> i32 {
             });
             return Ok(());
         }
-        let host = rows.host.addr()..rows.host.addr() + rows.extent(rows.host_pitch);
-        let late = stream.is_some() && driver.is_pinned(host.start, host.len());
-        // A late copy still comes after the earlier ones of its stream that use the same host bytes.
-        driver.streams.complete(|earlier| {
-            let overlaps = earlier.host < host.end && host.start < earlier.host + earlier.bytes.len();
-            issued.follows(&earlier.issued) && (stream.is_none() || overlaps && (earlier.to_host || rows.to_host))
+        let host = rows.host_hull();
+        // Pageable memory is read as late as possible. A change to it is no fault, since real drivers stage it.
+        let stays_unread = !rows.to_host && !driver.is_pinned(host.start, host.len());
+        // A late copy still comes after the earlier ones of its stream that use the same bytes.
+        driver.complete(|earlier| {
+            let other = earlier.rows.host_hull();
+            let conflicts = other.start < host.end && host.start < other.end && (earlier.rows.to_host || rows.to_host);
+            issued.follows(&earlier.issued) && (stream.is_none() || conflicts || earlier.is_unread() && !stays_unread)
         })?;
-        // SAFETY: the caller promises the rows.
-        (0..rows.height).try_for_each(|row| unsafe { copy_row(driver, &rows, row, late.then_some(issued)) })
-    })
-}
-
-/// # Safety
-///
-/// The host's row must be valid.
-unsafe fn copy_row(driver: &mut Driver, rows: &Rows, row: usize, late: Option<Point>) -> Result<()> {
-    let host = rows.host.wrapping_add(row * rows.host_pitch);
-    let device = rows.device + (row * rows.device_pitch) as u64;
-    let mut bytes = Vec::new();
-    if !rows.to_host {
-        // SAFETY: the caller promises the row.
-        let source = unsafe { slice::from_raw_parts(host, rows.width) };
-        driver.device.write(device, source)?;
-        if late.is_some() {
-            bytes = source.to_vec();
+        let mut bytes = (!stays_unread).then(|| vec![0; rows.width * rows.height]);
+        for ((host, address), kept) in rows.each().zip(bytes.iter_mut().flat_map(|all| all.chunks_mut(rows.width))) {
+            if rows.to_host {
+                driver.device.read(address, kept)?;
+            } else {
+                // SAFETY: the caller promises the rows.
+                kept.copy_from_slice(unsafe { slice::from_raw_parts(host, rows.width) });
+                driver.device.write(address, kept)?;
+            }
         }
-    } else if late.is_some() {
-        bytes = driver.device.download(device, rows.width)?;
-    } else {
-        // SAFETY: the caller promises the row.
-        driver.device.read(device, unsafe { slice::from_raw_parts_mut(host, rows.width) })?;
-    }
-    if let Some(issued) = late {
-        driver.streams.pending.push(PendingCopy { issued, host: host.addr(), bytes, to_host: rows.to_host });
-    }
-    Ok(())
+        let copy = PendingCopy { issued, rows, bytes };
+        if stream.is_none() {
+            // SAFETY: the caller promises the rows.
+            return unsafe { copy.complete(&mut driver.device) };
+        }
+        driver.streams.pending.push(copy);
+        Ok(())
+    })
 }
 
 pub unsafe extern "C" fn memcpy_htod(destination: u64, source: *const c_void, bytes: usize) -> i32 {
@@ -201,6 +245,7 @@ pub unsafe extern "C" fn memcpy_dtod(destination: u64, source: u64, bytes: usize
         if driver.device.dry {
             return Ok(());
         }
+        driver.catch_up(ptr::null_mut())?;
         let contents = driver.device.download(source, bytes)?;
         driver.device.write(destination, &contents)
     })

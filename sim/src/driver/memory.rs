@@ -27,6 +27,15 @@ pub unsafe extern "C" fn mem_free(address: u64) -> i32 {
     with_context(|driver| if address == 0 { Ok(()) } else { driver.device.free(address) })
 }
 
+pub unsafe extern "C" fn mem_get_address_range(base: *mut u64, bytes: *mut usize, address: u64) -> i32 {
+    // SAFETY: the caller passes places for the results that it wants.
+    with_context(|driver| unsafe {
+        let region = driver.device.memory.range(address, 1)?;
+        // Either result is optional.
+        output(base, region.base).or(output(bytes, region.size as usize))
+    })
+}
+
 pub unsafe extern "C" fn mem_get_info(free: *mut usize, total: *mut usize) -> i32 {
     // SAFETY: the caller passes places for the results.
     with_context(|driver| unsafe {
@@ -60,7 +69,7 @@ pub unsafe extern "C" fn mem_alloc_host(pointer: *mut *mut c_void, bytes: usize)
 
 pub unsafe extern "C" fn mem_free_host(pointer: *mut c_void) -> i32 {
     with_context(|driver| {
-        driver.streams.complete(|_| true)?;
+        driver.complete(|_| true)?;
         if pointer.is_null() || driver.free_pinned(pointer.addr()) {
             return Ok(());
         }
@@ -75,7 +84,7 @@ pub unsafe extern "C" fn memset_d8(address: u64, byte: u8, count: usize) -> i32 
 
 pub unsafe extern "C" fn memset_d8_async(address: u64, byte: u8, count: usize, stream: Handle) -> i32 {
     with_context(|driver| {
-        driver.streams.find(stream)?;
+        driver.catch_up(stream)?;
         if count == 0 { Ok(()) } else { driver.device.fill(address, byte, count) }
     })
 }

@@ -10,6 +10,7 @@ use crate::{Kernel, Module, Shape};
 
 const JIT_INFO_LOG_BUFFER: i32 = 3;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
+const FUNCTION_MAX_THREADS: i32 = 0;
 const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
 const FUNCTION_PREFERRED_SHARED_CARVEOUT: i32 = 9;
 
@@ -110,6 +111,14 @@ pub unsafe extern "C" fn module_get_global(
     })
 }
 
+pub unsafe extern "C" fn func_get_attribute(value: *mut i32, attribute: i32, function: Handle) -> i32 {
+    with_context(|driver| match attribute {
+        // SAFETY: the caller passes a place for the result.
+        FUNCTION_MAX_THREADS => unsafe { output(value, driver.device.entry(kernel_of(function))?.max_threads as i32) },
+        _ => Err(Error::invalid_value(format!("function attribute {attribute} is not simulated"))),
+    })
+}
+
 pub unsafe extern "C" fn func_set_attribute(function: Handle, attribute: i32, value: i32) -> i32 {
     with_context(|driver| match (attribute, value) {
         (FUNCTION_MAX_DYNAMIC_SHARED_BYTES, 0..) => {
@@ -136,7 +145,7 @@ pub unsafe extern "C" fn launch_kernel(
     let kernel = kernel_of(function);
     let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dynamic_shared_bytes };
     with_context(|driver| {
-        driver.streams.find(stream)?;
+        driver.catch_up(stream)?;
         if !extra.is_null() {
             return Err(Error::refused(Status::NotSupported, "arguments must be passed as `kernelParams`"));
         }

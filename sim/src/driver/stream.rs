@@ -1,14 +1,16 @@
 //! Streams and events.
 //!
 //! Device work runs when it is issued. What the host can see of it is late: the host's side of an asynchronous copy
-//! with pinned memory stays pending until a synchronisation covers it, so a missing wait shows.
+//! stays pending until a synchronisation covers it, so a missing wait shows. Pageable memory is not even read before
+//! that, or before later work of the same stream.
 
 use std::collections::BTreeMap;
-use std::{ptr, slice};
+use std::ptr;
 
 use super::Handle;
-use super::state::{non_null, output, with_context};
-use crate::error::{Error, Fault, FaultKind, Result, Status};
+use super::copy::PendingCopy;
+use super::state::{Driver, non_null, output, with_context};
+use crate::error::{Error, Result, Status};
 
 const DEFAULT_STREAM: usize = 0;
 /// Handles up to this one all name a default stream.
@@ -38,14 +40,6 @@ impl Point {
     }
 }
 
-/// The host's side of a copy. `bytes` is what will arrive at `host`, or what must stay there until the copy ends.
-pub struct PendingCopy {
-    pub issued: Point,
-    pub host: usize,
-    pub bytes: Vec<u8>,
-    pub to_host: bool,
-}
-
 struct Event {
     timed: bool,
     recorded: Option<Point>,
@@ -56,7 +50,7 @@ pub struct Streams {
     created: BTreeMap<usize, Stream>,
     events: BTreeMap<usize, Event>,
     sequence: u64,
-    pub pending: Vec<PendingCopy>,
+    pub(super) pending: Vec<PendingCopy>,
 }
 
 fn stale_handle(what: &str) -> Error {
@@ -85,25 +79,23 @@ impl Streams {
     fn event(&mut self, handle: Handle) -> Result<&mut Event> {
         self.events.get_mut(&handle.addr()).ok_or_else(|| stale_handle("event"))
     }
+}
 
-    pub fn complete(&mut self, mut is_due: impl FnMut(&PendingCopy) -> bool) -> Result<()> {
-        for copy in self.pending.extract_if(.., |copy| is_due(copy)) {
-            // SAFETY: the range is in a pinned buffer, and none is freed while a copy is pending.
-            let host =
-                unsafe { slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(copy.host), copy.bytes.len()) };
-            if copy.to_host {
-                host.copy_from_slice(&copy.bytes);
-            } else if *host != *copy.bytes {
-                let kind = FaultKind::Race;
-                let message = format!("{kind}: the host changed {:#x} during an asynchronous copy from it", copy.host);
-                return Err(Error::Fault(Fault { kind, message }));
-            }
-        }
-        Ok(())
+impl Driver {
+    pub(super) fn complete(&mut self, mut is_due: impl FnMut(&PendingCopy) -> bool) -> Result<()> {
+        let mut due = self.streams.pending.extract_if(.., |copy| is_due(copy));
+        // SAFETY: whoever issued a copy promised its rows until now.
+        due.try_for_each(|copy| unsafe { copy.complete(&mut self.device) })
     }
 
-    pub fn wait_for(&mut self, point: Point) -> Result<()> {
+    fn wait_for(&mut self, point: Point) -> Result<()> {
         self.complete(|copy| point.follows(&copy.issued))
+    }
+
+    /// Brings device memory to where the next work of a stream finds it.
+    pub fn catch_up(&mut self, stream: Handle) -> Result<()> {
+        let end = self.streams.end_of(stream)?;
+        self.complete(|copy| copy.is_unread() && end.follows(&copy.issued))
     }
 }
 
@@ -125,7 +117,7 @@ pub unsafe extern "C" fn stream_destroy(stream: Handle) -> i32 {
 }
 
 pub unsafe extern "C" fn stream_synchronize(stream: Handle) -> i32 {
-    with_context(|driver| driver.streams.end_of(stream).and_then(|end| driver.streams.wait_for(end)))
+    with_context(|driver| driver.streams.end_of(stream).and_then(|end| driver.wait_for(end)))
 }
 
 pub unsafe extern "C" fn event_create(event: *mut Handle, flags: u32) -> i32 {
@@ -153,7 +145,7 @@ pub unsafe extern "C" fn event_record(event: Handle, stream: Handle) -> i32 {
 }
 
 pub unsafe extern "C" fn event_synchronize(event: Handle) -> i32 {
-    with_context(|driver| driver.streams.event(event)?.recorded.map_or(Ok(()), |point| driver.streams.wait_for(point)))
+    with_context(|driver| driver.streams.event(event)?.recorded.map_or(Ok(()), |point| driver.wait_for(point)))
 }
 
 /// Always 0: the simulator counts, and does not predict time.

@@ -1,0 +1,100 @@
+//! The launch of a target region's own kernel.
+
+use std::iter;
+
+use polygpu_abi::KernelInfo;
+use polygpu_abi::openmp::{Launch, TargetKernel};
+use polygpu_sim::Counters;
+use smallvec::SmallVec;
+
+use crate::device::{Device, Shared};
+use crate::driver::{self, Handle, output};
+use crate::failure::Result;
+use crate::lane::{Lane, Mark};
+
+const DEFAULT_THREADS: u64 = 128;
+/// A loop gets at most this many times the teams that the device runs at once. More even out the last wave; fewer
+/// share each thread's set-up and its part of a reduction among more iterations.
+const WAVES: u64 = 4;
+/// Unless `num_teams` asks for more.
+const MAX_SCRATCH_BYTES: u64 = 256 << 20;
+/// For each thread. The driver cannot bound a recursion, and gives it 1 KiB.
+const RECURSIVE_STACK_BYTES: usize = 16 << 10;
+
+pub struct Kernel {
+    description: TargetKernel,
+    function: Shared,
+    /// The most threads of a team.
+    max_threads: u64,
+}
+
+impl Kernel {
+    /// Needs a current context.
+    pub fn new(device: &Device, module: Handle, description: &TargetKernel) -> Result<Kernel> {
+        let (driver, function) = (&device.driver, device.function(module, &description.name)?);
+        // SAFETY: the function is loaded, and `value` is a place for the result.
+        let block =
+            output(|value| unsafe { driver.func_get_attribute(value, driver::FUNCTION_MAX_THREADS, function.0) })?;
+        if description.is_recursive {
+            // SAFETY: it takes no pointers.
+            unsafe { driver.ctx_set_limit(driver::LIMIT_STACK_SIZE, RECURSIVE_STACK_BYTES) }?;
+        }
+        let fitting = (block as u32).saturating_sub(description.extra_threads).max(1);
+        let max_threads = given(description.max_threads.into()).unwrap_or(u64::MAX).min(fitting.into());
+        Ok(Kernel { description: description.clone(), function, max_threads })
+    }
+
+    fn threads(&self, launch: &Launch) -> u64 {
+        let clauses = [launch.thread_limit, launch.threads].into_iter().filter_map(given).min();
+        clauses.unwrap_or(DEFAULT_THREADS.max(self.description.wanted_threads.into())).min(self.max_threads)
+    }
+
+    fn teams(&self, device: &Device, launch: &Launch, threads: u64) -> u64 {
+        if let Some(teams) = given(launch.teams) {
+            return teams.min(device.max_grid[0].into());
+        }
+        let block = threads + u64::from(self.description.extra_threads);
+        let wave = u64::from(device.multiprocessors) * u64::from(device.resident_blocks(block as u32));
+        let teams = match (given(launch.iterations), launch.threads_share_iterations != 0) {
+            (Some(iterations), true) => iterations.div_ceil(threads).min(WAVES * wave),
+            (Some(iterations), false) => iterations.min(WAVES * wave),
+            (None, true) => wave,
+            (None, false) => device.multiprocessors.into(),
+        };
+        teams.min(MAX_SCRATCH_BYTES / self.description.team_scratch_bytes.max(1)).max(1)
+    }
+
+    /// Launches it and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// There must be as many arguments as the kernel takes.
+    pub unsafe fn run(&self, lane: &mut Lane, launch: &Launch, arguments: &[u64]) -> Result<(KernelInfo, Counters)> {
+        let (device, description, threads) = (lane.device, &self.description, self.threads(launch));
+        let teams = self.teams(device, launch, threads);
+        let info = KernelInfo {
+            name: description.name.clone(),
+            line: description.line,
+            block: [threads as u32 + description.extra_threads, 1, 1],
+            shared_bytes: description.shared_bytes,
+            arguments: arguments.len() as u32,
+            sets_status: false,
+        };
+        let bytes = teams.saturating_mul(description.team_scratch_bytes) as usize;
+        let scratch = (bytes > 0).then(|| device.pool.take(&device.driver, bytes)).transpose()?;
+        let address = scratch.map_or(0, |buffer| buffer.address);
+        let parameters: SmallVec<[*const u64; 32]> =
+            iter::once(&address).chain(arguments).map(|slot| &raw const *slot).collect();
+        lane.mark(Mark::Uploaded)?;
+        // SAFETY: the caller's promise.
+        let counters = unsafe { lane.launch(self.function, [teams as u32, 1, 1], &info, &parameters) }?;
+        lane.mark(Mark::Computed)?;
+        lane.wait()?;
+        scratch.into_iter().for_each(|buffer| device.pool.give_back(&device.driver, buffer));
+        Ok((info, counters))
+    }
+}
+
+fn given(count: i64) -> Option<u64> {
+    (count > 0).then_some(count as u64)
+}

@@ -1,0 +1,107 @@
+//! Runs a target region as the polyhedral scheduler compiled it, on arrays that are on the device already.
+//!
+//! Its host code is that of an automatic region, with another table. Where it would pass its image back, it passes a
+//! [`Call`].
+
+use std::ptr;
+use std::sync::atomic::AtomicU64;
+
+use polygpu_abi::openmp::ScheduledCode;
+use polygpu_abi::{Array, ArrayInfo, EncodedImage, Estimate, Progression, Runtime};
+
+use crate::device::{self, Device};
+use crate::failure::{Failure, Reason, Result};
+use crate::region::Region;
+use crate::session::Session;
+use crate::{entry, footprint, settings};
+
+struct Call<'a> {
+    device: &'static Device,
+    encoded: EncodedImage<'a>,
+    /// `None` until the checks have passed.
+    outcome: Result<Option<Session>>,
+}
+
+static RESIDENT: Runtime = Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end };
+
+/// Gives the finished session, or `None` if a check has failed and nothing has changed. Needs a current context.
+///
+/// # Safety
+///
+/// The code, the image and the arguments must belong together.
+pub unsafe fn run(
+    device: &'static Device,
+    code: ScheduledCode,
+    image: *const u8,
+    arguments: &[u64],
+) -> Result<Option<Session>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut call = Call { device, encoded: EncodedImage::at(image), outcome: Ok(None) };
+        code(&RESIDENT, (&raw mut call).cast(), ptr::null_mut(), arguments.as_ptr());
+        call.outcome
+    }
+}
+
+extern "C" fn decline(_: *const u8, _: i64) {}
+
+unsafe extern "C" fn try_read(to: *mut u8, from: *const u8, bytes: i64) -> i64 {
+    // SAFETY: the caller passes room for the bytes, and the driver refuses an address that is not the device's.
+    let read = |device: &Device| unsafe { device.driver.memcpy_dtoh(to.cast(), from.addr() as u64, bytes as usize) };
+    device::opened().is_some_and(|device| !device.dry && read(device).is_ok()).into()
+}
+
+unsafe extern "C" fn begin(call: *const u8, callers_arrays: *mut Array, _: *const Estimate) -> polygpu_abi::Session {
+    // SAFETY: the code passes on what `run` gave it.
+    let Call { device, encoded, outcome } = unsafe { &mut *call.cast::<Call>().cast_mut() };
+    let region = Region::unlisted(*encoded);
+    let open = || {
+        // SAFETY: the caller passes the arrays that go with its image.
+        let mut arrays = unsafe { entry::read_arrays(callers_arrays, &region.image.arrays) };
+        footprint::check(&arrays, &region.image.arrays)?;
+        arrays.iter().zip(&region.image.arrays).try_for_each(|(array, info)| check_allocated(device, array, info))?;
+        let mut session = Session::open(settings::get(), device, region, *encoded)?;
+        session.leave_in_place(&mut arrays)?;
+        // SAFETY: as above.
+        unsafe { entry::write_places(callers_arrays, &arrays, &region.image.arrays) };
+        Ok(Some(session))
+    };
+    // The region's own kernel needs neither these checks nor the memory of expanded arrays.
+    *outcome = open().or_else(|failure: Failure| if failure.is_our_fault() { Err(failure) } else { Ok(None) });
+    if matches!(outcome, Ok(Some(_))) { ptr::from_mut(outcome).cast() } else { ptr::null_mut() }
+}
+
+/// Kernels may load any element of an array's box, also one that the source reads only under a condition.
+fn check_allocated(device: &Device, array: &Array, info: &ArrayInfo) -> Result<()> {
+    let Some(hull) = footprint::accessed_hull(array, info)? else { return Ok(()) };
+    let (mut start, mut bytes) = (0, 0);
+    // SAFETY: both pointers are places for results.
+    let found = unsafe { device.driver.mem_get_address_range(&mut start, &mut bytes, hull.start as u64) };
+    if found.is_ok() && hull.end <= start as usize + bytes { Ok(()) } else { Err(Reason::Unreadable.into()) }
+}
+
+/// # Safety
+///
+/// `session` must come from `begin`.
+unsafe fn step(session: polygpu_abi::Session, run: impl FnOnce(&mut Session) -> Result<()>) {
+    // SAFETY: the caller's promise.
+    let outcome = unsafe { &mut *session.cast::<Result<Option<Session>>>() };
+    if let Ok(Some(session)) = outcome
+        && let Err(failure) = run(session)
+    {
+        *outcome = Err(failure);
+    }
+}
+
+unsafe extern "C" fn launch(session: polygpu_abi::Session, kernel: i64, blocks: *const i64, arguments: *const u64) {
+    // SAFETY: the caller passes its session, three counts, and the kernel's arguments.
+    unsafe { step(session, |session| session.launch(kernel as usize, *blocks.cast(), arguments)) }
+}
+
+extern "C" fn written(_: polygpu_abi::Session, _: i64, _: *const Progression) {}
+
+unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
+    // SAFETY: the caller passes its session.
+    unsafe { step(session, Session::finish_in_place) };
+    1
+}
