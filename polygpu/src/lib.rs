@@ -28,7 +28,7 @@
 //! # Ok::<(), polygpu::Error>(())
 //! ```
 //!
-//! A compiler driver is built from [`host_compiler`], [`rewrite_c`], [`runtime_library`] and [`cleanup`].
+//! A compiler driver is built from [`host_compiler`], [`rewrite_c`], [`link_device_code`], [`runtime_library`] and [`cleanup`].
 
 mod c_source;
 pub mod cleanup;
@@ -39,6 +39,10 @@ pub mod host_compiler;
 mod jit;
 mod link;
 mod messages;
+mod omp_device;
+mod omp_link;
+mod omp_pipeline;
+pub mod omp_polyhedral;
 mod outline;
 mod passes;
 mod pipeline;
@@ -50,6 +54,7 @@ pub use compile::{Input, Output, Stage, compile, read_loop};
 pub use error::Error;
 pub use jit::load;
 pub use messages::Messages;
+pub use omp_link::{LinkedDevice, link_device_code};
 pub use pipeline::{Options, PASS_NAMES};
 pub use polygpu_arch::{ARCHITECTURES, Arch, ContractionTile};
 pub use polygpu_codegen::native::{Jit, Target};

@@ -3,11 +3,12 @@
 use polygpu_abi::{DeviceCode, KernelInfo, RegionImage};
 use polygpu_arch::{Arch, ContractionTile};
 use polygpu_codegen::{nodes, ptx};
-use polygpu_ir::{Diagnostic, Function, Linkage, Module, Remarks};
+use polygpu_ir::{Diagnostic, Function, Level, Linkage, Module, Remarks};
 use polygpu_opt::{self as opt, LicmMode};
 use polygpu_schedule::{self as schedule, Analysis, Plan};
 use polygpu_scop::{self as scop, Scop};
 
+use crate::omp_polyhedral;
 use crate::passes::Passes;
 
 /// The passes that can be disabled, and after which the IR can be printed.
@@ -23,11 +24,25 @@ pub const PASS_NAMES: &[&str] = &[
     "unroll",
     "invariant-load",
     "scop",
-    "contraction",
+ "expand", "snapshot", "block-solver", "contraction", "wavefront", "fold-launches",
     "shared-memory",
     "register-promotion",
     "offload",
     "fuse",
+    "address-space",
+    "barrier-elim",
+    "internalize",
+    "heap-to-stack",
+    "heap-to-shared",
+    "spmd",
+    "state-machine",
+    "execution-domain",
+    "fold-runtime",
+    "fold-control-variables",
+    "deduplicate-calls",
+    "offload-arrays",
+    "split-transfer",
+    omp_polyhedral::PASS,
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +53,24 @@ pub struct Options {
     pub print_after: Vec<String>,
     /// Overrides the shape of contractions.
     pub tile: Option<ContractionTile>,
+}
+
+impl Options {
+    fn target_archs(&self) -> &[&'static Arch] {
+        if self.archs.is_empty() { &[Arch::DEFAULT] } else { &self.archs }
+    }
+
+    /// The one whose limits all kernels keep to.
+    pub(crate) fn oldest_arch(&self) -> &'static Arch {
+        self.archs.iter().copied().min_by_key(|arch| arch.compute_capability).unwrap_or(Arch::DEFAULT)
+    }
+
+    /// A kernel module as code for each architecture.
+    pub(crate) fn device_code(&self, module: &Module) -> Result<Vec<DeviceCode>, Diagnostic> {
+        let code =
+            |arch: &&Arch| Ok(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(module, arch)? });
+        self.target_archs().iter().map(code).collect()
+    }
 }
 
 #[derive(Default)]
@@ -68,7 +101,7 @@ pub struct Region {
 }
 
 /// Compiles the first function of `candidate`, which comes from `source_function`. With `describe`, the region has its
-/// SCoP and its schedule as text.
+/// SCoP and its schedule as text. A candidate of OpenMP's level works on device memory: see [`omp_polyhedral`].
 pub fn compile_region(
     candidate: &Module,
     source_function: &str,
@@ -78,12 +111,12 @@ pub fn compile_region(
 ) -> Result<Region, Refusal> {
     // The remarks of a refused attempt would speak of code that never runs.
     let mut passes = Passes::new(options, &mut report.printed);
-    let archs = if options.archs.is_empty() { &[Arch::DEFAULT][..] } else { &options.archs };
-    let oldest = archs.iter().copied().min_by_key(|arch| arch.compute_capability).unwrap_or(Arch::DEFAULT);
+    let (archs, oldest) = (options.target_archs(), options.oldest_arch());
 
     let region = canonicalize(candidate, &mut passes);
-    let (scop, analysis) = model(&region, &mut passes)?;
-    let plan = plan(&scop, &analysis, oldest, &mut passes)?;
+    let (scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
+    let source_scop = if describe { scop.to_string() } else { String::new() };
+ let (scop, plan) = plan(&scop, &analysis, oldest, &mut passes)?;
     let mut kernels = nodes::build_kernels(&scop, &plan, candidate.files.clone());
     optimize_kernels(&mut kernels.module, &mut passes);
     let mut host = nodes::build_host(&scop, &plan, &mut kernels, oldest)?;
@@ -92,9 +125,6 @@ pub fn compile_region(
         passes.tidy(function);
     }
 
-    let code = |arch: &&Arch| {
-        Ok(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(&kernels.module, arch)? })
-    };
     let image = RegionImage {
         file: candidate.files.get(region.loc.file as usize).cloned().unwrap_or_default(),
         line: region.loc.line,
@@ -103,10 +133,10 @@ pub fn compile_region(
         allows_flush_to_zero: false,
         arrays: host.arrays,
         kernels: kernels.module.functions.iter().filter_map(kernel_info).collect(),
-        code: archs.iter().map(code).collect::<Result<_, Diagnostic>>()?,
+        code: options.device_code(&kernels.module)?,
     };
     report.remarks.0.extend(passes.remarks.0);
-    let (scop, schedule) = if describe { (scop.to_string(), plan.describe(&scop)) } else { Default::default() };
+    let (scop, schedule) = (source_scop, if describe { plan.describe(&scop) } else { String::new() });
     Ok(Region { host: host.function, image, size_test, scop, schedule, kernels: vec![kernels.module; archs.len()] })
 }
 
@@ -124,7 +154,7 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     region
 }
 
-fn simplify(function: &mut Function, passes: &mut Passes) {
+pub(crate) fn simplify(function: &mut Function, passes: &mut Passes) {
     // Each round can make the loops one level further out countable, or a small local array plain values.
     for _ in 0..8 {
         passes.run("promote-scalars", function, opt::promote_scalars);
@@ -139,16 +169,19 @@ fn simplify(function: &mut Function, passes: &mut Passes) {
     passes.tidy(function);
 }
 
-fn model(region: &Function, passes: &mut Passes) -> Result<(Scop, Analysis), Refusal> {
+fn model(region: &Function, is_resident: bool, passes: &mut Passes) -> Result<(Scop, Analysis), Refusal> {
     passes.require("scop", region.loc)?;
     let past_budget = |_| Refusal::past_budget(region);
     let mut detect = |indivisible: &[_]| {
         let scop =
             polygpu_poly::with_budget(schedule::BUDGET, || scop::detect(region, indivisible, &mut passes.remarks));
-        let scop = scop.map_err(|error| match error {
+        let mut scop = scop.map_err(|error| match error {
             scop::Error::Obstacle(obstacle) => obstacle.into(),
             scop::Error::Budget => Refusal::past_budget(region),
         })?;
+        if is_resident {
+            scop.make_resident();
+        }
         let analysis = schedule::analyze(&scop).map_err(past_budget)?;
         Ok::<_, Refusal>((scop, analysis))
     };
@@ -166,40 +199,53 @@ fn model(region: &Function, passes: &mut Passes) -> Result<(Scop, Analysis), Ref
     Ok((scop, analysis))
 }
 
-fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Passes) -> Result<Plan, Refusal> {
+fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Passes) -> Result<(Scop, Plan), Refusal> {
     passes.require("offload", scop.function.loc)?;
     let options = schedule::Options {
         arch,
         tile: passes.options.tile,
+        expansion: passes.is_enabled("expand"),
+        snapshots: passes.is_enabled("snapshot"),
+        solvers: passes.is_enabled("block-solver"),
         contractions: passes.is_enabled("contraction"),
+        wavefronts: passes.is_enabled("wavefront"),
+        teams: passes.is_enabled("fold-launches"),
         shared_memory: passes.is_enabled("shared-memory"),
         registers: passes.is_enabled("register-promotion"),
     };
-    let past_budget = |_| Refusal::past_budget(&scop.function);
-    let plan = schedule::schedule(scop, analysis, &options).map_err(past_budget)?;
-    if let Some(obstacle) = schedule::sequential_nest(scop, &analysis.dependences, &plan).map_err(past_budget)? {
+    let scheduled = schedule::schedule(scop, analysis, &options).map_err(|_| Refusal::past_budget(&scop.function))?;
+    let schedule::Scheduled { scop, plan, sequential_nest, remarks } = scheduled;
+    if let Some(obstacle) = sequential_nest {
         return Err(Refusal { obstacle, try_parts: scop.loops.len() > 1 });
     }
-    for pass in ["contraction", "shared-memory", "register-promotion", "offload"] {
-        passes.print(pass, &std::fmt::from_fn(|f| f.write_str(&plan.describe(scop))));
+    // The scheduler's passes have one result.
+    for pass in PASS_NAMES.iter().skip_while(|&&pass| pass != "expand").take_while(|&&pass| pass != "fuse") {
+        passes.print(pass, &std::fmt::from_fn(|f| f.write_str(&plan.describe(&scop))));
     }
-    plan.remark(scop, &mut passes.remarks);
-    Ok(plan)
+    passes.remarks.0.extend(remarks.0);
+    plan.remark(&scop, &mut passes.remarks);
+    Ok((scop, plan))
 }
 
-fn optimize_kernels(module: &mut Module, passes: &mut Passes) {
+/// The passes on every kernel module, whatever its origin.
+pub(crate) fn optimize_kernels(module: &mut Module, passes: &mut Passes) {
     polygpu_math::lower_math(module);
     passes.inline(module, &polygpu_math::worth_inlining, |function, passes| {
         passes.run("fold", function, opt::fold);
         passes.run("promote-scalars", function, opt::promote_scalars);
         passes.tidy(function);
     });
-    for kernel in module.functions.iter_mut().filter(|function| matches!(function.linkage, Linkage::Kernel { .. })) {
-        passes.run("cse", kernel, opt::cse_memory);
-        passes.run("licm", kernel, |kernel, remarks| opt::licm(kernel, LicmMode::Full, remarks));
-        passes.run("fuse", kernel, opt::fuse_multiply_add);
-        passes.tidy(kernel);
+    // Spaces tell accesses apart, and with fewer barriers more of them may move.
+    if passes.run("address-space", module, polygpu_omp::passes::infer_address_spaces) {
+        passes.each_function(module, |function, passes| passes.tidy(function));
     }
+    passes.each_function(module, |function, passes| {
+        passes.run("barrier-elim", function, polygpu_omp::passes::eliminate_barriers);
+        passes.run("cse", function, opt::cse_memory);
+        passes.run("licm", function, |function, remarks| opt::licm(function, LicmMode::Full, remarks));
+        passes.run("fuse", function, opt::fuse_multiply_add);
+        passes.tidy(function);
+    });
 }
 
 fn kernel_info(kernel: &Function) -> Option<KernelInfo> {

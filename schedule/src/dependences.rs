@@ -17,6 +17,7 @@ pub struct Dependence {
 #[derive(Clone, Default)]
 pub struct Dependences(pub Vec<Dependence>);
 
+#[derive(Clone)]
 pub struct Analysis {
     pub dependences: Dependences,
     /// For each array, the elements that may be read before the region has written them.
@@ -43,6 +44,9 @@ impl Analysis {
                 let (source, sink) = relation.statements()?;
                 dependences.push(Dependence { source, sink, array, relation });
             }
+        }
+        if scop.is_resident {
+            dependences = crate::directives::drop_promised(scop, dependences)?;
         }
         Ok(Analysis { dependences: Dependences(dependences), live_in })
     }
@@ -75,9 +79,18 @@ impl Dependences {
 
     /// What is left within one iteration of `member`.
     pub fn within(&self, scop: &Scop, member: &Member) -> Result<Dependences> {
+        self.such_that(scop, member, &same_position())
+    }
+
+    /// What goes from one iteration of `member` to a later one.
+    pub fn across(&self, scop: &Scop, member: &Member) -> Result<Dependences> {
+        self.such_that(scop, member, &(Expr::counter(0) + Expr::Int(1)).at_most(Expr::counter(1)))
+    }
+
+    fn such_that(&self, scop: &Scop, member: &Member, wanted: &Expr) -> Result<Dependences> {
         let mut left = Vec::new();
         for dependence in &self.0 {
-            let relation = dependence.relation.intersect(&dependence.pairs(scop, member, &same_position()));
+            let relation = dependence.relation.intersect(&dependence.pairs(scop, member, wanted));
             if !relation.is_empty()? {
                 left.push(Dependence { relation, ..*dependence });
             }

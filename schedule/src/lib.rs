@@ -7,34 +7,57 @@ mod describe;
 mod footprint;
 mod kernel;
 mod mapping;
+mod outline;
 mod plan;
 mod privatize;
 mod promotion;
 mod sequential;
 mod staging;
 mod strategy;
+mod team;
 mod thread;
+mod transform;
+mod wavefront;
 
 use polygpu_arch::{Arch, ContractionTile};
+use polygpu_ir::{Diagnostic, Remarks};
 use polygpu_poly::{Result, with_budget};
 use polygpu_scop::Scop;
 
 pub use dependences::{Analysis, Dependence, Dependences};
 pub use plan::*;
 pub use privatize::scopes_to_keep_whole;
-pub use sequential::{deepest_sequential_kernel, sequential_nest};
+pub use sequential::deepest_sequential_kernel;
 
-/// isl operations for one step. The largest PolyBench program needs a tenth of this.
+use strategy::General;
+use transform::Program;
+
+/// isl operations for one step of the compiler: about two seconds.
 pub const BUDGET: u64 = 20_000_000;
 
+/// The target, and which optional transformations may be used.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub arch: &'static Arch,
     /// Overrides the architecture's shape for contractions.
     pub tile: Option<ContractionTile>,
+    pub expansion: bool,
+    pub snapshots: bool,
+    pub solvers: bool,
     pub contractions: bool,
+    pub wavefronts: bool,
+    pub teams: bool,
     pub shared_memory: bool,
     pub registers: bool,
+}
+
+pub struct Scheduled {
+    /// The SCoP that the plan speaks of. It may have more statements and arrays than the source's.
+    pub scop: Scop,
+    pub plan: Plan,
+    /// A whole nest that has no parallel loop, with the reason. It is better left out of the region.
+    pub sequential_nest: Option<Diagnostic>,
+    pub remarks: Remarks,
 }
 
 /// Finds the dependences and the values that come from outside.
@@ -42,13 +65,39 @@ pub fn analyze(scop: &Scop) -> Result<Analysis> {
     with_budget(BUDGET, || Analysis::new(scop))
 }
 
-/// Orders the statements, and maps them to kernels.
-pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Plan> {
-    let attempt = |general| {
-        with_budget(BUDGET, || {
-            let tree = strategy::arrange(scop, &analysis.dependences, options, general)?;
-            mapping::map(scop, analysis, &tree, options)
-        })
+/// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
+pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
+    let plain = Options { expansion: false, snapshots: false, solvers: false, wavefronts: false, teams: false, ..*options };
+    let attempt = |options, general| {
+        let program = Program { scop: scop.clone(), analysis: analysis.clone(), options, chosen: Vec::new(), remarks: Remarks::default() };
+        with_budget(BUDGET, || attempt(program, general))
     };
-    attempt(strategy::General::Isl).or_else(|_| attempt(strategy::General::SourceOrder))
+    attempt(*options, General::Isl).or_else(|_| attempt(plain, General::Isl)).or_else(|_| attempt(plain, General::SourceOrder))
+}
+
+fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
+    let options = program.options;
+    if options.expansion {
+        transform::expand_scratch_arrays(&mut program)?;
+    }
+    if options.snapshots {
+        transform::snapshot_operands(&mut program)?;
+    }
+    // Blocking changes no footprint, but it splits statements into pieces whose footprints are harder to join.
+    let unblocked = program.scop.clone();
+    if options.solvers {
+        transform::block_solvers(&mut program)?;
+    }
+    let tree = strategy::arrange(&program, general)?;
+    let Program { scop, analysis, remarks, .. } = program;
+    let (nodes, kernels) = mapping::map(&scop, &tree, &options)?;
+
+    let sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
+    let footprint = |array| {
+        let is_private = kernels.iter().any(|kernel| kernel.private.contains(&array));
+        let needs_none = is_private || sequential_nest.is_some() || scop.accesses_to(array).next().is_none();
+        if needs_none { Ok(None) } else { footprint::find(&unblocked, array, &analysis.live_in[array]).map(Some) }
+    };
+    let footprints = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
+    Ok(Scheduled { scop, plan: Plan { nodes, kernels, footprints }, sequential_nest, remarks })
 }

@@ -76,6 +76,7 @@ pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks)
         arrays,
         statements,
         order: cut.order,
+        is_resident: false,
     };
     if scop.parameters.len() > MAX_PARAMETERS {
         let loc = scop.statements.last().map_or(scop.function.loc, |last| last.loc);

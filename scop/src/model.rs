@@ -5,6 +5,7 @@ use polygpu_poly::{Bounds, Expr, Map, Order, Set, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A static control part: statements whose instances and accesses are affine in counters and parameters.
+#[derive(Clone)]
 pub struct Scop {
     /// The region's code, with one more parameter at the end: the address of an 8-byte slot for each result. Its
     /// invariant instructions come first, and scalars that pass between statements are in memory.
@@ -24,11 +25,14 @@ pub struct Scop {
     pub statements: Vec<Statement>,
     /// The source's order. Each band is one loop.
     pub order: Tree,
+    /// Its arrays are in device memory already, and the kernels work on them where they are.
+    pub is_resident: bool,
 }
 
 /// Affine factors.
 pub type Product = Vec<Expr>;
 
+#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     pub source: ParameterSource,
@@ -42,6 +46,7 @@ pub enum ParameterSource {
     Product(Vec<u32>),
 }
 
+#[derive(Clone)]
 pub struct InvariantLoad {
     pub inst: Inst,
     pub name: String,
@@ -54,11 +59,13 @@ pub struct InvariantLoad {
 }
 
 /// What the model needs and C does not promise.
+#[derive(Clone)]
 pub struct Assumption {
     pub loc: Loc,
     pub kind: AssumptionKind,
 }
 
+#[derive(Clone)]
 pub enum AssumptionKind {
     /// This condition on the parameters is false.
     Never(Expr),
@@ -66,6 +73,7 @@ pub enum AssumptionKind {
     Fits { counters: Bounds, value: Expr, range: [i64; 2] },
 }
 
+#[derive(Clone)]
 pub struct Loop {
     pub inst: Inst,
     pub name: String,
@@ -74,6 +82,7 @@ pub struct Loop {
     pub range: Option<[Expr; 2]>,
 }
 
+#[derive(Clone)]
 pub struct Array {
     pub name: String,
     pub storage: Storage,
@@ -91,8 +100,11 @@ pub enum Storage {
     /// A variable of `bytes` that is new in each run of `scope`. Its first `depth` subscripts are the counters of
     /// the loops around that block, so that it causes no false dependences.
     Local { scope: Block, depth: usize, bytes: u32 },
+    /// Device memory that a transformation has added.
+    Device,
 }
 
+#[derive(Clone)]
 pub struct Statement {
     pub loc: Loc,
     /// The enclosing loops, outermost first.
@@ -107,6 +119,7 @@ pub struct Statement {
     pub may_set_errno: bool,
 }
 
+#[derive(Clone)]
 pub struct Access {
     pub inst: Inst,
     pub array: usize,
@@ -123,6 +136,7 @@ pub struct Access {
 }
 
 /// Operations that run once in each iteration of these loops.
+#[derive(Clone)]
 pub struct Work {
     pub loops: Vec<usize>,
     pub operations: u32,
@@ -174,6 +188,17 @@ impl Array {
 }
 
 impl Scop {
+    /// For a target region. The host can read its memory only through the runtime, as it does speculatively.
+    pub fn make_resident(&mut self) {
+        self.is_resident = true;
+        self.invariant_loads.iter_mut().for_each(|load| load.speculative = true);
+    }
+
+    /// Whether the kernels must flag which elements an access writes, so that only those are copied back.
+    pub fn needs_mask(&self, access: &Access) -> bool {
+        access.is_write && access.conditional && self.arrays[access.array].is_on_host() && !self.is_resident
+    }
+
     pub fn source_order(&self) -> Order {
         Order::new(&self.order, &|statement| self.statements[statement].domain.clone())
     }

@@ -33,21 +33,19 @@ impl Descriptors {
             let Some(footprint) = footprint else { continue };
             let (kind, base) = match array.storage {
                 Storage::Host { base } => (ArrayKind::Host, invariants.value(builder, base)),
-                Storage::Local { .. } => (ArrayKind::Scratch, builder.int(Type::PTR, 0)),
+                Storage::Local { .. } | Storage::Device => (ArrayKind::Scratch, builder.int(Type::PTR, 0)),
             };
-            let has_conditional = |is_write| {
-                array.is_on_host()
-                    && scop.accesses_to(index).any(|(_, access)| access.conditional && access.is_write == is_write)
-            };
+            let accesses = || scop.accesses_to(index).map(|(_, access)| access);
             let info = ArrayInfo {
                 name: array.name.clone(),
                 kind,
                 rank: array.rank() as u32,
                 unit: array.unit,
                 align: array.align,
-                conditional_reads: has_conditional(false),
+                conditional_reads: array.is_on_host()
+                    && accesses().any(|access| access.conditional && !access.is_write),
                 live_in_is_exact: footprint.live_in_is_exact,
-                masked: has_conditional(true),
+                masked: accesses().any(|access| scop.needs_mask(access)),
             };
             descriptors.numbers.insert(index, descriptors.infos.len());
             descriptors.add(

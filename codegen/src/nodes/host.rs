@@ -68,7 +68,9 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
     }
     let launcher = Launcher { plan, arch, link, session, arguments: &kernels.arguments, constants };
     launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0);
-    descriptors.report_writes(builder, &mut invariants, plan, session);
+    if !scop.is_resident {
+        descriptors.report_writes(builder, &mut invariants, plan, session);
+    }
     let succeeded = link.call(builder, offset_of!(Runtime, end), &[session], &[Type::I64]);
     builder.return_(succeeded.as_slice());
 

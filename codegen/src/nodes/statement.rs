@@ -140,7 +140,7 @@ impl Instance<'_, '_> {
             let address = on_chip.unwrap_or_else(|| memory.global(builder, indices, access.array, &subscripts, false));
             builder.store(address, value);
             let array = &memory.scop.arrays[access.array];
-            if access.conditional && array.is_on_host() {
+            if memory.scop.needs_mask(access) {
                 let (flags, one) =
                     (memory.global(builder, indices, access.array, &subscripts, true), builder.int(Type::I8, 1));
                 for unit in 0..access.ty.bytes() / array.unit {

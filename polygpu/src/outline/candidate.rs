@@ -67,21 +67,25 @@ impl Range {
             builder.copy(source, inst, &mut values);
         }
         builder.return_(&self.outputs.iter().map(|output| values[output]).collect::<Vec<_>>());
-
-        let mut candidate = Module::new(Level::Source, module.files.clone());
-        let (mut pending, mut seen) = (vec![function], HashSet::new());
-        while let Some(mut function) = pending.pop() {
-            for inst in function.walk(function.body()) {
-                // The pipeline proves or checks invariance itself, so a false promise cannot change a result.
-                function[inst].flags.remove(Flags::INVARIANT);
-                let Some(name) = symbol(&function[inst].op).filter(|&name| seen.insert(name.clone())) else { continue };
-                candidate.data.extend(module.data.iter().find(|data| data.name == *name).cloned());
-                pending.extend(module.function(name).map(internal_copy));
-            }
-            candidate.functions.push(function);
-        }
-        candidate
+        with_callees(function, module)
     }
+}
+
+/// `function`, and then all of `module` that it refers to.
+pub fn with_callees(function: Function, module: &Module) -> Module {
+    let mut candidate = Module::new(Level::Source, module.files.clone());
+    let (mut pending, mut seen) = (vec![function], HashSet::new());
+    while let Some(mut function) = pending.pop() {
+        for inst in function.walk(function.body()) {
+            // The pipeline proves or checks invariance itself, so a false promise cannot change a result.
+            function[inst].flags.remove(Flags::INVARIANT);
+            let Some(name) = symbol(&function[inst].op).filter(|&name| seen.insert(name.clone())) else { continue };
+            candidate.data.extend(module.data.iter().find(|data| data.name == *name).cloned());
+            pending.extend(module.function(name).map(internal_copy));
+        }
+        candidate.functions.push(function);
+    }
+    candidate
 }
 
 fn internal_copy(callee: &Function) -> Function {

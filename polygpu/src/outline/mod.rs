@@ -7,6 +7,7 @@ use polygpu_ir::{Block, Diagnostic, Function, Inst, Level, Linkage, Loc, Module,
 
 use crate::link::Names;
 use crate::regions::Regions;
+pub use candidate::with_callees;
 use candidate::{Range, UseCounts};
 
 /// The most loop nests in one range. Each refusal repeats the work on the rest of a range.
