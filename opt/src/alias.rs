@@ -171,6 +171,11 @@ impl AliasInfo {
             let distance = b.offset.wrapping_sub(a.offset);
             return -i64::from(second.ty.bytes()) < distance && distance < first.ty.bytes().into();
         }
+        self.may_share_object(f, first, second)
+    }
+
+    /// Whether the accesses may reach one object, even when different threads or iterations make them.
+    pub fn may_share_object(&self, f: &Function, first: &Access, second: &Access) -> bool {
         if first.space != second.space && first.space != Space::Generic && second.space != Space::Generic {
             return false;
         }

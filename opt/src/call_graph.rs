@@ -4,7 +4,7 @@ use polygpu_ir::{Function, Module, Name, Op};
 use rustc_hash::FxHashMap;
 
 /// Which functions of a module name which, by their positions in it.
-pub(crate) struct CallGraph {
+pub struct CallGraph {
     pub indices: FxHashMap<Name, usize>,
     callees: Vec<Vec<usize>>,
 }

@@ -26,6 +26,7 @@ mod shape;
 mod structure_exits;
 mod unroll;
 
+pub use call_graph::CallGraph;
 pub use cse::{cse, cse_memory};
 pub use dce::dce;
 pub use fold::fold;
@@ -35,6 +36,7 @@ pub use inline::inline;
 pub use licm::{LicmMode, licm};
 pub use promote_scalars::promote_scalars;
 pub use remove_unused::remove_unused;
+pub use rewriter::Rewriter;
 pub use shape::size;
 pub use structure_exits::structure_exits;
 pub use unroll::unroll;

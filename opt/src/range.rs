@@ -106,7 +106,7 @@ fn result_range(f: &Function, inst: Inst, ty: Type, depth: u32) -> Option<Range>
         }
         Op::Binary(op) => binary_range(op, ty, operand(0), operand(1)),
         Op::Grid(register, axis) => match (register, f.linkage) {
-            (GridRegister::ThreadIndex, Linkage::Kernel { block }) => {
+            (GridRegister::ThreadIndex, Linkage::Kernel { block }) if !block.contains(&0) => {
                 Some(Range { low: 0, high: i128::from(block[usize::from(axis)]) - 1 })
             }
             _ => Some(Range { low: 0, high: i32::MAX.into() }),

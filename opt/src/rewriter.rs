@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::fold::algebra::simplify;
 
-pub(crate) struct Rewriter<'f> {
+pub struct Rewriter<'f> {
     pub f: &'f mut Function,
     /// Instructions go to the end of this block.
     pub block: Block,

@@ -7,6 +7,7 @@ mod call;
 mod collective;
 mod interpret;
 mod order;
+mod print;
 mod stack;
 mod traffic;
 mod warp;

@@ -2,9 +2,9 @@
 //! mistake there is found here.
 
 pub const NAME: &str = "polygpu simulator (H100)";
-pub const DRIVER_VERSION: i32 = 12090;
+pub const DRIVER_VERSION: i32 = 13000;
 /// The newest PTX version that this driver version reads, as ten times major plus minor.
-pub const PTX_VERSION: u32 = 88;
+pub const PTX_VERSION: u32 = 90;
 pub const COMPUTE_CAPABILITY: u32 = 90;
 pub const MULTIPROCESSORS: u32 = 132;
 pub const MEMORY_BYTES: u64 = 80 << 30;

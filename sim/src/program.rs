@@ -44,6 +44,8 @@ pub struct Function {
     pub registers: usize,
     /// The size of its `.local` and `.param` variables.
     pub frame_bytes: u32,
+    /// The largest alignment of those variables, or 0.
+    pub frame_alignment: u32,
     pub results: Vec<Slot>,
     pub parameters: Vec<Slot>,
 }

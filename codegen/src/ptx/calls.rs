@@ -2,14 +2,19 @@
 //!
 //! A device function's results are one array with a slot for each, since the ABI has only one return value.
 
-use polygpu_ir::{Diagnostic, Function, InstData, Linkage, Type, Value};
+use polygpu_ir::{ANY_BLOCK, Function, InstData, Linkage, Type, Value};
 
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Operand, Sign, exact_type};
-use super::{internal_name, is_kernel};
+use super::{is_kernel, symbol_name};
 
 /// What one argument of a launch, or one result of a call, occupies.
 pub const SLOT_BYTES: usize = 8;
+
+/// The one import that the driver defines.
+pub const VPRINTF: &str = "vprintf";
+pub const VPRINTF_DECLARATION: &str =
+    "\n.extern .func (.param .b32 $count) vprintf(.param .b64 $format, .param .b64 $arguments);\n";
 
 /// The PTX type in which a value is passed to or from a device function.
 fn call_type(ty: Type) -> &'static str {
@@ -29,6 +34,9 @@ fn results_declaration(name: &str, count: usize) -> String {
 pub fn header(function: &Function) -> String {
     let declare = |(position, &value)| format!("\n\t.param .{} $parameter{position}", parameter_type(function, value));
     let parameters = function.params().iter().enumerate().map(declare).collect::<Vec<_>>().join(",");
+    if function.linkage == (Linkage::Kernel { block: ANY_BLOCK }) {
+        return format!(".visible .entry {}({parameters})", function.name);
+    }
     if let Linkage::Kernel { block: [x, y, z] } = function.linkage {
         return format!(".visible .entry {}({parameters})\n.reqntid {x}, {y}, {z}", function.name);
     }
@@ -36,7 +44,7 @@ pub fn header(function: &Function) -> String {
         0 => String::new(),
         count => format!("({}) ", results_declaration("$results", count)),
     };
-    format!(".func {results}{}({parameters})", internal_name(&function.name))
+    format!(".func {results}{}({parameters})", symbol_name(&function.name))
 }
 
 impl Printer<'_> {
@@ -66,10 +74,8 @@ impl Printer<'_> {
         assign!(self, self.fresh(Class::B32), "selp.b32", 1, 0, operand)
     }
 
-    pub fn call(&mut self, name: &str, data: &InstData) -> Result<(), Diagnostic> {
-        if self.module.function(name).is_none_or(|callee| callee.linkage == Linkage::Import) {
-            return Err(Diagnostic::new(data.loc, format!("`{name}` has no definition for the device")));
-        }
+    pub fn call(&mut self, name: &str, data: &InstData) {
+        let is_external = self.symbols.imports.contains(name);
         let operands: Vec<Operand> = data.args.iter().map(|&arg| self.passed(arg)).collect();
         let arguments: Vec<String> = (0..operands.len()).map(|position| format!("$argument{position}")).collect();
         self.code += "\t{\n";
@@ -78,16 +84,18 @@ impl Printer<'_> {
             emit!(self, ".param .{ty} {argument}");
             emit!(self, "st.param.{ty} [{argument}], {operand}");
         }
-        if !data.results.is_empty() {
+        if is_external {
+            emit!(self, ".param .b32 $returned");
+        } else if !data.results.is_empty() {
             emit!(self, "{}", results_declaration("$returned", data.results.len()));
         }
         let results = if data.results.is_empty() { "" } else { "($returned), " };
-        emit!(self, "call {results}{}, ({})", internal_name(name), arguments.join(", "));
+        let callee = if is_external { name.into() } else { symbol_name(name) };
+        emit!(self, "call {results}{callee}, ({})", arguments.join(", "));
         for (position, &value) in data.results.iter().enumerate() {
             self.receive(value, call_type(self.function.ty(value)), &format!("[$returned+{}]", position * SLOT_BYTES));
         }
         self.code += "\t}\n";
-        Ok(())
     }
 
     pub fn return_(&mut self, values: &[Value]) {

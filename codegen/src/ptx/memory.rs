@@ -68,7 +68,7 @@ impl Printer<'_> {
         self.places.insert(result, Place { base, offset });
     }
 
-    fn address(&mut self, pointer: Value) -> String {
+    pub fn address(&mut self, pointer: Value) -> String {
         let Place { base, offset } = self.places[&pointer];
         let base = self.in_register(base);
         if offset == 0 { format!("[{base}]") } else { format!("[{base}+{offset}]") }

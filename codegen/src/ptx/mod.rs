@@ -4,22 +4,22 @@ mod arithmetic;
 mod calls;
 mod coalesce;
 mod control;
+mod globals;
 mod memory;
 mod printer;
 mod registers;
+mod threads;
 
 use polygpu_arch::Arch;
-use polygpu_ir::{Data, Diagnostic, Function, Level, Linkage, Loc, Module, Op, Space, Type, verify};
+use polygpu_ir::{Diagnostic, Function, Level, Linkage, Loc, Module, Op, Space, Type, verify};
 
-use printer::Printer;
+use printer::{Printer, Symbols};
 
 /// Limits that PTX sets for every architecture.
 const MAX_BLOCK_THREADS: u32 = 1024;
 const MAX_BLOCK_DEPTH: u32 = 64;
 const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_LOCAL_BYTES: u32 = 512 * 1024;
-
-const DATA_BYTES_PER_LINE: usize = 16;
 
 /// Verifies `module` and prints it. Kernels keep their names, and are launched with no dynamic shared memory.
 pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
@@ -29,14 +29,18 @@ pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
     verify(module)?;
     let (major, minor) = arch.ptx_version;
     let mut text = format!(".version {major}.{minor}\n.target {}\n.address_size 64\n", arch.name);
-    text.extend(module.data.iter().map(data_definition));
+    text += &globals::definitions(module)?;
+    let symbols = Symbols::of(module);
+    if module.function(calls::VPRINTF).is_some_and(|function| function.linkage == Linkage::Import) {
+        text += calls::VPRINTF_DECLARATION;
+    }
     let definitions = || module.functions.iter().filter(|function| function.linkage != Linkage::Import);
     for function in definitions().filter(|function| !is_kernel(function)) {
         text += &format!("\n{};\n", calls::header(function));
     }
     for function in definitions() {
         check_limits(function, arch).map_err(|message| Diagnostic::new(function.loc, message))?;
-        text += &format!("\n{}\n{}", calls::header(function), Printer::body(module, function)?);
+        text += &format!("\n{}\n{}", calls::header(function), Printer::body(&symbols, function)?);
     }
     Ok(text)
 }
@@ -86,15 +90,9 @@ fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-/// The PTX name of a device function or of data. Different names stay different, and none is a keyword or a kernel's.
-fn internal_name(name: &str) -> String {
+/// The PTX name of a device function, a variable or data. Different names stay different, and none is a keyword or a kernel's.
+pub fn symbol_name(name: &str) -> String {
     let escape =
         |character| if is_plain(character) { format!("{character}") } else { format!("${:x}$", character as u32) };
     format!("$_{}", name.chars().map(escape).collect::<String>())
-}
-
-fn data_definition(data: &Data) -> String {
-    let line = |bytes: &[u8]| bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
-    let lines = data.bytes.chunks(DATA_BYTES_PER_LINE).map(line).collect::<Vec<_>>().join(",\n\t");
-    format!("\n.global .align 16 .b8 {}[{}] = {{\n\t{lines}\n}};\n", internal_name(&data.name), data.bytes.len())
 }

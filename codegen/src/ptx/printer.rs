@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Write};
 
-use polygpu_ir::{Diagnostic, Function, GridRegister, Inst, Module, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use polygpu_ir::{Diagnostic, Function, GridRegister, Inst, Linkage, Module, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::calls::VPRINTF;
 use super::coalesce::Uses;
 use super::control::Label;
 use super::registers::{Class, Operand, Place, Register, Sign, exact_type};
@@ -24,8 +25,21 @@ macro_rules! assign {
 
 pub(super) use {assign, emit};
 
+/// The names that the module has but does not define.
+pub struct Symbols<'m> {
+    pub imports: FxHashSet<&'m str>,
+}
+
+impl Symbols<'_> {
+    pub fn of(module: &Module) -> Symbols<'_> {
+        let functions = module.functions.iter().map(|function| (&*function.name, function.linkage));
+        let all = functions.chain(module.globals.iter().map(|global| (&*global.name, global.linkage)));
+        Symbols { imports: all.filter(|(_, linkage)| *linkage == Linkage::Import).map(|(name, _)| name).collect() }
+    }
+}
+
 pub struct Printer<'m> {
-    pub module: &'m Module,
+    pub symbols: &'m Symbols<'m>,
     pub function: &'m Function,
     pub uses: Uses,
     /// The declarations of local and shared memory.
@@ -42,11 +56,11 @@ pub struct Printer<'m> {
 
 impl<'m> Printer<'m> {
     /// The body of `function`, in its braces.
-    pub fn body(module: &'m Module, function: &'m Function) -> Result<String, Diagnostic> {
+    pub fn body(symbols: &'m Symbols, function: &'m Function) -> Result<String, Diagnostic> {
         let (variables, code, places, wishes, exits, label_count, register_counts) = Default::default();
         let uses = Uses::of(function);
         let mut printer =
-            Printer { module, function, uses, variables, code, places, wishes, exits, label_count, register_counts };
+            Printer { symbols, function, uses, variables, code, places, wishes, exits, label_count, register_counts };
         printer.load_parameters();
         printer.block(function.body(), &[], &[])?;
         let classes = Class::ALL.into_iter().zip(printer.register_counts).filter(|&(_, count)| count > 0);
@@ -167,8 +181,13 @@ impl<'m> Printer<'m> {
             Op::Load => self.load(args[0], data.flags, result()),
             Op::Store => self.store(args[0], args[1]),
             Op::Alloca { bytes, align } => self.alloca(bytes, align, result()),
-            Op::Address(ref name) => _ = assign!(self, self.define(result()), "mov.u64", super::internal_name(name)),
-            Op::Call(ref name) => self.call(name, data)?,
+            Op::Call(ref name) | Op::Address(ref name)
+                if self.symbols.imports.contains(&**name) && &**name != VPRINTF =>
+            {
+                return Err(Diagnostic::new(data.loc, format!("`{name}` has no definition for the device")));
+            }
+            Op::Address(ref name) => _ = assign!(self, self.define(result()), "mov.u64", super::symbol_name(name)),
+            Op::Call(ref name) => self.call(name, data),
             Op::Grid(register, axis) => {
                 let name = match register {
                     GridRegister::ThreadIndex => "tid",
@@ -179,6 +198,16 @@ impl<'m> Printer<'m> {
                 assign!(self, self.define(result()), "mov.u32", format!("%{name}.{}", char::from(b'x' + axis)));
             }
             Op::Barrier => emit!(self, "bar.sync 0"),
+            Op::BarrierAny => self.barrier_any(args[0], result()),
+            Op::ShuffleDown => self.shuffle_down(args[0], args[1], args[2], result()),
+            Op::IsLocal => {
+                let pointer = self.register(args[0]);
+                assign!(self, self.define(result()), "isspacep.local", pointer);
+            }
+            Op::Atomic(atomic) => self.atomic(atomic, data)?,
+            Op::Fence => emit!(self, "fence.sc.gpu"),
+            Op::Trap => emit!(self, "trap"),
+            Op::Omp(_) => return Err(Diagnostic::new(data.loc, "this OpenMP construct has not been lowered")),
             Op::Math(math) => {
                 return Err(Diagnostic::new(
                     data.loc,

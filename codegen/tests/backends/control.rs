@@ -97,7 +97,7 @@ fn locals_and_data() {
         data @squares = i16 [9, 4, 1, 0, 1, 4, 9, 16, 25, 36, -49]
         func @put(%at: ptr, %value: i64) { store %at, %value }";
     let body = "
-        %room = alloca 96 align 16
+        %room = alloca 96 align 64
         %middle = field %room, 24
         %narrow = trunc %a to i32
         %slot = index %middle, %narrow, 8
@@ -110,7 +110,7 @@ fn locals_and_data() {
         %square = load.invariant i16, %entry
         %wide = sext %square to i64
         %address = bitcast %room to i64
-        %misalignment = and %address, 15
+        %misalignment = and %address, 63
         %sum = add %stored, %wide
         %all = add %sum, %misalignment
         return %all";

@@ -57,7 +57,7 @@ impl Hoister<'_, '_> {
                         inner_reach.conditions.push((r.f[inst].args[0], truth));
                     }
                     ref op if is_loop(op) => inner_reach.is_certain &= is_entered(r.f, inst) == Some(true),
-                    Op::If => inner_reach.is_certain = false,
+                    Op::If | Op::Omp(_) => inner_reach.is_certain = false,
                     _ => {}
                 }
                 self.visit_block(r, inner, inner_reach);

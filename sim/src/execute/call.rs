@@ -75,7 +75,8 @@ impl Machine<'_> {
             return Err(finding(FaultKind::Trap, lane, format!("{address:#x} is no function with these parameters")));
         };
         let caller = &warp.frames[group.frame];
-        let local_start = caller.local_start + self.code.functions[caller.function].frame_bytes as usize;
+        let caller_end = caller.local_start + self.code.functions[caller.function].frame_bytes as usize;
+        let local_start = caller_end.next_multiple_of(callee.frame_alignment.max(1) as usize);
         let depth = caller.depth + 1;
         if depth > MAX_CALL_DEPTH || local_start + callee.frame_bytes as usize > hardware::LOCAL_BYTES as usize {
             let detail = format!("`{}` is called at depth {depth}, with {local_start} local bytes in use", callee.name);

@@ -99,6 +99,7 @@ impl Machine<'_> {
                 | Kind::Return
                 | Kind::Exit
                 | Kind::Trap
+                | Kind::Print
                 | Kind::Barrier(_)
                 | Kind::Collective(_) => break Pause::Control(active),
                 memory => {
@@ -227,6 +228,7 @@ impl Machine<'_> {
             }
             Kind::Call(call) => self.call(warp, group, call)?,
             Kind::Return => self.return_to_caller(warp, group),
+            Kind::Print => self.print(warp, group)?,
             Kind::Exit => self.exit(warp, group),
             Kind::Barrier(barrier) => self.arrive(warp, group, barrier)?,
             Kind::Collective(_) => warp.add(Group { state: State::InCollective, ..group }),

@@ -6,7 +6,7 @@ fn successors(instructions: &[Instruction], index: usize) -> Vec<usize> {
     let instruction = &instructions[index];
     let (mut successors, falls_through) = match &instruction.kind {
         Kind::Branch { targets, .. } => (targets.iter().map(|&target| target as usize).collect(), false),
-        Kind::Return | Kind::Exit | Kind::Trap => (Vec::new(), false),
+        Kind::Return | Kind::Exit | Kind::Trap | Kind::Print => (Vec::new(), false),
         _ => (Vec::new(), true),
     };
     if falls_through || instruction.guard.is_some() {

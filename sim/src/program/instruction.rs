@@ -100,6 +100,8 @@ pub enum Kind {
     Return,
     Exit,
     Trap,
+    /// The whole body of `vprintf`.
+    Print,
     Barrier(Barrier),
     Collective(Collective),
 }

@@ -67,8 +67,12 @@ impl<'a> Loader<'a> {
         self.tuning_directives(&mut entry)?;
         if self.lexer.eat(";") {
             self.scopes.close();
-            // The driver supplies the function behind CUDA's `assert`.
-            return if name == "__assertfail" { self.finish_function(index, Kind::Trap) } else { Ok(()) };
+            // The driver supplies the functions behind CUDA's `assert` and `printf`.
+            return match name {
+                "__assertfail" => self.finish_function(index, Kind::Trap),
+                "vprintf" => self.finish_function(index, Kind::Print),
+                _ => Ok(()),
+            };
         }
         self.blocks()?;
         self.finish_function(index, if is_kernel { Kind::Exit } else { Kind::Return })?;

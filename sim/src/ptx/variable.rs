@@ -117,6 +117,7 @@ impl<'a> Loader<'a> {
             return Err(format!("`{}` does not fit in local memory", declarator.name));
         }
         self.body.frame_top = offset + bytes as u32;
+        self.body.function.frame_alignment = self.body.function.frame_alignment.max(layout.alignment);
         self.body.function.frame_bytes = self.body.function.frame_bytes.max(self.body.frame_top);
         self.scopes.declare(declarator.name, Symbol::Variable { space, address: offset.into(), bytes })?;
         Ok(Slot::Frame { offset, bytes: bytes as u32 })
