@@ -50,10 +50,11 @@ impl Kernel {
     }
 
     fn teams(&self, device: &Device, launch: &Launch, threads: u64) -> u64 {
-        if let Some(teams) = given(launch.teams) {
-            return teams.min(device.max_grid[0].into());
-        }
         let block = threads + u64::from(self.description.extra_threads);
+        if let Some(teams) = given(launch.teams) {
+            // Kernels number all their threads with an `int`.
+            return teams.min(i32::MAX as u64 / block).min(device.max_grid[0].into());
+        }
         let wave = u64::from(device.multiprocessors) * u64::from(device.resident_blocks(block as u32));
         let teams = match (given(launch.iterations), launch.threads_share_iterations != 0) {
             (Some(iterations), true) => iterations.div_ceil(threads).min(WAVES * wave),

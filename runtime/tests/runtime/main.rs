@@ -1,12 +1,16 @@
-//! The runtime as generated code uses it, with a hand-written kernel.
+//! The runtime as generated code uses it, with hand-written kernels.
 //!
-//! Every `unsafe` call of the table here keeps the contract of `polygpu_abi`, on memory that the test owns.
+//! Every `unsafe` call of the runtime here keeps the contract of `polygpu_abi`, on memory that the test owns.
 
 mod checks;
+mod construct;
 mod copies;
 mod decisions;
 mod failures;
 mod loaded_driver;
+mod mapping;
 mod process;
 mod processes;
 mod region;
+mod routines;
+mod targets;

@@ -56,6 +56,7 @@ pub fn in_processes<const N: usize>(settings: [&str; N], body: impl FnOnce(usize
         symlink(this_test.with_file_name("libcuda.so"), folder.path().join("libcuda.so.1")).unwrap();
         let mut command = Command::new(this_test);
         command.args([thread::current().name().unwrap(), "--exact", "--nocapture"]).current_dir(&folder);
+        command.env_remove("OMP_TARGET_OFFLOAD");
         for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("POLYGPU_")) {
             command.env_remove(name);
         }
