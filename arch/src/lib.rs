@@ -27,6 +27,12 @@ pub struct Arch {
     pub max_grid: [u32; 3],
     /// What a block may declare without opting in to more.
     pub static_shared_bytes: u32,
+    /// The most threads of a block that runs sequential loops by itself.
+    pub team_threads: u32,
+    /// How many steps of a factorization are taken together.
+    pub solver_block: u32,
+    /// The tile of a wavefront across two loops, and across three.
+    pub wavefront_tiles: [&'static [u32]; 2],
     /// For results that take 4 bytes of registers each, 8, and 16 or more.
     pub contraction_tiles: [ContractionTile; 3],
 }
@@ -40,6 +46,9 @@ const VOLTA: Arch = Arch {
     max_block_depth: 64,
     max_grid: [i32::MAX as u32, 65_535, 65_535],
     static_shared_bytes: 48 * 1024,
+    team_threads: 512,
+    solver_block: 32,
+    wavefront_tiles: [&[64, 64], &[16, 16, 32]],
     contraction_tiles: [
         ContractionTile { block: [128, 128], depth: 16, thread: [8, 8] },
         ContractionTile { block: [128, 64], depth: 16, thread: [8, 4] },
@@ -62,6 +71,11 @@ pub const ARCHITECTURES: &[Arch] = &[
 impl Arch {
     /// What is compiled for when no architecture is named.
     pub const DEFAULT: &Arch = &ARCHITECTURES[0];
+
+    /// The shared memory that the variables of an OpenMP team may take. The rest is for its runtime and its guards.
+    pub fn team_variable_bytes(&self) -> u32 {
+        self.static_shared_bytes / 3 * 2
+    }
 
     pub fn named(name: &str) -> Option<&'static Arch> {
         ARCHITECTURES.iter().find(|arch| arch.name == name)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Expr, Operator, Result, Set};
+use crate::{Expr, Map, Operator, Result, Set};
 
 /// The box of one convex part of a set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,17 @@ pub struct Bounds {
 }
 
 impl Set {
+    /// A constant bound on the number of values from the least to the greatest of a dimension, for all values of the
+    /// symbols.
+    pub fn greatest_extent(&self, dimension: usize) -> Result<Option<i64>> {
+        let values = self.map_to(&[Expr::counter(dimension)]).range().without_divisions().coalesce();
+        let distance = Map::from_all_to_all(&values, &values).deltas().without_params().greatest(0);
+        Ok(if distance.is_integer()? {
+            distance.to_i64().ok().and_then(|distance| distance.checked_add(1))
+        } else {
+            None
+        })
+    }
     pub fn bounds(&self) -> Result<Bounds> {
         let dimensions = self.dimensions()?;
         let mut pieces = Vec::new();

@@ -45,8 +45,7 @@ impl Context {
             isl_options_set_on_error(context, CONTINUE_SILENTLY);
             isl_options_set_ast_build_atomic_upper_bound(context, 1);
             isl_options_set_ast_build_prefer_pdiv(context, 1);
-            // A band is of use only if it starts with a parallel loop, and fusion must not cost parallel loops.
-            isl_options_set_schedule_outer_coincidence(context, 1);
+            // Fusion must not cost parallel loops.
             isl_options_set_schedule_maximize_band_depth(context, 1);
             isl_options_set_schedule_maximize_coincidence(context, 1);
             isl_options_set_schedule_whole_component(context, 0);
@@ -70,6 +69,12 @@ thread_local! {
 
 pub(crate) fn context() -> *mut c_void {
     CONTEXT.with(|context| context.0)
+}
+
+/// Whether the scheduler must start each band with a parallel loop.
+pub(crate) fn require_outer_parallelism(required: bool) {
+    // SAFETY: the context is this thread's own.
+    unsafe { isl_options_set_schedule_outer_coincidence(context(), required.into()) };
 }
 
 /// Runs `work`, in which isl fails after about this many elementary operations. The count is deterministic.

@@ -149,6 +149,11 @@ impl Set {
         Ok(self.basic_sets().items()?.iter().map(BasicSet::to_set).collect())
     }
 
+    /// The set as convex sets that share no point.
+    pub fn disjoint_pieces(&self) -> Result<Vec<Set>> {
+        self.make_disjoint().pieces()
+    }
+
     /// The condition for a point to be in the set.
     pub fn condition(&self) -> Result<Expr> {
         let mut any = Expr::Bool(false);
@@ -224,6 +229,16 @@ impl Map {
     pub fn from_statement(&self, statement: usize, depth: usize) -> Result<Map> {
         let inner = self.size(Dim::In)? - depth as u32;
         Ok(self.project_out(Dim::In, depth as u32, inner).with_tuple(Dim::In, &Id::of_statement(statement)))
+    }
+
+    /// The same relation between the instances of two other statements.
+    pub fn between(&self, source: usize, sink: usize) -> Map {
+        self.with_tuple(Dim::In, &Id::of_statement(source)).with_tuple(Dim::Out, &Id::of_statement(sink))
+    }
+
+    /// Each source followed by its target, as one point.
+    pub fn pairs(&self) -> Set {
+        self.wrap().flatten()
     }
 
     /// The statements of a relation between instances.

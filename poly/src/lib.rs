@@ -22,5 +22,5 @@ pub use context::{Error, Result, with_budget};
 pub use expr::{Expr, Linear, Operator, Symbol};
 pub use flow::{Flow, Order};
 pub use objects::{Map, Set};
-pub use scheduler::compute_schedule;
+pub use scheduler::{Goal, compute_schedule};
 pub use tree::{Member, Tree};

@@ -207,6 +207,11 @@ bind! {
         pub(crate) fn project_out_param(id: &Id) -> Set = takes isl_set_project_out_param_id;
         pub(crate) fn explicit_divisions() -> Set = takes isl_set_compute_divs;
         pub(crate) fn simple_hull() -> BasicSet = takes isl_set_plain_unshifted_simple_hull;
+        pub(crate) fn flatten() -> Set = takes isl_set_flatten;
+        pub(crate) fn make_disjoint() -> Set = takes isl_set_make_disjoint;
+        pub(crate) fn without_params() -> Set = takes isl_set_project_out_all_params;
+        pub(crate) fn without_divisions() -> Set = takes isl_set_remove_divs;
+        pub(crate) fn greatest(dimension: u32) -> Val = takes isl_set_dim_max_val;
         pub(crate) fn basic_sets() -> BasicSetList = keeps isl_set_get_basic_set_list;
         pub(crate) fn min(dimension: u32) -> PwAff = takes isl_set_dim_min;
         pub(crate) fn max(dimension: u32) -> PwAff = takes isl_set_dim_max;
@@ -215,6 +220,10 @@ bind! {
         pub fn union(other: &Map) -> Map = takes isl_map_union;
         pub fn intersect(other: &Map) -> Map = takes isl_map_intersect;
         pub fn intersect_domain(set: &Set) -> Map = takes isl_map_intersect_domain;
+        pub fn intersect_range(set: &Set) -> Map = takes isl_map_intersect_range;
+        /// Only the lexicographically greatest target of each source.
+        pub fn lexmax() -> Map = takes isl_map_lexmax;
+        pub(crate) fn wrap() -> Set = takes isl_map_wrap;
         pub fn reverse() -> Map = takes isl_map_reverse;
         /// This relation followed by `next`.
         pub fn then(next: &Map) -> Map = takes isl_map_apply_range;
@@ -223,9 +232,12 @@ bind! {
         pub fn range() -> Set = takes isl_map_range;
         pub fn is_empty() -> Result<bool> = keeps isl_map_is_empty;
         pub fn is_subset(other: &Map) -> Result<bool> = keeps isl_map_is_subset;
+        pub(crate) fn from_all_to_all(sources: &Set, targets: &Set) -> Map = makes isl_map_from_domain_and_range;
+        pub(crate) fn deltas() -> Set = takes isl_map_deltas;
         pub(crate) fn from_domain(set: &Set) -> Map = makes isl_map_from_domain;
         pub(crate) fn from_function(function: &PwAff) -> Map = makes isl_map_from_pw_aff;
-        pub(crate) fn append_range(other: &Map) -> Map = takes isl_map_flat_range_product;
+        /// The relation to this one's target followed by the other's.
+        pub fn append_range(other: &Map) -> Map = takes isl_map_flat_range_product;
         pub(crate) fn size(dim: Dim) -> Result<u32> = keeps isl_map_dim;
         pub(crate) fn project_out(dim: Dim, first: u32, count: u32) -> Map = takes isl_map_project_out;
         pub(crate) fn with_tuple(dim: Dim, id: &Id) -> Map = takes isl_map_set_tuple_id;
@@ -237,6 +249,7 @@ bind! {
     }
     Val {
         pub(crate) fn new(context: Ctx, value: i64) -> Val = makes isl_val_int_from_si;
+        pub(crate) fn is_integer() -> Result<bool> = keeps isl_val_is_int;
         pub(crate) fn numerator() -> i64 = keeps isl_val_get_num_si;
         pub(crate) fn equals(other: &Val) -> Result<bool> = keeps isl_val_eq;
     }

@@ -42,8 +42,17 @@ bind! {
 const BAND: u32 = 0;
 const LEAF: u32 = 6;
 
-/// An order that respects `dependences`, with as many outer parallel loops and as much fusion as they allow.
-pub fn compute_schedule(domains: &[Set], dependences: &[&Map]) -> Result<Tree> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// Each band of several loops starts with a parallel one.
+    OuterParallelism,
+    /// Bands are as deep as they can be.
+    Tiling,
+}
+
+/// An order that respects `dependences`, with as many parallel loops and as much fusion as they allow.
+pub fn compute_schedule(domains: &[Set], dependences: &[&Map], goal: Goal) -> Result<Tree> {
+    crate::context::require_outer_parallelism(goal == Goal::OuterParallelism);
     let domain = domains.iter().fold(UnionSet::empty(Ctx), |all, domain| all.add(domain));
     let dependences = UnionMap::of(dependences.iter().copied());
     let constraints = ScheduleConstraints::on(&domain).with_validity(&dependences);

@@ -12,6 +12,8 @@ pub struct Member {
     pub position: BTreeMap<usize, Expr>,
     /// No dependence that is left by the enclosing bands joins two iterations.
     pub parallel: bool,
+    /// Its iterations are parallel, and each is the work of a whole block of threads.
+    pub for_blocks: bool,
 }
 
 /// An order for the instances of statements.
@@ -41,7 +43,7 @@ impl Member {
     pub fn counter(statements: &[usize], depth: usize) -> Member {
         Member {
             position: statements.iter().map(|&statement| (statement, Expr::counter(depth))).collect(),
-            parallel: false,
+            ..Member::default()
         }
     }
 }

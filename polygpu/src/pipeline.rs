@@ -24,7 +24,12 @@ pub const PASS_NAMES: &[&str] = &[
     "unroll",
     "invariant-load",
     "scop",
- "expand", "snapshot", "block-solver", "contraction", "wavefront", "fold-launches",
+    "expand",
+    "snapshot",
+    "block-solver",
+    "contraction",
+    "wavefront",
+    "fold-launches",
     "shared-memory",
     "register-promotion",
     "offload",
@@ -67,8 +72,9 @@ impl Options {
 
     /// A kernel module as code for each architecture.
     pub(crate) fn device_code(&self, module: &Module) -> Result<Vec<DeviceCode>, Diagnostic> {
-        let code =
-            |arch: &&Arch| Ok(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(module, arch)? });
+        let code = |arch: &&Arch| {
+            Ok(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(module, arch)? })
+        };
         self.target_archs().iter().map(code).collect()
     }
 }
@@ -116,7 +122,7 @@ pub fn compile_region(
     let region = canonicalize(candidate, &mut passes);
     let (scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
     let source_scop = if describe { scop.to_string() } else { String::new() };
- let (scop, plan) = plan(&scop, &analysis, oldest, &mut passes)?;
+    let (scop, plan) = plan(&scop, &analysis, oldest, &mut passes)?;
     let mut kernels = nodes::build_kernels(&scop, &plan, candidate.files.clone());
     optimize_kernels(&mut kernels.module, &mut passes);
     let mut host = nodes::build_host(&scop, &plan, &mut kernels, oldest)?;

@@ -31,7 +31,7 @@ fn scattering(scop: &Scop, statements: &[usize], member: &Member) -> f64 {
         let weight = |access: &Access| match scop.arrays[access.array].storage {
             Storage::Host { .. } if access.is_write => 2.0,
             Storage::Host { .. } => 1.0,
-            Storage::Local { .. } => 0.25,
+            Storage::Local { .. } | Storage::Device => 0.25,
         };
         Some(
             statement.accesses.iter().filter(scatters).map(weight).sum::<f64>()

@@ -16,7 +16,7 @@ use polygpu_scop::{Access, Scop, Statement};
 use crate::Dependences;
 
 /// The loops of a statement, other than the first `depth`, that move an access.
-fn moving_loops(statement: &Statement, access: &Access, depth: usize) -> Vec<usize> {
+pub fn moving_loops(statement: &Statement, access: &Access, depth: usize) -> Vec<usize> {
     let moves =
         |&counter: &usize| access.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(counter as u32)));
     (depth..statement.depth()).filter(moves).collect()
@@ -50,14 +50,14 @@ pub fn has_shape_below(scop: &Scop, statement: usize, depth: usize) -> bool {
     (depth..statement.depth()).any(|depth| accumulator(statement, depth).is_some())
 }
 
-/// If `main` is a contraction: the statements that can share its kernel, and their tree.
+/// If `main` is a contraction: its tree, with the statements that can share its kernel.
 pub fn find(
     scop: &Scop,
     main: usize,
     statements: &[usize],
     dependences: &Dependences,
     depth: usize,
-) -> Result<Option<(Vec<usize>, Tree)>> {
+) -> Result<Option<Tree>> {
     let statement = &scop.statements[main];
     let Some(result) = accumulator(statement, depth) else { return Ok(None) };
     let moves = |&dimension: &usize| {
@@ -76,7 +76,10 @@ pub fn find(
         let position = |dimension: usize| {
             group.iter().filter_map(|&other| Some((other, element(other)?.subscripts[dimension].clone()))).collect()
         };
-        dimensions.iter().map(|&dimension| Member { position: position(dimension), parallel: true }).collect()
+        dimensions
+            .iter()
+            .map(|&dimension| Member { position: position(dimension), parallel: true, for_blocks: false })
+            .collect()
     };
     let fits = |group: &[usize]| -> Result<bool> {
         let (later, earlier) = (dependences.reached_from(group, false), dependences.reached_from(group, true));
@@ -111,7 +114,5 @@ pub fn find(
             group.pop();
         }
     }
-    group.sort_unstable();
-    let band = Tree::Band(axes(&group), Box::new(scop.order.restricted(&group)));
-    Ok(Some((group, band)))
+    Ok(Some(Tree::Band(axes(&group), Box::new(scop.order.restricted(&group)))))
 }

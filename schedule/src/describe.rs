@@ -4,7 +4,7 @@ use polygpu_ir::Remarks;
 use polygpu_poly::{Ast, Bounds, Expr, Operator, Symbol};
 use polygpu_scop::Scop;
 
-use crate::{Kernel, Node, Plan, deepest_sequential_kernel};
+use crate::{Kernel, Node, Plan, TeamNode, deepest_sequential_kernel};
 
 struct Writer<'a> {
     scop: &'a Scop,
@@ -38,17 +38,24 @@ impl Plan {
 impl Kernel {
     /// The grid and the placement of arrays, in one line.
     fn summary(&self, scop: &Scop) -> String {
-        if self.axes.is_empty() {
+        if !self.is_parallel() {
             return "one thread".into();
         }
         let sizes = |size: fn(&crate::Axis) -> u32| {
             self.axes.iter().map(|axis| size(axis).to_string()).collect::<Vec<_>>().join("x")
         };
-        let mut text = format!("blocks of {} threads", sizes(|axis| axis.threads));
+        let mut text = match &self.team {
+            Some(team) if self.axes.is_empty() => {
+                format!("one block of {} threads, with barriers between its steps", team.threads)
+            }
+            Some(team) => format!("a block of {} threads for each tile, with barriers between its steps", team.threads),
+            None => format!("blocks of {} threads", sizes(|axis| axis.threads)),
+        };
+        let resident = self.team.iter().flat_map(|team| &team.resident).map(|resident| resident.array);
         if self.axes.iter().any(|axis| axis.points > 1) {
             text += &format!(" with {} points each", sizes(|axis| axis.points));
         }
-        let staged = self.phases.iter().flat_map(|phase| &phase.tiles).map(|tile| tile.array).collect();
+        let staged = self.phases.iter().flat_map(|phase| &phase.tiles).map(|tile| tile.array).chain(resident).collect();
         let kept =
             self.accumulators.iter().map(|accumulator| accumulator.array).chain(self.private.iter().copied()).collect();
         let places: [(std::collections::BTreeSet<usize>, _); 2] =
@@ -59,6 +66,10 @@ impl Kernel {
         }
         text
     }
+}
+
+fn shape(extents: &[u32]) -> String {
+    extents.iter().map(u32::to_string).collect::<Vec<_>>().join("x")
 }
 
 impl Writer<'_> {
@@ -103,6 +114,15 @@ impl Writer<'_> {
                 format!("axis {name}: {}", self.range(kernel.symbols.coordinate(axis), &kernel.bounds, axis)),
             );
         }
+        if let Some(team) = &kernel.team {
+            for resident in &team.resident {
+                self.line(
+                    depth + 1,
+                    format!("keep {} of {}", shape(&resident.extents), self.scop.arrays[resident.array].name),
+                );
+            }
+            self.team(&team.nodes, depth + 1, depth + kernel.axes.len());
+        }
         for phase in &kernel.phases {
             let inner = depth + 1 + usize::from(phase.strips.is_some());
             if let Some(strips) = &phase.strips {
@@ -110,10 +130,33 @@ impl Writer<'_> {
                 self.line(depth + 1, format!("for {range}, in strips of {}", strips.length));
             }
             for tile in &phase.tiles {
-                let extents: Vec<String> = tile.extents.iter().map(u32::to_string).collect();
-                self.line(inner, format!("stage {} of {}", extents.join("x"), self.scop.arrays[tile.array].name));
+                self.line(inner, format!("stage {} of {}", shape(&tile.extents), self.scop.arrays[tile.array].name));
             }
             self.ast(&phase.body, inner);
+        }
+    }
+
+    fn team(&mut self, nodes: &[TeamNode], depth: usize, time: usize) {
+        for node in nodes {
+            match node {
+                TeamNode::Loop { bounds, body } => {
+                    self.line(depth, format!("for {}", self.range(Symbol::Time(time as u32), bounds, 0)));
+                    self.team(body, depth + 1, time + 1);
+                }
+                TeamNode::Parallel { bounds, threads, body } => {
+                    for (axis, count) in threads.iter().enumerate() {
+                        self.line(
+                            depth,
+                            format!(
+                                "{count} threads share {}",
+                                self.range(Symbol::Time((time + axis) as u32), bounds, axis)
+                            ),
+                        );
+                    }
+                    self.ast(body, depth + usize::from(!threads.is_empty()));
+                    self.line(depth, "barrier".into());
+                }
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! What of an array the device needs room for, must be given, and must give back.
 
 use polygpu_poly::{Bounds, Member, Result, Set, Tree, generate};
-use polygpu_scop::{Access, Scop, Storage};
+use polygpu_scop::{Access, Scop};
 
 use crate::{Elements, Footprint};
 
@@ -15,7 +15,7 @@ pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
     };
     let (read, written) = (elements(|access| !access.is_write), elements(|access| access.is_write));
     let accessed = read.union(&written).bounds()?;
-    if let Storage::Local { .. } = scop.arrays[array].storage {
+    if !scop.arrays[array].is_on_host() {
         let nothing = Bounds { dimensions: rank, pieces: Vec::new() };
         let (live_in, written) = (nothing.clone(), nothing);
         return Ok(Footprint { accessed, live_in, live_in_is_exact: true, written, certainly_written: Vec::new() });

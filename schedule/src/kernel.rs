@@ -1,6 +1,6 @@
 //! Plans one kernel: its grid, what it keeps on chip, and the code of one point.
 
-use polygpu_ir::Op;
+use polygpu_ir::{Loc, Op};
 use polygpu_poly::{Ast, Bounds, Expr, Member, Result, Set, generate};
 use polygpu_scop::{Access, Scop};
 
@@ -45,15 +45,15 @@ pub fn plan(
     } else {
         thread.for_any_point_of_block(&has_work, axes.iter().map(|axis| axis.size())).gist(&launched).condition()?
     };
-    let deepest = statements
-        .iter()
-        .map(|&statement| &scop.statements[statement])
-        .rev()
-        .max_by_key(|statement| statement.deepest_nest());
-    let loc = deepest.map_or(scop.function.loc, |statement| {
-        statement.loops.get(host.len()).map_or(statement.loc, |&index| scop.loops[index].loc)
-    });
-    Ok(Kernel { loc, statements, symbols: thread.symbols, axes, bounds, block_has_work, private, accumulators, phases })
+    let (loc, symbols) = (location(scop, &statements, host.len()), thread.symbols);
+    Ok(Kernel { loc, statements, symbols, axes, bounds, block_has_work, private, accumulators, phases, team: None })
+}
+
+/// Where the deepest of `statements` has its loop at `depth`.
+pub fn location(scop: &Scop, statements: &[usize], depth: usize) -> Loc {
+    let deepest =
+        statements.iter().map(|&statement| &scop.statements[statement]).rev().max_by_key(|own| own.deepest_nest());
+    deepest.map_or(scop.function.loc, |own| own.loops.get(depth).map_or(own.loc, |&index| scop.loops[index].loc))
 }
 
 /// The axes, their extents where constant, and their bounds.

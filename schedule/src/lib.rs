@@ -4,6 +4,7 @@ mod axes;
 mod contraction;
 mod dependences;
 mod describe;
+mod directives;
 mod footprint;
 mod kernel;
 mod mapping;
@@ -25,6 +26,7 @@ use polygpu_poly::{Result, with_budget};
 use polygpu_scop::Scop;
 
 pub use dependences::{Analysis, Dependence, Dependences};
+pub use directives::carried_by_shared_loop;
 pub use plan::*;
 pub use privatize::scopes_to_keep_whole;
 pub use sequential::deepest_sequential_kernel;
@@ -67,12 +69,21 @@ pub fn analyze(scop: &Scop) -> Result<Analysis> {
 
 /// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
 pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
-    let plain = Options { expansion: false, snapshots: false, solvers: false, wavefronts: false, teams: false, ..*options };
+    let plain =
+        Options { expansion: false, snapshots: false, solvers: false, wavefronts: false, teams: false, ..*options };
     let attempt = |options, general| {
-        let program = Program { scop: scop.clone(), analysis: analysis.clone(), options, chosen: Vec::new(), remarks: Remarks::default() };
+        let program = Program {
+            scop: scop.clone(),
+            analysis: analysis.clone(),
+            options,
+            chosen: Vec::new(),
+            remarks: Remarks::default(),
+        };
         with_budget(BUDGET, || attempt(program, general))
     };
-    attempt(*options, General::Isl).or_else(|_| attempt(plain, General::Isl)).or_else(|_| attempt(plain, General::SourceOrder))
+    attempt(*options, General::Isl)
+        .or_else(|_| attempt(plain, General::Isl))
+        .or_else(|_| attempt(plain, General::SourceOrder))
 }
 
 fn attempt(mut program: Program, general: General) -> Result<Scheduled> {

@@ -51,6 +51,49 @@ pub struct Kernel {
     pub accumulators: Vec<Accumulator>,
     /// Each runs for all of a thread's points before the next starts.
     pub phases: Vec<Phase>,
+    /// In place of phases, where a point of the grid is the work of a whole block.
+    pub team: Option<Team>,
+}
+
+/// The threads of a block, running sequential loops together.
+pub struct Team {
+    pub threads: u32,
+    pub resident: Vec<Resident>,
+    pub nodes: Vec<TeamNode>,
+}
+
+/// Each dimension of `bounds` counts in the next `Symbol::Time` after those of the enclosing loops and the grid.
+pub enum TeamNode {
+    Loop {
+        bounds: Bounds,
+        body: Vec<TeamNode>,
+    },
+    /// Points that are dealt out to so many `threads` along each axis. A barrier follows.
+    Parallel {
+        bounds: Bounds,
+        threads: Vec<u32>,
+        body: Ast,
+    },
+}
+
+/// A box of an array that stays in shared memory while a team works on it.
+pub struct Resident {
+    pub array: usize,
+    pub ty: Type,
+    pub origin: Vec<Expr>,
+    pub extents: Vec<u32>,
+    pub pitches: Vec<u32>,
+    /// Which subscripts, as counters, are loaded before the work, and which are stored after it.
+    pub load_if: Expr,
+    pub store_if: Expr,
+    /// The loads and stores that it serves, each with its statement.
+    pub accesses: Vec<(usize, Inst)>,
+}
+
+impl Resident {
+    pub fn bytes(&self) -> u32 {
+        self.extents[0] * self.pitches[0] * self.ty.bytes()
+    }
 }
 
 /// A block covers `threads * points` coordinates. Thread `t` takes `t`, `t + threads`, and so on.
@@ -150,6 +193,13 @@ impl Tile {
 
 impl Kernel {
     pub fn block(&self) -> [u32; 3] {
-        [0, 1, 2].map(|axis| self.axes.get(axis).map_or(1, |axis| axis.threads))
+        match &self.team {
+            Some(team) => [team.threads, 1, 1],
+            None => [0, 1, 2].map(|axis| self.axes.get(axis).map_or(1, |axis| axis.threads)),
+        }
+    }
+
+    pub fn is_parallel(&self) -> bool {
+        !self.axes.is_empty() || self.team.is_some()
     }
 }

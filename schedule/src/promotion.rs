@@ -1,6 +1,6 @@
 //! What a point keeps to itself: its locals, and the one element of an array that it accumulates into.
 
-use polygpu_poly::{Linear, Map, Order, Result, Set, Symbol};
+use polygpu_poly::{Linear, Map, Result, Set, Symbol};
 use polygpu_scop::{Access, Storage};
 
 use crate::Accumulator;
@@ -52,10 +52,7 @@ pub fn accumulators(thread: &Thread, private: &[usize], launched: &Set) -> Resul
             |statement: usize| scop.statements[statement].exposed_reads(array).map(move |read| (statement, read));
         let reads: Vec<Map> =
             thread.statements().into_iter().flat_map(exposed).map(|(statement, read)| own(statement, read)).collect();
-        let order =
-            Order::new(&scop.order.restricted(&thread.statements()), &|statement| thread.instances[&statement].clone());
-        let unwritten =
-            order.flow(&reads.iter().collect::<Vec<_>>(), &writes.iter().collect::<Vec<_>>(), &[])?.without_source;
+        let unwritten = thread.reads_from_outside(&reads, &writes)?;
         let happens = |accesses: &[Map]| {
             accesses
                 .iter()

@@ -1,23 +1,22 @@
 //! The parts of a plan that one device thread would run, and a CPU would run faster.
 
 use polygpu_ir::{Diagnostic, Op};
-use polygpu_poly::{Expr, Member, Result, with_budget};
+use polygpu_poly::{Expr, Member, Result};
 use polygpu_scop::{Scop, Statement};
 
-use crate::{BUDGET, Dependences, Kernel, Plan};
+use crate::strategy::by_loop;
+use crate::{Dependences, Kernel, Plan};
 
 /// A sequential nest of no more iterations than this is not worth splitting a region for.
 const NEGLIGIBLE_ITERATIONS: i64 = 64;
 
 /// A whole nest of the region that has no parallel loop, with the reason. Without any parallel loop, the first nest.
-pub fn sequential_nest(scop: &Scop, dependences: &Dependences, plan: &Plan) -> Result<Option<Diagnostic>> {
-    let is_parallel = |statement: &usize| {
-        plan.kernels.iter().any(|kernel| !kernel.axes.is_empty() && kernel.statements.contains(statement))
-    };
-    let all: Vec<usize> = (0..scop.statements.len()).collect();
+pub fn sequential_nest(scop: &Scop, dependences: &Dependences, kernels: &[Kernel]) -> Result<Option<Diagnostic>> {
+    let is_parallel =
+        |statement: &usize| kernels.iter().any(|kernel| kernel.is_parallel() && kernel.statements.contains(statement));
+    let all = scop.order.statements();
     let has_parallel_loop = all.iter().any(is_parallel);
-    let outermost = |statement: usize| scop.statements[statement].loops.first();
-    for nest in all.chunk_by(|&first, &next| outermost(first).is_some() && outermost(first) == outermost(next)) {
+    for nest in by_loop(scop, &all, 0) {
         let matters = |&statement: &usize| {
             let statement = &scop.statements[statement];
             if has_parallel_loop {
@@ -27,7 +26,7 @@ pub fn sequential_nest(scop: &Scop, dependences: &Dependences, plan: &Plan) -> R
             }
         };
         if nest.iter().any(matters) && !nest.iter().any(is_parallel) {
-            return with_budget(BUDGET, || explain(scop, dependences, nest)).map(Some);
+            return explain(scop, dependences, nest).map(Some);
         }
     }
     Ok((!has_parallel_loop).then(|| Diagnostic::new(scop.function.loc, "no loop is left once it is simplified")))
@@ -80,5 +79,8 @@ pub fn deepest_sequential_kernel<'p>(scop: &Scop, plan: &'p Plan) -> Option<&'p 
             .map(Statement::deepest_nest)
             .max()
     };
-    plan.kernels.iter().max_by_key(|kernel| (depth(kernel), kernel.axes.len())).filter(|kernel| kernel.axes.is_empty())
+    plan.kernels
+        .iter()
+        .max_by_key(|kernel| (depth(kernel), kernel.is_parallel()))
+        .filter(|kernel| !kernel.is_parallel())
 }

@@ -1,12 +1,14 @@
-//! Builds the schedule tree: contractions by their own strategy, and everything else by a general one.
+//! Builds the schedule tree: contractions and wavefronts by strategies of their own, the rest by a general one.
 //!
 //! Only the loops down to the first parallel ones matter. Below them a thread keeps the source's order, which is
 //! always right, because no dependence joins two threads.
 
-use polygpu_poly::{Error, Expr, Map, Member, Result, Set, Tree, compute_schedule};
+use polygpu_poly::{Error, Expr, Goal, Map, Member, Result, Set, Symbol, Tree, compute_schedule};
 use polygpu_scop::Scop;
 
-use crate::{Dependences, Options, contraction};
+use crate::thread::pinned;
+use crate::transform::Program;
+use crate::{Dependences, Options, contraction, wavefront};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum General {
@@ -16,45 +18,98 @@ pub enum General {
     SourceOrder,
 }
 
-pub fn arrange(scop: &Scop, dependences: &Dependences, options: &Options, general: General) -> Result<Tree> {
-    let mut statements = Vec::new();
-    for (index, statement) in scop.statements.iter().enumerate() {
-        if !statement.domain.is_empty()? {
-            statements.push(index);
+pub fn arrange(program: &Program, general: General) -> Result<Tree> {
+    let (scop, dependences, mut statements) = (&program.scop, &program.analysis.dependences, Vec::new());
+    for statement in scop.order.statements() {
+        if !scop.statements[statement].domain.is_empty()? {
+            statements.push(statement);
         }
     }
-    let tree = Arranger { scop, options, general }.arrange(&statements, dependences, 0)?;
+    let arranger = Arranger { scop, options: &program.options, general, chosen: &program.chosen, host: Vec::new() };
+    let tree = arranger.arrange(&statements, dependences, 0)?;
     if dependences.violated_by(scop, &tree)?.is_some() { Err(Error) } else { Ok(tree) }
 }
 
-struct Arranger<'a> {
-    scop: &'a Scop,
-    options: &'a Options,
-    general: General,
+#[derive(Clone)]
+pub struct Arranger<'a> {
+    pub scop: &'a Scop,
+    pub options: &'a Options,
+    pub general: General,
+    /// Orders that are settled already, each for a whole cycle of dependences.
+    pub chosen: &'a [Tree],
+    /// The sequential loops around what is being arranged.
+    pub host: Vec<Member>,
+}
+
+/// The runs of statements that share their loop at `depth`. One with no such loop is a run of its own.
+pub fn by_loop<'s>(scop: &Scop, statements: &'s [usize], depth: usize) -> Vec<&'s [usize]> {
+    let loop_of = |statement: usize| scop.statements[statement].loops.get(depth);
+    statements.chunk_by(|&first, &next| loop_of(first).is_some() && loop_of(first) == loop_of(next)).collect()
 }
 
 impl Arranger<'_> {
-    /// Orders `statements` within one iteration of the `depth` source loops that they share.
-    fn arrange(&self, statements: &[usize], dependences: &Dependences, depth: usize) -> Result<Tree> {
+    /// Orders `statements`, which come in the source's order. Their first `depth` loops are among the host's.
+    pub fn arrange(&self, statements: &[usize], dependences: &Dependences, depth: usize) -> Result<Tree> {
         if statements.is_empty() {
             return Ok(Tree::Sequence(Vec::new()));
         }
         let dependences = dependences.among(statements);
+        if let Some(tree) = self.chosen.iter().find(|tree| statements.contains(&tree.statements()[0])) {
+            return self.around(tree.clone(), statements, &dependences, depth);
+        }
         if let Some(tree) = self.around_contraction(statements, &dependences, depth)? {
             return Ok(tree);
         }
-        match self.general {
-            General::Isl => {
-                // The enclosing loops run on the host, so their counters are constants here.
-                let fixed = Expr::all((0..depth).map(|outer| Expr::counter(outer).equals(Expr::time(outer))));
-                let domain = |&statement: &usize| self.scop.statements[statement].domain.such_that(&fixed);
-                let domains: Vec<Set> = statements.iter().map(domain).collect();
-                let relations: Vec<&Map> = dependences.0.iter().map(|dependence| &dependence.relation).collect();
-                let tree = compute_schedule(&domains, &relations)?;
-                Ok(with_counters_for_times(tree))
-            }
-            General::SourceOrder => self.in_source_order(statements, &dependences, depth),
+        if self.general == General::SourceOrder {
+            return self.in_source_order(statements, &dependences, depth);
         }
+        let tiled = |part: Tree| {
+            if !self.options.wavefronts || !wavefront::is_wavefront(self.scop, &part, depth) {
+                return Ok(part);
+            }
+            let permutable = self.with_isl(&part.statements(), &dependences, Goal::Tiling)?;
+            Ok(wavefront::tile(self.scop, permutable, depth, self.options.arch).unwrap_or(part))
+        };
+        let parts = self.with_isl(statements, &dependences, Goal::OuterParallelism)?.into_parts();
+        Ok(Tree::sequence(parts.into_iter().map(tiled).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn with_isl(&self, statements: &[usize], dependences: &Dependences, goal: Goal) -> Result<Tree> {
+        let domains: Vec<Set> = statements.iter().map(|&statement| pinned(self.scop, statement, &self.host)).collect();
+        let dependences = dependences.among(statements);
+        let relations: Vec<&Map> = dependences.0.iter().map(|dependence| &dependence.relation).collect();
+        let mut tree = compute_schedule(&domains, &relations, goal)?;
+        self.unpin(&mut tree);
+        Ok(tree)
+    }
+
+    /// Puts the host loops' positions back where isl has used their symbols.
+    fn unpin(&self, tree: &mut Tree) {
+        match tree {
+            Tree::Statement(_) => {}
+            Tree::Sequence(parts) => parts.iter_mut().for_each(|part| self.unpin(part)),
+            Tree::Band(members, body) => {
+                for (statement, position) in members.iter_mut().flat_map(|member| &mut member.position) {
+                    *position = position.substitute(&|symbol| -> Option<Expr> {
+                        let Symbol::Time(outer) = symbol else { return None };
+                        Some(self.host[outer as usize].position[statement].clone())
+                    });
+                }
+                self.unpin(body);
+            }
+        }
+    }
+
+    /// `middle`, after the statements that it needs and before the others.
+    fn around(&self, middle: Tree, statements: &[usize], dependences: &Dependences, depth: usize) -> Result<Tree> {
+        let (inside, needed) = (middle.statements(), dependences.reached_from(&middle.statements(), true));
+        let others = statements.iter().filter(|other| !inside.contains(other));
+        let (before, after): (Vec<usize>, Vec<usize>) = others.partition(|other| needed.contains(other));
+        Ok(Tree::sequence([
+            self.arrange(&before, dependences, depth)?,
+            middle,
+            self.arrange(&after, dependences, depth)?,
+        ]))
     }
 
     /// The order in which some contraction is a kernel of its own, if there is one.
@@ -64,46 +119,32 @@ impl Arranger<'_> {
         dependences: &Dependences,
         depth: usize,
     ) -> Result<Option<Tree>> {
-        let around = |group: &[usize], before: Vec<usize>, middle: Tree| {
-            let after: Vec<usize> =
-                statements.iter().copied().filter(|other| !group.contains(other) && !before.contains(other)).collect();
-            Ok(Some(Tree::sequence([
-                self.arrange(&before, dependences, depth)?,
-                middle,
-                self.arrange(&after, dependences, depth)?,
-            ])))
-        };
-        let candidates: Vec<usize> = statements.iter().copied().filter(|_| self.options.contractions).collect();
-        for &statement in &candidates {
-            if let Some((group, band)) = contraction::find(self.scop, statement, statements, dependences, depth)? {
-                let before = dependences.reached_from(&group, true).into_iter().filter(|other| !group.contains(other));
-                return around(&group, before.collect(), band);
+        if !self.options.contractions {
+            return Ok(None);
+        }
+        for &statement in statements {
+            if let Some(band) = contraction::find(self.scop, statement, statements, dependences, depth)? {
+                return self.around(band, statements, dependences, depth).map(Some);
             }
         }
         // A product inside a time loop only shows once that loop is on the host.
-        for group in self.by_loop(&candidates, depth) {
-            let is_inner_product = |&statement: &usize| contraction::has_shape_below(self.scop, statement, depth + 1);
-            if group.iter().any(is_inner_product) {
+        for group in by_loop(self.scop, statements, depth) {
+            if group.iter().any(|&statement| contraction::has_shape_below(self.scop, statement, depth + 1)) {
                 let member = Member::counter(group, depth);
                 let inner = dependences.among(group).within(self.scop, &member)?;
-                if let Some(body) = self.around_contraction(group, &inner, depth + 1)? {
-                    let before = statements.iter().copied().filter(|&other| other < group[0]);
-                    return around(group, before.collect(), Tree::band(member, body));
+                let arranger =
+                    Arranger { host: [&self.host[..], std::slice::from_ref(&member)].concat(), ..self.clone() };
+                if let Some(body) = arranger.around_contraction(group, &inner, depth + 1)? {
+                    return self.around(Tree::band(member, body), statements, dependences, depth).map(Some);
                 }
             }
         }
         Ok(None)
     }
 
-    /// The runs of statements that share their loop at `depth`. One with no such loop is a run of its own.
-    fn by_loop<'s>(&self, statements: &'s [usize], depth: usize) -> Vec<&'s [usize]> {
-        let loop_of = |statement: usize| self.scop.statements[statement].loops.get(depth);
-        statements.chunk_by(|&first, &next| loop_of(first).is_some() && loop_of(first) == loop_of(next)).collect()
-    }
-
     fn in_source_order(&self, statements: &[usize], dependences: &Dependences, depth: usize) -> Result<Tree> {
         let mut parts = Vec::new();
-        for group in self.by_loop(statements, depth) {
+        for group in by_loop(self.scop, statements, depth) {
             if self.scop.statements[group[0]].depth() == depth {
                 parts.push(Tree::Statement(group[0]));
                 continue;
@@ -114,22 +155,5 @@ impl Arranger<'_> {
             parts.push(Tree::band(member, body));
         }
         Ok(Tree::sequence(parts))
-    }
-}
-
-/// Undoes the fixing of outer counters in positions that isl has expressed through them.
-fn with_counters_for_times(tree: Tree) -> Tree {
-    match tree {
-        Tree::Statement(_) => tree,
-        Tree::Sequence(parts) => Tree::Sequence(parts.into_iter().map(with_counters_for_times).collect()),
-        Tree::Band(mut members, body) => {
-            for position in members.iter_mut().flat_map(|member| member.position.values_mut()) {
-                *position = position.substitute(&|symbol| match symbol {
-                    polygpu_poly::Symbol::Time(depth) => Some(Expr::counter(depth as usize)),
-                    _ => None,
-                });
-            }
-            Tree::Band(members, Box::new(with_counters_for_times(*body)))
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use polygpu_poly::{Expr, Linear, Member, Result, Set, Symbol};
+use polygpu_poly::{Expr, Linear, Map, Member, Order, Result, Set, Symbol};
 use polygpu_scop::{Access, Scop};
 
 use crate::Symbols;
@@ -85,6 +85,14 @@ impl<'a> Thread<'a> {
         let linear =
             |subscript: &Expr| Some(subscript.substitute(&fixed)).filter(|fixed| !fixed.uses_counters())?.linear();
         access.subscripts.iter().map(linear).collect()
+    }
+
+    /// The part of the point's `reads` of an array that none of its own `writes` comes before.
+    pub fn reads_from_outside(&self, reads: &[Map], writes: &[Map]) -> Result<Vec<Map>> {
+        let order = Order::new(&self.scop.order.restricted(&self.statements()), &|statement| {
+            self.instances[&statement].clone()
+        });
+        Ok(order.flow(&reads.iter().collect::<Vec<_>>(), &writes.iter().collect::<Vec<_>>(), &[])?.without_source)
     }
 
     /// The condition on the symbols under which the point has an instance of one of `statements`.

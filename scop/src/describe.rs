@@ -55,6 +55,7 @@ impl Display for Scop {
             let strides: Vec<String> = array.strides.iter().map(|stride| self.describe(stride, None)).collect();
             match array.storage {
                 Storage::Host { .. } => writeln!(f, "array {}, strides in bytes: {}", array.name, strides.join(", "))?,
+                Storage::Device => writeln!(f, "device array {}", array.name)?,
                 Storage::Local { depth, .. } => {
                     writeln!(f, "local {}, new in each iteration of {depth} loops", array.name)?
                 }

@@ -90,7 +90,8 @@ impl<'a> Estimator<'a> {
                 }
                 &Node::Launch(index) => {
                     let (kernel, one) = (&plan.kernels[index], builder.float(Type::F64, 1.0));
-                    let mut threads = one;
+                    let mut threads =
+                        builder.float(Type::F64, kernel.team.as_ref().map_or(1, |team| team.threads).into());
                     for axis in 0..kernel.axes.len() {
                         let extent =
                             self.enter(builder, kernel.symbols.coordinate(axis), &outer_range(&kernel.bounds, axis))?;

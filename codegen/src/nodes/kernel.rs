@@ -8,6 +8,7 @@ use polygpu_scop::{Scop, Storage};
 use super::index::{Indices, Limits, Magnitude};
 use super::memory::{Argument, Memory, Point};
 use super::statement::build_instance;
+use super::team::build_team;
 use super::tiles;
 
 /// A kernel has 64-bit indices if 32 would keep a parameter below this.
@@ -80,7 +81,8 @@ fn build_kernel(
     function.noalias.push(function.params()[0]);
     function.names.insert(function.params()[0], "status".into());
     let (builder, mut indices) = (&mut Builder::new(&mut function), Indices::new(ty));
-    let mut memory = Memory { scop, kernel, arguments: Vec::new(), staged: Default::default() };
+    let mut memory =
+        Memory { scop, kernel, arguments: Vec::new(), staged: Default::default(), resident: Default::default() };
 
     for index in 0..scop.parameters.len() {
         let symbol = Symbol::Parameter(index as u32);
@@ -102,12 +104,18 @@ fn build_kernel(
         let skipped = builder.binary_int(Binary::Mul, block, axis.size().into());
         let origin = builder.binary(Binary::Add, first, skipped);
         indices.bind(kernel.symbols.origin(index), origin, magnitude);
-        indices.bind(kernel.symbols.coordinate(index), builder.binary(Binary::Add, origin, own), magnitude);
+        let coordinate = if axis.threads > 1 { builder.binary(Binary::Add, origin, own) } else { origin };
+        indices.bind(kernel.symbols.coordinate(index), coordinate, magnitude);
         thread.push(own);
     }
 
     let mut kernel_builder = KernelBuilder { points: points(builder, scop, kernel), memory, thread };
     indices.when(builder, &kernel.block_has_work, |builder, indices| {
+        if let Some(team) = &kernel.team {
+            let thread = builder.value(Op::Grid(GridRegister::ThreadIndex, 0), &[], Type::I32);
+            let thread = builder.resize(thread, ty, false);
+            return build_team(builder, indices, &mut kernel_builder.memory, &kernel_builder.points[0], team, thread);
+        }
         kernel_builder.move_accumulators(builder, indices, false);
         kernel.phases.iter().for_each(|phase| kernel_builder.phase(builder, indices, phase));
         kernel_builder.move_accumulators(builder, indices, true);

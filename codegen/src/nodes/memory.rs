@@ -42,6 +42,28 @@ pub struct Memory<'a> {
     /// For each load that a tile serves: the address for the thread's first point, and the bytes for each step
     /// along an axis.
     pub staged: FxHashMap<(usize, Inst), (Value, Vec<i64>)>,
+    /// The box that each access of a team goes to, if it is in shared memory.
+    pub resident: FxHashMap<(usize, Inst), ResidentBox>,
+}
+
+#[derive(Clone)]
+pub struct ResidentBox {
+    pub address: Value,
+    /// The subscripts of the element at `address`.
+    pub origin: Vec<Expr>,
+    pub pitches: Vec<u32>,
+    pub element_bytes: u32,
+}
+
+impl ResidentBox {
+    pub fn element(&self, builder: &mut Builder, indices: &mut Indices, subscripts: &[Expr]) -> Value {
+        let mut pointer = self.address;
+        for ((subscript, first), pitch) in subscripts.iter().zip(&self.origin).zip(&self.pitches) {
+            let stride = builder.int(Type::I64, (pitch * self.element_bytes).into());
+            pointer = advance(builder, indices, pointer, &(subscript.clone() - first.clone()), stride);
+        }
+        pointer
+    }
 }
 
 impl Point {
@@ -146,6 +168,9 @@ impl Memory<'_> {
         access: &Access,
         subscripts: &[Expr],
     ) -> Option<Value> {
+        if let Some(place) = self.resident.get(&(statement, access.inst)) {
+            return Some(place.element(builder, indices, subscripts));
+        }
         if let Some((first, steps)) = self.staged.get(&(statement, access.inst)) {
             return Some(
                 builder.field(*first, steps.iter().zip(&point.offsets).map(|(step, offset)| step * offset).sum()),

@@ -12,6 +12,7 @@ mod memory;
 mod preload;
 mod runtime;
 mod statement;
+mod team;
 mod tiles;
 
 pub use estimate::size_test;
