@@ -34,6 +34,8 @@ pub struct Dialect {
     pub interposition: bool,
     /// `-fopenmp`, `-fopenmp-simd` or `-fopenacc`. Without them the host compiler ignores those pragmas, as we do.
     pub parallel_pragmas: bool,
+    /// `-fopenmp`: device constructs are ours to compile.
+    pub openmp: bool,
 }
 
 impl Default for Dialect {
@@ -52,6 +54,7 @@ impl Default for Dialect {
             single_precision_constant: false,
             interposition: false,
             parallel_pragmas: false,
+            openmp: false,
         }
     }
 }

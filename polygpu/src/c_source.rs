@@ -1,24 +1,29 @@
 //! C input: the front end's search, joined to the pipeline and the host back end.
 
+use std::cell::RefCell;
+
 use polygpu_cfront::{Accepted, Candidate, Machine, Outcome, Refusal};
 use polygpu_codegen::native::{self, Target};
 use polygpu_ir::{Diagnostic, Loc};
 
 use crate::guard::{catch_panic, with_large_stack};
 use crate::host_compiler::Preprocessed;
+use crate::omp_device::Targets;
 use crate::pipeline::Region;
 use crate::regions::Regions;
-use crate::{Messages, Options, Stage};
+use crate::{Error, Messages, Options, Stage};
 
 /// A C source with its regions compiled.
 pub struct Rewrite {
     /// Preprocessed C that calls the regions, for the host compiler; none when every loop stays on the host.
     pub text: Option<Vec<u8>>,
+    /// The text runs OpenMP's device constructs, so the original is no substitute for it.
+    pub is_required: bool,
     pub messages: Messages,
 }
 
-/// Compiles the regions of a preprocessed source. It cannot fail: at worst, the loops stay on the host.
-pub fn rewrite_c(source: &Preprocessed, options: &Options) -> Rewrite {
+/// Compiles the regions of a preprocessed source. Only OpenMP's device constructs can fail: loops stay on the host.
+pub fn rewrite_c(source: &Preprocessed, options: &Options) -> Result<Rewrite, Error> {
     with_large_stack(|| rewrite(source, &mut Regions::new(options, Stage::Object)))
 }
 
@@ -29,9 +34,27 @@ impl Preprocessed {
             Machine::Aarch64 => Target::Aarch64,
         }
     }
+
+    fn has_device_directives(&self) -> bool {
+        let is_for_device = |start: usize| {
+            let line = self.text[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+            let mut words = line.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).skip(1);
+            words.next() == Some(b"omp")
+                && words.find(|&word| word != b"begin" && word != b"declare") == Some(b"target")
+        };
+        self.dialect.openmp && memchr::memmem::find_iter(&self.text, "#pragma").any(is_for_device)
+    }
 }
 
-pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Rewrite {
+pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Rewrite, Error> {
+    let is_required = source.has_device_directives();
+    let refuse = |cause: &str| {
+        Error::Unsupported(format!("the OpenMP constructs of '{}' cannot be compiled: {cause}", source.path.display()))
+    };
+    if is_required && source.target() != Target::HOST {
+        return Err(refuse("polygpu has a runtime only for the machine that it runs on"));
+    }
+    let regions = RefCell::new(regions);
     let embed = |region: &mut Region| {
         region.image.allows_flush_to_zero = source.allows_flush_to_zero;
         let code = native::region_code(&region.host, source.target()).map_err(|error| error.to_string())?;
@@ -42,16 +65,26 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Rewrite {
             Err(Refusal { obstacle: Diagnostic::new(module.functions[0].loc, obstacle), try_parts: false })
         }
         None => regions
+            .borrow_mut()
             .compile(module, function, embed)
             .map_err(|refusal| Refusal { obstacle: refusal.obstacle, try_parts: refusal.try_parts }),
     };
-    let outcome = catch_panic(|| polygpu_cfront::offload(&source.text, &source.dialect, &mut compile))
+    let targets = &mut Targets { regions: &regions };
+    let offload = || polygpu_cfront::offload_with_openmp(&source.text, &source.dialect, &mut compile, Some(targets));
+    let outcome = catch_panic(offload)
         .map_err(|cause| format!("a bug in polygpu: {cause}"))
         .and_then(|outcome| outcome.map_err(|error| error.to_string()));
-    let Outcome { text, files, remarks } = outcome.unwrap_or_else(|cause| {
+    if let (Err(cause), true) = (&outcome, is_required) {
+        return Err(refuse(cause));
+    }
+    let regions = regions.into_inner();
+    let Outcome { text, files, remarks, errors } = outcome.unwrap_or_else(|cause| {
         regions.start_over();
         regions.warn(Loc::default(), format!("the loops of '{}' stay on the host: {cause}", source.path.display()));
         Outcome::default()
     });
-    Rewrite { text, messages: regions.take_messages(files, remarks) }
+    if !errors.is_empty() {
+        return Err(Error::Constructs { diagnostics: errors, files });
+    }
+    Ok(Rewrite { text, is_required, messages: regions.take_messages(files, remarks) })
 }

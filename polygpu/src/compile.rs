@@ -109,7 +109,7 @@ fn compile_c(
     regions: &mut Regions,
     target: Option<Target>,
 ) -> Result<Output, Error> {
-    let source = Argument::input(path);
+    let (source, flags) = (Argument::input(path), &compiler.without_own_offloading(flags.clone())?);
     // Some warnings come from the optimizer, which -fsyntax-only does not run.
     let check: &[&str] = if flags.asks_for_warnings() { &["-S", "-o", "/dev/null"] } else { &["-fsyntax-only"] };
     let checked = compiler.run_on(&source, flags, &check.iter().map(OsStr::new).collect::<Vec<_>>())?;
@@ -119,11 +119,15 @@ fn compile_c(
             "the host compiler builds for another machine than the target; name a cross compiler in POLYGPU_CC";
         return Err(Error::Unsupported(advice.to_owned()));
     }
-    let c_source::Rewrite { text, mut messages } = c_source::rewrite(&preprocessed, regions);
+    let c_source::Rewrite { text, mut messages, .. } = c_source::rewrite(&preprocessed, regions)?;
     messages.from_host_compiler = String::from_utf8_lossy(&checked.stderr).into_owned();
     let files = &messages.files;
     let bytes = match regions.stage {
-        Stage::Ir => link(Level::Source, files, std::mem::take(&mut regions.candidates)).to_string().into_bytes(),
+        Stage::Ir => {
+            // The target regions come last.
+            let level = regions.candidates.last().map_or(Level::Source, |last| last.level);
+            link(level, files, std::mem::take(&mut regions.candidates)).to_string().into_bytes()
+        }
         Stage::Clif => {
             let hosts = regions.accepted.iter().map(|region| {
                 let mut host = region.host.clone();
@@ -155,7 +159,8 @@ fn device_stage(regions: &mut Regions, files: &[String]) -> Result<Vec<u8>, Erro
         });
         return Ok(sections.collect::<Vec<_>>().join("\n").into_bytes());
     }
-    let kernels = link(Level::Kernel, files, regions.accepted.drain(..).flat_map(|region| region.kernels).collect());
+    let scheduled = regions.accepted.drain(..).flat_map(|region| region.kernels);
+    let kernels = link(Level::Kernel, files, regions.target_kernels.drain(..).chain(scheduled).collect());
     if stage == Stage::KernelIr {
         return Ok(kernels.to_string().into_bytes());
     }

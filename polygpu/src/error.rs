@@ -12,6 +12,9 @@ pub enum Error {
     /// The input is not a valid module.
     #[error("{}", diagnostic.render(files))]
     Input { diagnostic: Diagnostic, files: Vec<String> },
+    /// The OpenMP constructs of a C file cannot be compiled for the device.
+    #[error("{}", diagnostics.iter().map(|diagnostic| diagnostic.render(files)).collect::<Vec<_>>().join("\n"))]
+    Constructs { diagnostics: Vec<Diagnostic>, files: Vec<String> },
     /// The host compiler or `ptxas` has refused its input, and said this.
     #[error("{}", messages.trim_end())]
     Tool { status: ExitStatus, messages: String },

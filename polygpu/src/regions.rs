@@ -9,17 +9,19 @@ use crate::{Messages, Options, Stage};
 pub(crate) struct Regions<'o> {
     pub options: &'o Options,
     pub stage: Stage,
-    report: Report,
+    pub report: Report,
     warnings: Vec<Diagnostic>,
     /// Every candidate that was tried. Kept only for [`Stage::Ir`].
     pub candidates: Vec<Module>,
     pub accepted: Vec<Region>,
+    /// The kernels of the target regions. Not kept for [`Stage::Object`].
+    pub target_kernels: Vec<Module>,
 }
 
 impl<'o> Regions<'o> {
     pub fn new(options: &'o Options, stage: Stage) -> Regions<'o> {
-        let report = Report::default();
-        Regions { options, stage, report, warnings: Vec::new(), candidates: Vec::new(), accepted: Vec::new() }
+        let (report, warnings, candidates, accepted, target_kernels) = Default::default();
+        Regions { options, stage, report, warnings, candidates, accepted, target_kernels }
     }
 
     /// Compiles a candidate, and hands the region to `embed`, whose error is a bug of ours.

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{fs, io};
 
+use polygpu_abi::openmp::WRAPPED_ROUTINES;
+
 /// One object that defines only [`polygpu_abi::runtime_symbols`]. A program without regions takes nothing from it.
 pub const ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libpolygpu_runtime.a"));
 
@@ -14,7 +16,12 @@ pub const SYSTEM_LIBRARIES: &[&str] = &["-Wl,--push-state,--as-needed", "-lm", "
 pub fn linker_arguments(scratch: &Path) -> io::Result<Vec<OsString>> {
     let archive = scratch.join("libpolygpu_runtime.a");
     fs::write(&archive, ARCHIVE)?;
-    Ok([archive.into()].into_iter().chain(SYSTEM_LIBRARIES.iter().map(OsString::from)).collect())
+    // Whatever the order of the link, these calls reach the runtime and not the host's OpenMP library.
+    let wraps: String = WRAPPED_ROUTINES.iter().map(|routine| format!(",--wrap={routine}")).collect();
+    Ok([format!("-Wl{wraps}").into(), archive.into()]
+        .into_iter()
+        .chain(SYSTEM_LIBRARIES.iter().map(OsString::from))
+        .collect())
 }
 
 #[cfg(test)]

@@ -21,10 +21,12 @@
 //! has had it, the host must not change or free what goes to the device, nor touch what comes from it. Other calls may
 //! come in between: the device does all in the order of issue.
 
+mod data_call;
 mod image;
 
 use std::ffi::{c_char, c_void};
 
+pub use data_call::DataCall;
 pub use image::{DeviceVariable, ModuleImage, TargetKernel};
 
 use crate::Runtime;

@@ -23,7 +23,7 @@ fn exact_function(name: &str) -> Option<Unary> {
 }
 
 /// Whether C reserves this name for a function that we may know. A program may have its own `popcount` or `expect`.
-fn is_standard(name: &str) -> bool {
+pub fn is_standard(name: &str) -> bool {
     let is_math = |name: &str| {
         Math::from_name(name).is_some()
             || exact_function(name).is_some()

@@ -15,6 +15,8 @@ use std::rc::Rc;
 use polygpu_ir::{Builder, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
+pub use library::is_standard;
+
 use crate::Dialect;
 use crate::ast::{Definition, FunctionId, Label, Obstacle, Unit, VariableId};
 use crate::pragmas::parallel_pragmas;

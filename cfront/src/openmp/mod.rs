@@ -88,4 +88,6 @@ pub struct DeviceVariable {
     pub is_link: bool,
     /// This file defines it, at file scope.
     pub is_defined: bool,
+    /// Other files may name it.
+    pub is_external: bool,
 }

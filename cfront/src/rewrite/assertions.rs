@@ -50,9 +50,8 @@ pub fn on_variables(unit: &Unit, region: &Region) -> String {
     assert_all(&conditions)
 }
 
-/// The sizes and members of the records that the regions use, and of the records inside those.
-pub fn on_records(unit: &Unit, regions: &[Region]) -> Vec<(Site, String)> {
-    let mut pending: Vec<RecordId> = regions.iter().flat_map(|region| &region.records).copied().collect();
+/// The sizes and members of the records that device code uses, and of the records inside those.
+pub fn on_records(unit: &Unit, mut pending: Vec<RecordId>) -> Vec<(Site, String)> {
     let (mut seen, mut assertions) = (BTreeSet::new(), Vec::new());
     while let Some(id) = pending.pop() {
         let record = &unit.records[id];

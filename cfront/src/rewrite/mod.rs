@@ -1,6 +1,6 @@
-//! Writes the accepted regions into the preprocessed text.
+//! Writes the accepted regions, and what OpenMP's constructs need, into the preprocessed text.
 //!
-//! The text only gains insertions, and none moves a line. A prelude holds each region's machine code and image, and a
+//! No edit changes the number of a line. A prelude holds each region's machine code and image, and a
 //! function that tests the size and calls the code. An epilogue holds what needs the whole file's declarations.
 
 mod assertions;
@@ -17,9 +17,60 @@ use crate::source::{Offset, Source, Span};
 use crate::types::{RecordId, Site};
 use crate::{Accepted, Dialect};
 use cranelift_entity::EntityRef;
+pub use prelude::{code_and_image, string_literal};
 
 /// Our own lines are those of a system header, about which compilers do not warn.
 const OWN_LINES: &str = "\n# 1 \"<polygpu>\" 3\n";
+
+/// Text that takes the place of a span, which may be empty.
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
+}
+
+/// What a feature adds to the text. Edits at one offset keep their order.
+#[derive(Default)]
+pub struct Additions {
+    pub prelude: String,
+    pub edits: Vec<Edit>,
+    pub epilogue: String,
+}
+
+impl Additions {
+    fn insert(&mut self, (offset, text): (Offset, String)) {
+        self.edits.push(Edit { span: offset..offset, text });
+    }
+
+    pub fn assert_layouts(&mut self, unit: &Unit, records: Vec<RecordId>) {
+        for (site, assertions) in assertions::on_records(unit, records) {
+            match site {
+                // Before anything else at that offset, while the type is still in scope.
+                Site::After(offset) => self.edits.insert(0, Edit { span: offset..offset, text: assertions }),
+                Site::EndOfFile => self.epilogue += &(assertions + "\n"),
+            }
+        }
+    }
+
+    /// Adds the calls of the accepted regions. At one offset, a region closes before all else, and opens after.
+    pub fn add_regions(&mut self, source: &Source, dialect: &Dialect, unit: &Unit, regions: &[Region]) {
+        let closings =
+            regions.iter().map(|region| Edit { span: region.span.end..region.span.end, text: " } }".into() });
+        self.edits.splice(..0, closings);
+        self.assert_layouts(unit, regions.iter().flat_map(|region| &region.records).copied().collect());
+        let inputs = regions.iter().flat_map(|region| &region.inputs);
+        let globals = inputs.filter_map(|input| if let Input::GlobalAddress(id) = input { Some(*id) } else { None });
+        for global in globals.collect::<BTreeSet<_>>() {
+            let header = format!("static void *{}(void)", address_function(global));
+            self.prelude += &format!("{header};\n");
+            self.epilogue += &format!("{header} {{ return (void *)&{}; }}\n", unit.variables[global].name);
+        }
+        for (number, region) in regions.iter().enumerate() {
+            let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
+            self.prelude += &prelude::region(number, &region.accepted, &types, dialect.machine);
+            self.insert(place_opening(source, dialect, region.span.start, opening(unit, number, region)));
+        }
+    }
+}
 
 /// An accepted range.
 pub struct Region {
@@ -121,39 +172,18 @@ fn after_first_markers<'t>(source: &Source<'t>) -> (Offset, &'t [u8]) {
     (folder.unwrap_or(first).end, source.slice(first))
 }
 
-pub fn rewrite(source: &Source, dialect: &Dialect, unit: &Unit, regions: &[Region]) -> Vec<u8> {
-    let mut prelude = format!("{OWN_LINES}{}{}\n", prelude::common(), assertions::on_dialect(dialect));
-    let mut epilogue = String::from(OWN_LINES);
-    let mut insertions: Vec<(Offset, String)> = Vec::new();
-    for (site, assertions) in assertions::on_records(unit, regions) {
-        match site {
-            Site::After(offset) => insertions.push((offset, assertions)),
-            Site::EndOfFile => epilogue += &(assertions + "\n"),
-        }
-    }
-    let inputs = regions.iter().flat_map(|region| &region.inputs);
-    let globals = inputs.filter_map(|input| if let Input::GlobalAddress(id) = input { Some(*id) } else { None });
-    for global in globals.collect::<BTreeSet<_>>() {
-        let header = format!("static void *{}(void)", address_function(global));
-        prelude += &format!("{header};\n");
-        epilogue += &format!("{header} {{ return (void *)&{}; }}\n", unit.variables[global].name);
-    }
-    // Regions come in the order of the text, so where one ends and the next begins, the stable sort keeps that order.
-    for (number, region) in regions.iter().enumerate() {
-        let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
-        prelude += &prelude::region(number, &region.accepted, &types, dialect.machine);
-        insertions.push(place_opening(source, dialect, region.span.start, opening(unit, number, region)));
-        insertions.push((region.span.end, " } }".into()));
-    }
-    insertions.sort_by_key(|&(offset, _)| offset);
+pub fn rewrite(source: &Source, dialect: &Dialect, mut additions: Additions) -> Vec<u8> {
+    let prelude = format!("{OWN_LINES}{}{}\n{}", prelude::common(), assertions::on_dialect(dialect), additions.prelude);
+    additions.insert((source.text.len() as Offset, format!("{OWN_LINES}{}", additions.epilogue)));
+    additions.edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
 
     let (mut copied, marker) = after_first_markers(source);
     let mut text =
         [source.slice(&(0..copied)), prelude.as_bytes(), marker, if copied == 0 { b"\n" } else { b"" }].concat();
-    for (offset, insertion) in insertions.into_iter().chain([(source.text.len() as Offset, epilogue)]) {
-        text.extend(source.slice(&(copied..offset)));
-        text.extend(insertion.as_bytes());
-        copied = offset;
+    for edit in additions.edits {
+        text.extend(source.slice(&(copied..edit.span.start)));
+        text.extend(edit.text.as_bytes());
+        copied = edit.span.end;
     }
     text
 }

@@ -33,7 +33,8 @@ fn landing_pad(machine: Machine) -> Vec<u8> {
     .concat()
 }
 
-fn string_literal(bytes: &[u8]) -> String {
+/// A C string literal with these bytes.
+pub fn string_literal(bytes: &[u8]) -> String {
     let mut text = String::from("\"");
     for &byte in bytes {
         match byte {
@@ -102,14 +103,26 @@ fn estimate(test: &Function) -> Option<String> {
     Some(format!("{text}  double __work = {};\n", name(*test[last].args.first()?)))
 }
 
-/// Defines `int __polygpu_region_N(outputs, inputs...)`, which gives whether the device has done the work.
+/// Defines `__polygpu_code_SUFFIX` and `__polygpu_image_SUFFIX`.
 ///
 /// The code is constant data in a section whose name makes linkers put it with the text. That survives link-time
-/// optimization, unlike top-level assembly. It is called through a volatile pointer, since a compiler that sees a call
-/// to data may take it to be unreachable.
-pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], machine: Machine) -> String {
+/// optimization, unlike top-level assembly.
+pub fn code_and_image(suffix: &str, accepted: &Accepted, machine: Machine) -> String {
     let code = string_literal(&[landing_pad(machine), accepted.code.clone()].concat());
     let image = string_literal(&accepted.image);
+    format!(
+        "static const char __polygpu_code_{suffix}[]
+  __attribute__((__section__(\".text.polygpu.{suffix}\"), __aligned__(16))) = {code};
+static const char __polygpu_image_{suffix}[] __attribute__((__aligned__(16))) = {image};\n"
+    )
+}
+
+/// Defines `int __polygpu_region_N(outputs, inputs...)`, which gives whether the device has done the work.
+///
+/// The code is called through a volatile pointer, since a compiler that sees a call to data may take it to be
+/// unreachable.
+pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], machine: Machine) -> String {
+    let constants = code_and_image(&number.to_string(), accepted, machine);
     let list = |item: fn(usize, &str) -> String| -> String {
         inputs.iter().enumerate().map(|(position, &ty)| format!(", {}", item(position, c_type(ty)))).collect()
     };
@@ -119,10 +132,7 @@ pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], machine: Mach
     let work = work.unwrap_or_else(|| format!("  double __work = {};\n", float_literal(UNKNOWN_WORK)));
     let (bits, least) = (slot_member(Type::I64), slot_member(Type::F64));
     format!(
-        "static const char __polygpu_code_{number}[]
-  __attribute__((__section__(\".text.polygpu.{number}\"), __aligned__(16))) = {code};
-static const char __polygpu_image_{number}[] __attribute__((__aligned__(16))) = {image};
-static __inline__ int __polygpu_region_{number}(union __polygpu_slot *__outputs{parameters}) {{
+        "{constants}static __inline__ int __polygpu_region_{number}(union __polygpu_slot *__outputs{parameters}) {{
 {work}  union __polygpu_slot __least;
   __least.{bits} = __atomic_load_n({RUNTIME_SYMBOL}, 0);
   if (__work >= __least.{least}) {{

@@ -10,6 +10,7 @@ use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source, St
 use polygpu::ir::{Diagnostic, Loc};
 use polygpu::{Error, Input, Messages, Options, Stage, Target, runtime_library};
 
+use super::device_link::link_devices;
 use super::host_build::{HostBuild, Rewritten};
 use super::options::SharedOptions;
 use super::output::is_same_file;
@@ -42,6 +43,7 @@ struct Driver {
 impl Driver {
     fn run(&mut self, mut arguments: Arguments) -> Result<ExitStatus, Error> {
         self.compile_loop_sources(&mut arguments)?;
+        let arguments = self.compiler.without_own_offloading(arguments)?;
         if arguments.last_step() == Step::NoCode {
             return Ok(ExitStatus::default());
         }
@@ -60,6 +62,9 @@ impl Driver {
         let runtime = &self.runtime_arguments(&arguments)?;
         let mut build = HostBuild { compiler: &self.compiler, rewrites: &rewrites, runtime, refused_rewrite: None };
         let status = build.run(&arguments)?;
+        if !runtime.is_empty() {
+            self.messages.extend(link_devices(&build, &arguments, status, &self.options, &self.scratch)?);
+        }
         if let Some(complaint) = build.refused_rewrite {
             let cause = complaint.lines().find(|line| line.contains("error")).unwrap_or(complaint.trim());
             self.messages.iter_mut().for_each(|messages| messages.remarks.clear());
@@ -108,6 +113,8 @@ impl Driver {
             preprocessed.obstacle.get_or_insert("polygpu has a runtime only for the machine that it runs on".into());
         }
         let rewrite = polygpu::rewrite_c(&preprocessed, &self.options);
+        // Invalid C is for the host compiler to explain.
+        let rewrite = rewrite.or_else(|error| self.compiler.check(source, arguments).and(Err(error)))?;
         self.messages.push(rewrite.messages);
         let Some(text) = rewrite.text else { return Ok(None) };
         Ok(Some(Rewritten {
@@ -115,6 +122,7 @@ impl Driver {
             path: self.write_stand_in(source, "i", &text)?,
             preprocessor_warned: preprocessed.has_warnings,
             for_clang: preprocessed.by_clang,
+            is_required: rewrite.is_required,
         }))
     }
 

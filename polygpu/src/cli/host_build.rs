@@ -5,7 +5,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::{ExitStatus, Output, Stdio};
 
 use polygpu::Error;
 use polygpu::cleanup::Provisional;
@@ -19,6 +19,8 @@ pub struct Rewritten {
     pub path: PathBuf,
     pub preprocessor_warned: bool,
     pub for_clang: bool,
+    /// It runs device constructs, so the original must not be built in its place.
+    pub is_required: bool,
 }
 
 pub struct HostBuild<'a> {
@@ -81,7 +83,11 @@ impl HostBuild<'_> {
         rewritten.push("-w".into());
         let mut output = self.compiler.run_captured(&rewritten)?;
         if output.status.code().is_some_and(|code| code != 0) {
-            self.refused_rewrite = Some(String::from_utf8_lossy(&output.stderr).into_owned());
+            let complaint = String::from_utf8_lossy(&output.stderr).into_owned();
+            if rewrites.iter().any(|rewrite| rewrite.is_required) {
+                return Err(Error::Bug(format!("the C for the OpenMP constructs fails: {}", complaint.trim())));
+            }
+            self.refused_rewrite = Some(complaint);
             output = self.compiler.run_captured(&original)?;
         }
         if writes_to_stdout {
@@ -91,6 +97,12 @@ impl HostBuild<'_> {
             unfinished.keep();
         }
         Ok(output.status)
+    }
+
+    /// Runs a link again, with no warnings, and with more words at its end.
+    pub fn link_again(&self, arguments: &Arguments, more: &[&OsStr]) -> Result<Output, Error> {
+        let more = more.iter().map(OsString::from).chain(["-w".into()]);
+        self.compiler.run_captured(&self.rewritten_command(arguments).into_iter().chain(more).collect::<Vec<_>>())
     }
 
     fn rewrite_of(&self, input: &Argument) -> Option<&Rewritten> {

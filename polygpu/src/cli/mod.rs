@@ -2,6 +2,7 @@
 
 mod cc;
 mod compile;
+mod device_link;
 mod host_build;
 mod options;
 mod output;

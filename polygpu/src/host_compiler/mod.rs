@@ -80,6 +80,22 @@ impl HostCompiler {
         self.run(words, Stdio::piped(), Stdio::piped())
     }
 
+    /// Under `-fopenmp`, gcc would compile the target regions for the devices of its own that are installed.
+    pub fn without_own_offloading(&self, mut arguments: Arguments) -> Result<Arguments, Error> {
+        if arguments.flags().any(|flag| flag == "-fopenmp") {
+            let version = self.run_captured(&["--version".into()])?.stdout;
+            if memchr::memmem::find(&version, b"Free Software Foundation").is_some() {
+                arguments.0.extend(Arguments::parse(["-foffload=disable".into()]).0);
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// Fails with the compiler's own messages if it refuses a source.
+    pub fn check(&self, source: &Argument, arguments: &Arguments) -> Result<(), Error> {
+        self.run_on(source, arguments, &["-O0", "-S", "-o", "/dev/null"].map(OsStr::new)).map(drop)
+    }
+
     /// Runs the compiler on one source with those of `arguments` that bear on its meaning, and then `extra`.
     pub(crate) fn run_on(&self, source: &Argument, arguments: &Arguments, extra: &[&OsStr]) -> Result<Output, Error> {
         let mut words = arguments.words_where(|argument| matches!(argument.role, Role::Other | Role::Warnings));

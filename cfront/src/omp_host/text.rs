@@ -1,0 +1,179 @@
+//! The C that calls the runtime for one construct.
+//!
+//! Every directive also stays in the text, with a false `if` clause. So the host compiler checks it, and a `target`
+//! region that does not go to a device runs under the host's own OpenMP.
+
+use polygpu_abi::openmp::{DataCall, HOST_DEVICE, map};
+
+use super::Host;
+use super::items::Entry;
+use crate::openmp::{ClauseKind, Directive, Leaf, TargetRegion};
+use crate::rewrite::string_literal;
+
+/// The name of one of a construct's variables.
+fn own(what: &str, number: usize) -> String {
+    format!("__polygpu_{what}_{number}")
+}
+
+/// Whether a construct is a task that may wait for others, or be left for later.
+pub fn is_task(directive: &Directive) -> bool {
+    directive.clauses.iter().any(|clause| matches!(clause.kind, ClauseKind::Nowait | ClauseKind::Depend))
+}
+
+/// The offload arrays. Each ends with a zero, since C has no empty arrays.
+fn arrays(number: usize, entries: &[Entry]) -> String {
+    let array = |ty: &str, what: &str, element: &dyn Fn(&Entry) -> String| {
+        let elements: String = entries.iter().map(|entry| element(entry) + ", ").collect();
+        format!("{ty} {}[] = {{ {elements}0 }}; ", own(what, number))
+    };
+    [
+        array("void *", "bases", &|entry| format!("(void *)({})", entry.base)),
+        array("void *", "pointers", &|entry| format!("(void *)({})", entry.pointer)),
+        array("long", "sizes", &|entry| entry.size.clone()),
+        array("static const long", "types", &|entry| entry.flags.to_string()),
+        array("static const char *const", "names", &|entry| string_literal(entry.name.as_bytes())),
+    ]
+    .concat()
+}
+
+/// The arguments that all calls begin with.
+fn arguments(number: usize, entries: &[Entry]) -> String {
+    let arrays = ["bases", "pointers", "sizes", "types", "names"].map(|what| own(what, number)).join(", ");
+    format!("&{}, {}, {}, {arrays}", own("site", number), own("device", number), entries.len())
+}
+
+fn call(number: usize, kind: DataCall, entries: &[Entry]) -> String {
+    let function = match kind {
+        DataCall::Enter => "enter",
+        DataCall::Exit | DataCall::End => "exit",
+        DataCall::Update => "update",
+    };
+    format!("__polygpu_omp_{function}({})", arguments(number, entries))
+}
+
+pub fn wait(number: usize) -> String {
+    format!("__polygpu_omp_wait({});", own("ticket", number))
+}
+
+/// What opens the body of `target data`: in it, the variables of `use_device_ptr` are others of the same names.
+pub fn device_pointers(number: usize, entries: &[Entry]) -> String {
+    let used = entries.iter().enumerate().filter(|(_, entry)| entry.flags & map::RETURN_ADDRESS != 0);
+    let bases = own("bases", number);
+    used.map(|(index, Entry { name, .. })| format!("__typeof__(&*{name}) {name} = {bases}[{index}]; ")).collect()
+}
+
+impl Host<'_> {
+    fn directive(&self, number: usize) -> &Directive {
+        &self.program.constructs[number].construct.directive
+    }
+
+    /// A directive among the lines of the construct, which all count as its first.
+    fn pragma(&self, number: usize, words: &str) -> String {
+        let line = self.source.loc(self.directive(number).span.start).line;
+        format!("\n# {line}\n#pragma omp {words}\n# {line}\n")
+    }
+
+    /// The directive as it was written, but for the host.
+    pub(super) fn on_host(&self, number: usize) -> String {
+        let directive = self.directive(number);
+        let mut words = directive.name.clone();
+        for clause in &directive.clauses {
+            match (&clause.kind, &clause.expression) {
+                (ClauseKind::If(None), Some(condition)) if directive.has(Leaf::Parallel) => {
+                    words += &format!(" if(parallel: {})", self.text(condition));
+                }
+                (ClauseKind::If(leaf), _) if leaf.is_none_or(|leaf| leaf == directive.leaves[0]) => {}
+                _ => words += &format!(" {}", self.text(&clause.span)),
+            }
+        }
+        let modifier = if directive.has(Leaf::Target) { "target: " } else { "" };
+        self.pragma(number, &format!("{words} if({modifier}0)"))
+    }
+
+    /// Declares where the construct is, and for which device.
+    fn site(&self, number: usize) -> String {
+        let directive = self.directive(number);
+        let (loc, function) = (self.source.loc(directive.span.start), self.program.constructs[number].function);
+        let names = [&self.source.files[loc.file as usize], &self.program.unit.functions[function].name];
+        let [file, function] = names.map(|name| string_literal(name.as_bytes()));
+        let named = directive.expression(&ClauseKind::Device).map(|device| format!("(long)({})", self.text(device)));
+        let mut device = named.unwrap_or("__polygpu_default_device()".into());
+        if let Some(condition) = directive.condition(directive.leaves[0]) {
+            device = format!("({}) ? {device} : {HOST_DEVICE}", self.text(condition));
+        }
+        format!(
+            "static const struct __polygpu_site {} = {{ {file}, {function}, {} }}; long {} = {device}; ",
+            own("site", number),
+            loc.line,
+            own("device", number)
+        )
+    }
+
+    /// Statements for a block, which start the copies. Those for the end of `target data` use those of its start.
+    pub(super) fn issue(&self, number: usize, kind: DataCall, entries: &[Entry]) -> String {
+        let (ticket, call) = (own("ticket", number), call(number, kind, entries));
+        if kind == DataCall::End {
+            return format!("{ticket} = {call};");
+        }
+        // A label may come just before.
+        format!("; {}{}long {ticket} = {call};", self.site(number), arrays(number, entries))
+    }
+
+    /// Runs `body` as the directive's task, with the values that the arrays have now.
+    fn task(&self, number: usize, more_clauses: &str, body: &str) -> String {
+        let directive = self.directive(number);
+        let captured = ["device", "bases", "pointers", "sizes"].map(|what| own(what, number)).join(", ");
+        let mut words = format!("task firstprivate({captured}){more_clauses}");
+        for clause in directive.clauses.iter().filter(|clause| clause.kind == ClauseKind::Depend) {
+            words += &format!(" {}", self.text(&clause.span));
+        }
+        if directive.clause(&ClauseKind::Nowait).is_none() {
+            words += " if(0)";
+        }
+        format!("{}{{ {body} }}", self.pragma(number, &words))
+    }
+
+    /// The whole of a standalone directive with `nowait` or `depend`.
+    pub(super) fn data_task(&self, number: usize, kind: DataCall, entries: &[Entry]) -> String {
+        let task = self.task(number, "", &format!("__polygpu_omp_wait({});", call(number, kind, entries)));
+        format!("{{ {}{}{task} if (0) {{{}}} }}", self.site(number), arrays(number, entries), self.on_host(number))
+    }
+
+    /// What takes the place of a `target` directive. One brace is still open after its statement.
+    pub(super) fn target(&self, number: usize, region: &TargetRegion, entries: &[Entry]) -> String {
+        let (launch, done) = (own("launch", number), own("done", number));
+        let count = |count: &Option<String>| count.as_ref().map_or("0".into(), |count| format!("(long)({count})"));
+        let shape = &region.launch;
+        let teams = if shape.has_teams { count(&shape.num_teams) } else { "1".into() };
+        let [limit, threads, trips] = [&shape.thread_limit, &shape.num_threads, &shape.trip_count].map(count);
+        let mut declarations = format!(
+            "{}struct __polygpu_launch {launch} = {{ 0, 0, {teams}, {limit}, {threads}, {trips}, 0, 0, {} }}; \
+             {}(&{launch}); ",
+            arrays(number, entries),
+            u8::from(shape.threads_share_trips),
+            own("kernel", number),
+        );
+        let mut run = format!("__polygpu_omp_target({}, &{launch});", arguments(number, entries));
+        let directive = self.directive(number);
+        if directive.clause(&ClauseKind::Nowait).is_some() {
+            for index in (0..entries.len()).filter(|&index| entries[index].flags & map::PRIVATE != 0) {
+                let [base, pointer, size] =
+                    ["bases", "pointers", "sizes"].map(|it| format!("{}[{index}]", own(it, number)));
+                declarations += &format!("{base} = {pointer} = __polygpu_snapshot({base}, {size}); ");
+                run += &format!(" __builtin_free({base});");
+            }
+            run = format!("{done} = 1; {}", self.task(number, &format!(" firstprivate({launch})"), &run));
+        } else if is_task(directive) {
+            run = self.task(number, &format!(" shared({launch}, {done})"), &format!("{done} = {run}"));
+        } else {
+            run = format!("{done} = {run}");
+        }
+        format!(
+            "{{ {}long {done} = 0; if (__polygpu_omp_device(&{}, {})) {{ {declarations}{run} }} if (!{done}){}",
+            self.site(number),
+            own("site", number),
+            own("device", number),
+            self.on_host(number)
+        )
+    }
+}

@@ -1,0 +1,64 @@
+//! The OpenMP side of one C file: its device code, and the passes on its host module.
+
+use std::cell::RefCell;
+
+use polygpu_abi::openmp::{DeviceVariable, ModuleImage};
+use polygpu_cfront::{CompiledDevice, DeviceSource, TargetCompiler};
+use polygpu_codegen::ptx::symbol_name;
+use polygpu_ir::{Diagnostic, Function, Module};
+use polygpu_omp::transfer::{recover_offload_arrays, split_transfers};
+
+use crate::Stage;
+use crate::omp_link::{Unit, missing_definition};
+use crate::omp_pipeline::{DeviceImage, compile_device};
+use crate::passes::Passes;
+use crate::regions::Regions;
+
+/// Shares the file's [`Regions`] with the search for automatic regions.
+pub(crate) struct Targets<'a, 'r, 'o> {
+    pub regions: &'a RefCell<&'r mut Regions<'o>>,
+}
+
+/// The image that the runtime loads. The variables come with their names in the module.
+pub(crate) fn encode(source: &Module, compiled: DeviceImage, variables: &[DeviceVariable]) -> Vec<u8> {
+    let in_code =
+        |variable: &DeviceVariable| DeviceVariable { symbol: symbol_name(&variable.symbol), ..variable.clone() };
+    let (file, variables) =
+        (source.files.first().cloned().unwrap_or_default(), variables.iter().map(in_code).collect());
+    ModuleImage { file, kernels: compiled.kernels, variables, code: compiled.code }.encode()
+}
+
+impl TargetCompiler for Targets<'_, '_, '_> {
+    fn compile_device(&mut self, source: &DeviceSource) -> Result<CompiledDevice, Diagnostic> {
+        let regions = &mut **self.regions.borrow_mut();
+        let unit = Unit::new(source);
+        let image = match missing_definition(source.module) {
+            _ if regions.stage == Stage::Ir => {
+                regions.candidates.push(source.module.clone());
+                ModuleImage::default().encode()
+            }
+            // The link step compiles it, together with the files that have the rest.
+            Some(_) if regions.stage == Stage::Object => ModuleImage::default().encode(),
+            Some(missing) => return Err(missing),
+            None => {
+                let compiled = compile_device(source.module, regions.options, &mut regions.report)?;
+                regions.target_kernels.extend((regions.stage != Stage::Object).then(|| compiled.module.clone()));
+                encode(source.module, compiled, &source.variables)
+            }
+        };
+        let scheduled = source.kernels.iter().map(|_| None).collect();
+        let symbols = unit.symbols().map(symbol_name).collect();
+        Ok(CompiledDevice { image, symbols, scheduled, linkable: unit.linkable(source.module) })
+    }
+
+    fn move_transfers(&mut self, function: &mut Function) {
+        let regions = &mut **self.regions.borrow_mut();
+        let (mut passes, mut known) = (Passes::new(regions.options, &mut regions.report.printed), Vec::new());
+        passes.run("offload-arrays", function, |function, remarks| {
+            known = recover_offload_arrays(function, remarks);
+            false
+        });
+        passes.run("split-transfer", function, |function, remarks| split_transfers(function, &known, remarks));
+        regions.report.remarks.0.extend(passes.remarks.0);
+    }
+}
