@@ -161,6 +161,11 @@ impl Function {
         self.values[value].ty
     }
 
+    /// The caller makes the value's definition and its uses fit.
+    pub fn set_type(&mut self, value: Value, ty: Type) {
+        self.values[value].ty = ty;
+    }
+
     pub fn types(&self, values: &[Value]) -> Vec<Type> {
         values.iter().map(|&value| self.ty(value)).collect()
     }

@@ -27,7 +27,7 @@ pub fn compile_device(source: &Module, options: &Options, report: &mut Report) -
     polygpu_omp::lower(&mut module)?;
     optimize_lowered(&mut module, arch.team_variable_bytes(), &mut passes);
     let mut kernels = polygpu_omp::link_device_runtime(&mut module, arch)?;
-    passes.inline(&mut module, &device::inlines_early, simplify);
+    inline_runtime(&mut module, &mut passes);
     optimize_kernels(&mut module, &mut passes);
 
     count_shared_bytes(&module, &mut kernels);
@@ -55,6 +55,13 @@ fn optimize_lowered(module: &mut Module, shared_budget: u32, passes: &mut Passes
     passes.run("execution-domain", module, device::report_execution_domains);
     passes.run("fold-runtime", module, |module, remarks| device::fold_runtime(module, Run::Last, remarks));
     passes.run("deduplicate-calls", module, device::deduplicate_calls);
+}
+
+/// This turns the runtime's state into values, and folds them. Its remarks would name functions that no user wrote.
+fn inline_runtime(module: &mut Module, passes: &mut Passes) {
+    let earlier = std::mem::take(&mut passes.remarks);
+    passes.inline(module, &device::inlines_early, simplify);
+    passes.remarks = earlier;
 }
 
 /// A kernel has the shared memory of every function that it reaches.

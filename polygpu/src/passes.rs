@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use polygpu_ir::{Diagnostic, Function, Loc, Module, Remarks};
+use polygpu_ir::{Diagnostic, Function, Linkage, Loc, Module, Remarks};
 use polygpu_opt as opt;
 
 use crate::pipeline::{Options, Refusal};
@@ -36,15 +36,23 @@ impl<'a> Passes<'a> {
     }
 
     /// Gives whether the pass ran and changed something.
-    pub fn run(
+    pub fn run<Unit: Display>(
         &mut self,
         name: &str,
-        function: &mut Function,
-        pass: impl FnOnce(&mut Function, &mut Remarks) -> bool,
+        unit: &mut Unit,
+        pass: impl FnOnce(&mut Unit, &mut Remarks) -> bool,
     ) -> bool {
-        let changed = self.is_enabled(name) && pass(function, &mut self.remarks);
-        self.print(name, function);
+        // A pass that looks for repeats among the remarks then does not search those of all other functions.
+        let mut remarks = Remarks::default();
+        let changed = self.is_enabled(name) && pass(unit, &mut remarks);
+        self.remarks.0.extend(remarks.0);
+        self.print(name, unit);
         changed
+    }
+
+    pub fn each_function(&mut self, module: &mut Module, run: impl Fn(&mut Function, &mut Passes)) {
+        let defined = module.functions.iter_mut().filter(|function| function.linkage != Linkage::Import);
+        defined.for_each(|function| run(function, self));
     }
 
     /// Cleans up after other passes.

@@ -1,0 +1,214 @@
+//! Makes a kernel's sequential code safe for all threads to run.
+//!
+//! Neighbouring side effects form one group, which becomes
+//!
+//! ```text
+//! barrier                    every thread has made its earlier loads
+//! if is_initial_thread { the group; store the values that later code uses }
+//! barrier
+//! load those values
+//! ```
+//!
+//! A parallel region also gets a barrier on each side. Barrier elimination removes those that order nothing.
+
+use polygpu_ir::{Block, Builder, Cast, Compare, Function, Inst, Omp, Op, Space, Type, Value};
+use polygpu_opt::alias::{AliasInfo, underlying_object};
+use polygpu_opt::motion::{Effects, Motion, effects};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::device_runtime::names::{ALLOC_SHARED, FREE_SHARED, IS_INITIAL_THREAD, KERNEL_INIT, callee};
+use crate::passes::calls::{Calls, enclosing_region, is_parallel};
+use crate::passes::{build_before, first_place};
+
+const SLOT_BYTES: u32 = 8;
+/// The most members of a group past which a load is moved, which keeps the pass linear.
+const CROSSING_LIMIT: usize = 64;
+
+/// Gives the number of guards.
+pub fn guard_sequential_code(f: &mut Function, calls: &Calls) -> usize {
+    let aliases = AliasInfo::new(f);
+    let sequential: Vec<Inst> =
+        f.walk(f.body()).into_iter().filter(|&inst| enclosing_region(f, inst).is_none()).collect();
+    let stack_escapes = sequential.iter().any(|&inst| is_stack(f, inst) && !aliases.is_private(f, f[inst].results[0]));
+    let mut guarder = Guarder { calls, aliases: &aliases, roles: FxHashMap::default(), guards: Vec::new() };
+    // An instruction comes after those that it holds.
+    for &inst in sequential.iter().rev() {
+        let role = guarder.role(f, inst, stack_escapes);
+        guarder.roles.insert(inst, role);
+    }
+    guarder.convert_block(f, f.body());
+    broadcast(f, &guarder.guards);
+    guarder.guards.len()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    /// One thread may run it, or all.
+    Either,
+    /// Only one thread may run it.
+    Once,
+    /// All threads must run it, so no group extends past it.
+    Collective,
+}
+
+struct Guard {
+    block: Block,
+    closing_barrier: Inst,
+}
+
+struct Guarder<'a> {
+    calls: &'a Calls,
+    aliases: &'a AliasInfo,
+    roles: FxHashMap<Inst, Role>,
+    guards: Vec<Guard>,
+}
+
+impl Guarder<'_> {
+    fn role(&self, f: &Function, inst: Inst, stack_escapes: bool) -> Role {
+        if self.concerns_all_threads(f, inst) || f[inst].op.is_terminator() || effects(f, inst).exits {
+            return Role::Collective;
+        }
+        if matches!(callee(f, inst), Some(KERNEL_INIT | ALLOC_SHARED | FREE_SHARED)) {
+            return Role::Collective;
+        }
+        if f[inst].blocks.is_empty() {
+            let is_once = match f[inst].op {
+                Op::Load => may_be_stack(f, f[inst].args[0], stack_escapes),
+                _ => Effects::own(f, inst).writes && !self.calls.is_query(f, inst),
+            };
+            return if is_once { Role::Once } else { Role::Either };
+        }
+        // Jumps and allocations that stay inside an instruction concern only the threads that run it.
+        let inner = f.walk_inst(inst).into_iter().skip(1).map(|inner| match self.roles.get(&inner) {
+            _ if self.concerns_all_threads(f, inner) => Role::Collective,
+            Some(Role::Once) => Role::Once,
+            _ => Role::Either,
+        });
+        inner.max().unwrap_or(Role::Either)
+    }
+
+    fn concerns_all_threads(&self, f: &Function, inst: Inst) -> bool {
+        is_parallel(f, inst) || self.calls.is_setter(f, inst)
+    }
+
+    fn convert_block(&mut self, f: &mut Function, block: Block) {
+        let insts = f.take_insts(block);
+        let mut start = 0;
+        for (position, &inst) in insts.iter().enumerate() {
+            if self.roles[&inst] != Role::Collective {
+                continue;
+            }
+            self.convert_run(f, block, &insts[start..position]);
+            start = position + 1;
+            if is_parallel(f, inst) {
+                f[inst].op = Op::Omp(Omp::AlignedParallel);
+                let builder = &mut Builder { block, loc: f[inst].loc, function: f };
+                builder.inst(Op::Barrier, &[], &[]);
+                builder.function.append(block, inst);
+                builder.inst(Op::Barrier, &[], &[]);
+            } else {
+                f.append(block, inst);
+                f[inst].blocks.clone().into_iter().for_each(|inner| self.convert_block(f, inner));
+            }
+        }
+    }
+
+    /// Appends `run` with one guard from its first side effect to its last. What can come before the guard does, so
+    /// that its values need no broadcast.
+    fn convert_run(&mut self, f: &mut Function, block: Block, run: &[Inst]) {
+        let end = run.iter().rposition(|inst| self.roles[inst] == Role::Once).map_or(0, |last| last + 1);
+        let (mut group, mut defined) = (Vec::new(), FxHashSet::<Value>::default());
+        for &inst in &run[..end] {
+            let uses_group = f.walk_inst(inst).into_iter().any(|it| f[it].args.iter().any(|arg| defined.contains(arg)));
+            if self.roles[&inst] == Role::Either && !uses_group && self.may_precede(f, inst, &group) {
+                f.append(block, inst);
+            } else {
+                defined.extend(&f[inst].results);
+                group.push(inst);
+            }
+        }
+        if let Some(&first) = group.iter().find(|inst| self.roles[inst] == Role::Once) {
+            let builder = &mut Builder { block, loc: f[first].loc, function: f };
+            builder.inst(Op::Barrier, &[], &[]);
+            let is_initial = builder.call(IS_INITIAL_THREAD, &[], &[Type::Bool])[0];
+            builder.if_then(is_initial, |builder| {
+                group.iter().for_each(|&inst| builder.function.append(builder.block, inst));
+            });
+            let closing_barrier = builder.inst(Op::Barrier, &[], &[]);
+            self.guards.push(Guard { block: f.parent(first), closing_barrier });
+        }
+        run[end..].iter().for_each(|&inst| f.append(block, inst));
+    }
+
+    fn may_precede(&self, f: &Function, inst: Inst, group: &[Inst]) -> bool {
+        let motion = Motion { aliases: Some(self.aliases), dependences: None };
+        matches!(f[inst].op, Op::Alloca { .. })
+            || self.calls.is_query(f, inst)
+            || effects(f, inst) == Effects::default()
+            || (group.len() <= CROSSING_LIMIT && group.iter().all(|&member| motion.may_reorder(f, member, inst)))
+    }
+}
+
+fn is_stack(f: &Function, inst: Inst) -> bool {
+    matches!(f[inst].op, Op::Alloca { .. }) && f.ty(f[inst].results[0]) != Type::Ptr(Space::Shared)
+}
+
+/// Every store is guarded, so only the initial thread's stack holds the variables' values.
+fn may_be_stack(f: &Function, pointer: Value, stack_escapes: bool) -> bool {
+    let object = underlying_object(f, pointer);
+    match f.def_inst(object) {
+        None => !f.params().contains(&object),
+        Some(inst) => match f[inst].op {
+            Op::Alloca { .. } => is_stack(f, inst),
+            Op::Cast(Cast::Bits) if matches!(f.ty(f[inst].args[0]), Type::Ptr(Space::Global | Space::Shared)) => false,
+            _ => stack_escapes && callee(f, inst) != Some(ALLOC_SHARED),
+        },
+    }
+}
+
+/// Hands the values that a guard defines to the code after it, through slots that all guards share: a thread has read
+/// them before it passes the barrier of the next guard.
+fn broadcast(f: &mut Function, guards: &[Guard]) {
+    let numbers: FxHashMap<Block, usize> = guards.iter().map(|guard| guard.block).zip(0..).collect();
+    let mut passed: Vec<Vec<Value>> = vec![Vec::new(); guards.len()];
+    let mut uses = Vec::new();
+    for inst in f.walk(f.body()) {
+        for (position, &arg) in f[inst].args.iter().enumerate() {
+            let home = f.def_block(arg);
+            let Some(&number) = numbers.get(&home) else { continue };
+            if !f.ancestors(f.parent(inst)).any(|outer| Some(outer) == f.owner(home)) {
+                uses.push((inst, position));
+                if !passed[number].contains(&arg) {
+                    passed[number].push(arg);
+                }
+            }
+        }
+    }
+    let Some(most @ 1..) = passed.iter().map(Vec::len).max() else { return };
+    let allocate = |builder: &mut Builder| builder.alloca(Space::Shared, most as u32 * SLOT_BYTES, SLOT_BYTES);
+    let slots = build_before(f, first_place(f, f.body()), allocate);
+    let mut received = FxHashMap::default();
+    for (guard, values) in guards.iter().zip(&passed).filter(|(_, values)| !values.is_empty()) {
+        let offsets = || values.iter().copied().zip((0..).step_by(SLOT_BYTES as usize));
+        build_before(f, f.terminator(guard.block).expect("a guard's block is complete"), |builder| {
+            for (value, offset) in offsets() {
+                let is_bool = builder.ty(value) == Type::Bool;
+                let stored = if is_bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value };
+                let slot = builder.field(slots, offset);
+                builder.store(slot, stored);
+            }
+        });
+        let next = f.insts(f.parent(guard.closing_barrier))[f.position(guard.closing_barrier) + 1];
+        build_before(f, next, |builder| {
+            for (value, offset) in offsets() {
+                let (ty, slot) = (builder.ty(value), builder.field(slots, offset));
+                let loaded = builder.load(if ty == Type::Bool { Type::I32 } else { ty }, slot);
+                let copy = if ty == Type::Bool { builder.compare_int(Compare::Ne, loaded, 0) } else { loaded };
+                received.insert(value, copy);
+            }
+        });
+    }
+    for (inst, position) in uses {
+        f[inst].args[position] = received[&f[inst].args[position]];
+    }
+}
