@@ -81,7 +81,8 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
         };
         with_budget(BUDGET, || attempt(program, general))
     };
-    attempt(*options, General::Isl)
+    // The transformations find parallelism, which a target region's directives have given already.
+    attempt(if scop.is_resident { plain } else { *options }, General::Isl)
         .or_else(|_| attempt(plain, General::Isl))
         .or_else(|_| attempt(plain, General::SourceOrder))
 }
