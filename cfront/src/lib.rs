@@ -22,7 +22,7 @@ mod types;
 use polygpu_ir::{Diagnostic, Function, Module, Remarks};
 
 pub use dialect::{Dialect, Machine};
-pub use omp_host::{CompiledDevice, DeviceSource, Linkable, TargetCompiler};
+pub use omp_host::{CompiledDevice, DeviceSource, KernelSource, Linkable, TargetCompiler};
 use rewrite::Additions;
 pub use rewrite::string_literal;
 

@@ -42,7 +42,7 @@ mod messages;
 mod omp_device;
 mod omp_link;
 mod omp_pipeline;
-pub mod omp_polyhedral;
+mod omp_polyhedral;
 mod outline;
 mod passes;
 mod pipeline;

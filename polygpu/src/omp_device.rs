@@ -1,18 +1,20 @@
 //! The OpenMP side of one C file: its device code, and the passes on its host module.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 use polygpu_abi::openmp::{DeviceVariable, ModuleImage};
-use polygpu_cfront::{CompiledDevice, DeviceSource, TargetCompiler};
+use polygpu_cfront::{Accepted, CompiledDevice, DeviceSource, KernelSource, TargetCompiler};
 use polygpu_codegen::ptx::symbol_name;
 use polygpu_ir::{Diagnostic, Function, Module};
 use polygpu_omp::transfer::{recover_offload_arrays, split_transfers};
 
-use crate::Stage;
 use crate::omp_link::{Unit, missing_definition};
 use crate::omp_pipeline::{DeviceImage, compile_device};
+use crate::omp_polyhedral::{self, Scheduled};
 use crate::passes::Passes;
 use crate::regions::Regions;
+use crate::{Stage, Target};
 
 /// Shares the file's [`Regions`] with the search for automatic regions.
 pub(crate) struct Targets<'a, 'r, 'o> {
@@ -46,7 +48,17 @@ impl TargetCompiler for Targets<'_, '_, '_> {
                 encode(source.module, compiled, &source.variables)
             }
         };
-        let scheduled = source.kernels.iter().map(|_| None).collect();
+        let functions: HashMap<_, _> = source.module.functions.iter().map(|it| (&it.name, it)).collect();
+        let schedule = |kernel: &KernelSource| {
+            let function = (!kernel.has_fixed_shape).then(|| functions[&kernel.name])?;
+            let (options, report) = (regions.options, &mut regions.report);
+            let Scheduled { code, region } =
+                omp_polyhedral::compile(source.module, function, kernel.function, Target::HOST, options, report)?;
+            let image = region.image.encode();
+            regions.accepted.push(region);
+            Some(Accepted { code, image, size_test: None })
+        };
+        let scheduled = source.kernels.iter().map(schedule).collect();
         let symbols = unit.symbols().map(symbol_name).collect();
         Ok(CompiledDevice { image, symbols, scheduled, linkable: unit.linkable(source.module) })
     }

@@ -11,7 +11,7 @@ use polygpu_abi::openmp::DeviceVariable;
 use polygpu_cfront::{DeviceSource, Linkable, string_literal};
 use polygpu_codegen::ptx::symbol_name;
 use polygpu_ir::{Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Name, Op};
-use polygpu_omp::device_runtime::names::VPRINTF;
+use polygpu_omp::device_runtime;
 
 use crate::guard::with_large_stack;
 use crate::link::{link_sharing, symbol};
@@ -50,7 +50,7 @@ impl Unit {
         let public = exported.map(|function| &function.name).chain(&source.external_variables);
         let variable = |it: &DeviceVariable| (it.symbol.clone(), it.name.clone(), it.bytes, it.is_link);
         Unit {
-            kernels: source.kernels.iter().map(|(kernel, _)| kernel.to_string()).collect(),
+            kernels: source.kernels.iter().map(|kernel| kernel.name.to_string()).collect(),
             variables: source.variables.iter().map(variable).collect(),
             public: public.map(Name::to_string).collect(),
             ..Unit::default()
@@ -114,13 +114,13 @@ pub(crate) fn missing_definition(module: &Module) -> Option<Diagnostic> {
     let roots = kernels.map(|kernel| (&kernel.name, kernel.loc)).chain(variables.map(|it| (&it.name, Loc::default())));
     let (mut pending, mut seen): (Vec<_>, _) = (roots.rev().collect(), HashSet::new());
     while let Some((name, loc)) = pending.pop() {
-        let is_provided = name.trim_start_matches('_').starts_with("omp_") || &**name == VPRINTF;
         let missing = |kind: &str| {
             let remedy = "define it under `declare target`, in a file that `polygpu cc -fopenmp` compiles and links";
             Some(Diagnostic::new(loc, format!("the {kind} `{name}` has no definition for the device; {remedy}")))
         };
         match (functions.get(name), globals.get(name)) {
-            _ if is_provided || !seen.insert(name) => {}
+            _ if !seen.insert(name) => {}
+            (Some(function), _) if function.linkage == Linkage::Import && device_runtime::defines(name) => {}
             (Some(function), _) if function.linkage == Linkage::Import => return missing("function"),
             (_, Some(global)) if global.linkage == Linkage::Import => return missing("variable"),
             (Some(function), _) => {

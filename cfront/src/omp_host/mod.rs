@@ -22,12 +22,21 @@ use summary::Summaries;
 pub struct DeviceSource<'a> {
     /// The target regions, the device functions and the device variables.
     pub module: &'a Module,
-    /// Each target region, with the C function in which it is written.
-    pub kernels: Vec<(Name, &'a str)>,
+    pub kernels: Vec<KernelSource<'a>>,
     /// The `declare target` variables that this file defines, by their names in the module.
     pub variables: Vec<polygpu_abi::openmp::DeviceVariable>,
     /// Those of them that other files may name.
     pub external_variables: Vec<Name>,
+}
+
+/// A target region.
+pub struct KernelSource<'a> {
+    /// Its function in the module.
+    pub name: Name,
+    /// The C function in which it is written.
+    pub function: &'a str,
+    /// Whether a clause sets its number of teams or threads.
+    pub has_fixed_shape: bool,
 }
 
 /// What the C text needs to run target regions.

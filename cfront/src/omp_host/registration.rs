@@ -2,8 +2,8 @@
 
 use polygpu_abi::openmp::{C_INTERFACE, DeviceVariable};
 
-use super::{CompiledDevice, DeviceSource, Host};
-use crate::openmp;
+use super::{CompiledDevice, DeviceSource, Host, KernelSource};
+use crate::openmp::{self, TargetRegion};
 use crate::rewrite::{code_and_image, string_literal};
 
 /// The constructs use functions and no variables of the file, which `default(none)` would want to see listed.
@@ -21,13 +21,19 @@ impl<'a> Host<'a> {
     }
 
     /// The numbers of the `target` constructs, with their regions.
-    fn regions(&self) -> impl Iterator<Item = (usize, &'a openmp::TargetRegion)> {
+    fn regions(&self) -> impl Iterator<Item = (usize, &'a TargetRegion)> {
         self.program.constructs.iter().enumerate().filter_map(|(number, host)| Some((number, host.region.as_ref()?)))
     }
 
     pub(super) fn device_source(&self) -> DeviceSource<'a> {
         let (unit, constructs) = (self.program.unit, &self.program.constructs);
-        let function = |number: usize| unit.functions[constructs[number].function].name.as_str();
+        let kernel = |(number, TargetRegion { kernel, launch, .. }): (usize, &TargetRegion)| KernelSource {
+            name: kernel.clone(),
+            function: &unit.functions[constructs[number].function].name,
+            has_fixed_shape: launch.num_teams.is_some()
+                || launch.thread_limit.is_some()
+                || launch.num_threads.is_some(),
+        };
         let variables = self.defined_variables().map(|defined| {
             let variable = &unit.variables[defined.variable];
             let global = self.program.module.globals.iter().find(|global| global.name == defined.symbol);
@@ -41,7 +47,7 @@ impl<'a> Host<'a> {
         });
         DeviceSource {
             module: &self.program.module,
-            kernels: self.regions().map(|(number, region)| (region.kernel.clone(), function(number))).collect(),
+            kernels: self.regions().map(kernel).collect(),
             variables: variables.collect(),
             external_variables: self
                 .defined_variables()
