@@ -73,7 +73,7 @@ fn place_addresses_in_global_memory(f: &mut Function) {
 fn start_in_generic_mode(f: &mut Function) {
     let mut r = Rewriter::new(f);
     r.prepend(r.f.body(), |r| {
-        let mode = r.constant(Type::I32, Mode::Generic as i64);
+        let mode = r.builder().int(Type::I32, Mode::Generic as i64);
         r.builder().call(names::KERNEL_INIT, &[mode], &[]);
     });
 }
