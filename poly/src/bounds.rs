@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::objects::Dim;
 use crate::{Expr, Map, Operator, Result, Set};
 
 /// The box of one convex part of a set.
@@ -25,7 +26,7 @@ impl Set {
     /// A constant bound on the number of values from the least to the greatest of a dimension, for all values of the
     /// symbols.
     pub fn greatest_extent(&self, dimension: usize) -> Result<Option<i64>> {
-        let values = self.map_to(&[Expr::counter(dimension)]).range().without_divisions().coalesce();
+        let values = self.shadow(dimension)?;
         let distance = Map::from_all_to_all(&values, &values).deltas().without_params().greatest(0);
         Ok(if distance.is_integer()? {
             distance.to_i64().ok().and_then(|distance| distance.checked_add(1))
@@ -33,13 +34,36 @@ impl Set {
             None
         })
     }
+    /// The values of one dimension.
+    fn projection(&self, dimension: usize) -> Result<Set> {
+        let later = (self.dimensions()? - dimension - 1) as u32;
+        Ok(self.project_out(Dim::Out, dimension as u32 + 1, later).project_out(Dim::Out, 0, dimension as u32))
+    }
+
+    /// The values of one dimension, with the gaps that strides leave filled in.
+    pub fn shadow(&self, dimension: usize) -> Result<Set> {
+        Ok(self.projection(dimension)?.without_divisions().coalesce())
+    }
+
     pub fn bounds(&self) -> Result<Bounds> {
+        self.bounds_after(&Set::clone)
+    }
+
+    /// Bounds that may be wider than the set and present without it, and are far cheaper where it has divisions.
+    pub fn rough_bounds(&self) -> Result<Bounds> {
+        self.bounds_after(&Set::without_divisions)
+    }
+
+    fn bounds_after(&self, relax: &dyn Fn(&Set) -> Set) -> Result<Bounds> {
         let dimensions = self.dimensions()?;
         let mut pieces = Vec::new();
-        for part in self.coalesce().pieces()? {
-            let range = |dimension| Ok([part.min(dimension).expr()?, part.max(dimension).expr()?]);
-            let ranges = (0..dimensions as u32).map(range).collect::<Result<_>>()?;
-            pieces.push(Piece { present: part.params().condition()?, ranges });
+        for part in relax(self).coalesce().pieces()? {
+            let range = |dimension| {
+                let values = relax(&part.projection(dimension)?);
+                values.plain_range()?.map_or_else(|| Ok([values.min(0).expr()?, values.max(0).expr()?]), Ok)
+            };
+            let ranges = (0..dimensions).map(range).collect::<Result<_>>()?;
+            pieces.push(Piece { present: relax(&part.params()).condition()?, ranges });
         }
         Ok(Bounds { dimensions, pieces })
     }
@@ -68,6 +92,13 @@ impl Bounds {
                 .skip(1)
                 .fold(any.clone(), |extreme, end| extreme.apply(operator, choose(any.clone(), end)))
         })
+    }
+
+    /// The range of a dimension as if every piece were present.
+    pub fn widest_range(&self, dimension: usize) -> [Expr; 2] {
+        let mut everywhere = self.clone();
+        everywhere.pieces.iter_mut().for_each(|piece| piece.present = Expr::Bool(true));
+        everywhere.range(dimension)
     }
 
     /// The number of values from the least to the greatest of a dimension, if constants bound it.

@@ -36,6 +36,7 @@ bind! {
     }
     BasicSet {
         pub(crate) fn to_set() -> Set = takes isl_set_from_basic_set;
+        fn size(dim: Dim) -> Result<u32> = keeps isl_basic_set_dim;
         fn without_redundancies() -> BasicSet = takes isl_basic_set_remove_redundancies;
         fn constraints() -> ConstraintList = keeps isl_basic_set_get_constraint_list;
     }
@@ -167,6 +168,34 @@ impl Set {
             any = any.or(all);
         }
         Ok(any)
+    }
+
+    /// The ends of a one-dimensional set, read off its constraints. None unless it is convex and has no stride.
+    pub(crate) fn plain_range(&self) -> Result<Option<[Expr; 2]>> {
+        let [piece] = &self.basic_sets().items()?[..] else { return Ok(None) };
+        if piece.size(Dim::Div)? > 0 {
+            return Ok(None);
+        }
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        for constraint in piece.without_redundancies().constraints().items()? {
+            let (mut terms, constant) = constraint.aff().terms()?;
+            let Some(own) = terms.iter().position(|(_, term)| *term == Expr::counter(0)) else { continue };
+            // `factor * x + rest >= 0`, or `= 0`.
+            let (factor, _) = terms.remove(own);
+            let (sign, divisor) = (-factor.signum(), factor.abs());
+            let quotient = |rounding: i64| {
+                let terms = terms.iter().map(|(coefficient, term)| (sign * coefficient, term.clone()));
+                Ok(Expr::sum(terms, (sign * constant).checked_add(rounding).ok_or(Error)?)
+                    .apply(Operator::FloorDiv, Expr::Int(divisor)))
+            };
+            if constraint.is_equality()? {
+                return Ok(Some([quotient(divisor - 1)?, quotient(0)?]));
+            }
+            if factor > 0 { lower.push(quotient(divisor - 1)?) } else { upper.push(quotient(0)?) }
+        }
+        let extreme =
+            |ends: Vec<Expr>, operator| ends.into_iter().reduce(|all, end| all.apply(operator, end)).ok_or(Error);
+        Ok(Some([extreme(lower, Operator::Max)?, extreme(upper, Operator::Min)?]))
     }
 
     /// `expr` as a function on this set's whole space.

@@ -207,10 +207,14 @@ bind! {
         pub(crate) fn project_out_param(id: &Id) -> Set = takes isl_set_project_out_param_id;
         pub(crate) fn explicit_divisions() -> Set = takes isl_set_compute_divs;
         pub(crate) fn simple_hull() -> BasicSet = takes isl_set_plain_unshifted_simple_hull;
+        /// The same points, with every equality that they meet made explicit.
+        pub fn with_equalities() -> Set = takes isl_set_detect_equalities;
+        pub(crate) fn project_out(dim: Dim, first: u32, count: u32) -> Set = takes isl_set_project_out;
         pub(crate) fn flatten() -> Set = takes isl_set_flatten;
         pub(crate) fn make_disjoint() -> Set = takes isl_set_make_disjoint;
         pub(crate) fn without_params() -> Set = takes isl_set_project_out_all_params;
-        pub(crate) fn without_divisions() -> Set = takes isl_set_remove_divs;
+        /// A set that holds this one, and needs no division to describe.
+        pub fn without_divisions() -> Set = takes isl_set_remove_divs;
         pub(crate) fn greatest(dimension: u32) -> Val = takes isl_set_dim_max_val;
         pub(crate) fn basic_sets() -> BasicSetList = keeps isl_set_get_basic_set_list;
         pub(crate) fn min(dimension: u32) -> PwAff = takes isl_set_dim_min;

@@ -29,6 +29,7 @@ pub const PASS_NAMES: &[&str] = &[
     "block-solver",
     "contraction",
     "wavefront",
+    "merge-kernels",
     "fold-launches",
     "shared-memory",
     "register-promotion",
@@ -215,6 +216,7 @@ fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Pass
         solvers: passes.is_enabled("block-solver"),
         contractions: passes.is_enabled("contraction"),
         wavefronts: passes.is_enabled("wavefront"),
+        fusion: passes.is_enabled("merge-kernels"),
         teams: passes.is_enabled("fold-launches"),
         shared_memory: passes.is_enabled("shared-memory"),
         registers: passes.is_enabled("register-promotion"),
@@ -223,6 +225,9 @@ fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Pass
     let schedule::Scheduled { scop, plan, sequential_nest, remarks } = scheduled;
     if let Some(obstacle) = sequential_nest {
         return Err(Refusal { obstacle, try_parts: scop.loops.len() > 1 });
+    }
+    if scop.is_resident {
+        omp_polyhedral::check_gain(&scop, analysis, &plan)?;
     }
     // The scheduler's passes have one result.
     for pass in PASS_NAMES.iter().skip_while(|&&pass| pass != "expand").take_while(|&&pass| pass != "fuse") {

@@ -89,12 +89,17 @@ pub fn find(
         }
         Ok(holds)
     };
+    let kept = moving_loops(statement, result, depth);
+    let reduced = (depth..statement.depth())
+        .find(|counter| !kept.contains(counter))
+        .map_or(usize::MAX, |counter| statement.loops[counter]);
     let is_elementwise = |&other: &usize| {
         let (companion, own) = (&scop.statements[other], element(other));
         let keeps_operands =
             |write: &Access| write.array == result.array || statement.accesses_to(write.array).next().is_none();
         own.is_some_and(|own| {
             companion.deepest_nest() == depth + dimensions.len()
+                && !companion.loops.contains(&reduced)
                 && moving_loops(companion, own, depth).len() == dimensions.len()
                 && companion.accesses_to(result.array).all(|access| access.subscripts == own.subscripts)
                 && companion.accesses.iter().filter(|access| access.is_write).all(keeps_operands)

@@ -1,7 +1,7 @@
 //! A plan as text, for `--emit=schedule` and remarks.
 
 use polygpu_ir::Remarks;
-use polygpu_poly::{Ast, Bounds, Expr, Operator, Symbol};
+use polygpu_poly::{Ast, Bounds, Expr, Symbol};
 use polygpu_scop::Scop;
 
 use crate::{Kernel, Node, Plan, TeamNode, deepest_sequential_kernel};
@@ -87,11 +87,8 @@ impl Writer<'_> {
 
     /// `t0 = first ..= last`
     fn range(&self, symbol: Symbol, bounds: &Bounds, dimension: usize) -> String {
-        let end = |side: usize, operator| {
-            let ends = bounds.pieces.iter().map(|piece| piece.ranges[dimension][side].clone());
-            self.expr(&ends.reduce(|all, end| all.apply(operator, end)).unwrap_or(Expr::Int(-(side as i64))))
-        };
-        format!("{} = {} ..= {}", self.expr(&Expr::Symbol(symbol)), end(0, Operator::Min), end(1, Operator::Max))
+        let [first, last] = bounds.widest_range(dimension);
+        format!("{} = {} ..= {}", self.expr(&Expr::Symbol(symbol)), self.expr(&first), self.expr(&last))
     }
 
     fn nodes(&mut self, plan: &Plan, nodes: &[Node], depth: usize) {

@@ -6,6 +6,7 @@ mod dependences;
 mod describe;
 mod directives;
 mod footprint;
+mod fusion;
 mod kernel;
 mod mapping;
 mod outline;
@@ -48,6 +49,7 @@ pub struct Options {
     pub solvers: bool,
     pub contractions: bool,
     pub wavefronts: bool,
+    pub fusion: bool,
     pub teams: bool,
     pub shared_memory: bool,
     pub registers: bool,
@@ -102,7 +104,7 @@ fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
     }
     let tree = strategy::arrange(&program, general)?;
     let Program { scop, analysis, remarks, .. } = program;
-    let (nodes, kernels) = mapping::map(&scop, &tree, &options)?;
+    let (nodes, kernels) = mapping::map(&scop, &analysis.dependences, &tree, &options)?;
 
     let sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
     let footprint = |array| {

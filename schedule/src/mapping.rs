@@ -3,9 +3,10 @@
 use polygpu_poly::{Member, Result, Tree};
 use polygpu_scop::Scop;
 
+use crate::fusion::merge_kernels;
 use crate::outline::{Outline, fold_small_launches, outline};
 use crate::thread::image;
-use crate::{Kernel, Node, Options, kernel, team};
+use crate::{Dependences, Kernel, Node, Options, kernel, team};
 
 struct Mapper<'a> {
     scop: &'a Scop,
@@ -13,8 +14,11 @@ struct Mapper<'a> {
     kernels: Vec<Kernel>,
 }
 
-pub fn map(scop: &Scop, tree: &Tree, options: &Options) -> Result<(Vec<Node>, Vec<Kernel>)> {
+pub fn map(scop: &Scop, dependences: &Dependences, tree: &Tree, options: &Options) -> Result<(Vec<Node>, Vec<Kernel>)> {
     let mut outlines = outline(scop, tree, &[])?;
+    if options.fusion {
+        outlines = merge_kernels(scop, outlines, dependences, &[])?;
+    }
     if options.teams {
         outlines = fold_small_launches(scop, outlines, &[], options)?;
     }
@@ -32,7 +36,7 @@ impl Mapper<'_> {
             Outline::Loop(member, body) => {
                 let iterations = image(self.scop, &Outline::statements_of(&body), host, std::slice::from_ref(&member));
                 return Ok(Node::Loop {
-                    bounds: iterations.bounds()?,
+                    bounds: iterations.rough_bounds()?,
                     body: self.nodes(body, &[host, &[member]].concat())?,
                 });
             }

@@ -10,6 +10,8 @@ use crate::{Axis, Kernel, Options, Resident, Team, TeamNode, axes, promotion};
 struct Planner<'a> {
     scop: &'a Scop,
     options: &'a Options,
+    /// The host loops and the grid.
+    block: &'a [Member],
     private: Vec<usize>,
     threads: u32,
 }
@@ -18,7 +20,8 @@ struct Planner<'a> {
 pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], options: &Options) -> Result<Kernel> {
     let statements = Outline::statements_of(body);
     let block = Thread::new(scop, &statements, host, grid)?;
-    let mut planner = Planner { scop, options, private: Vec::new(), threads: options.arch.warp_size };
+    let mut planner =
+        Planner { scop, options, block: &block.members, private: Vec::new(), threads: options.arch.warp_size };
     let nodes = planner.nodes(body, &block.members)?;
     let Planner { private, threads, .. } = planner;
 
@@ -36,8 +39,8 @@ pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], opt
         loc: crate::kernel::location(scop, &statements, 0),
         symbols: block.symbols,
         axes: vec![Axis { threads: 1, points: 1 }; grid.len()],
-        bounds: image(scop, &statements, host, grid).bounds()?,
-        block_has_work: block.runs_any(&statements).condition()?,
+        bounds: image(scop, &statements, host, grid).rough_bounds()?,
+        block_has_work: block.runs_any(&statements).without_divisions().coalesce().condition()?,
         statements,
         private,
         accumulators: Vec::new(),
@@ -52,7 +55,7 @@ impl Planner<'_> {
         let node = |outline: &Outline| match outline {
             Outline::Loop(member, body) => {
                 let bounds =
-                    image(scop, &Outline::statements_of(body), outer, std::slice::from_ref(member)).bounds()?;
+                    image(scop, &Outline::statements_of(body), outer, std::slice::from_ref(member)).rough_bounds()?;
                 Ok(TeamNode::Loop { bounds, body: self.nodes(body, &[outer, std::slice::from_ref(member)].concat())? })
             }
             Outline::Kernel { statements, parallel } => self.parallel(statements, outer, parallel),
@@ -80,7 +83,13 @@ impl Planner<'_> {
         self.private.extend(promotion::private_arrays(&thread));
         let instances = |statement| thread.instances[&statement].clone();
         let body = generate(&self.scop.order.restricted(statements), &instances, &Set::always(), thread.members.len())?;
-        Ok(TeamNode::Parallel { bounds: image(self.scop, statements, outer, &members).bounds()?, threads, body })
+        // Where the threads cover all that the block ever does, the bounds need not be worked out anew in each step.
+        let (ever, mut covered) = (image(self.scop, statements, self.block, &members), true);
+        for (axis, &threads) in threads.iter().enumerate() {
+            covered = covered && ever.greatest_extent(axis)?.is_some_and(|extent| extent <= threads.into());
+        }
+        let points = if covered { ever } else { image(self.scop, statements, outer, &members) };
+        Ok(TeamNode::Parallel { bounds: points.rough_bounds()?, threads, body })
     }
 }
 
@@ -122,9 +131,12 @@ fn keep_resident(block: &Thread, array: usize, group: &Group) -> Result<Option<R
     if ty.bytes() != scop.arrays[array].unit || !group.accesses.iter().all(is_plain) {
         return Ok(None);
     }
-    let mut extents = Vec::new();
+    let (mut origin, mut extents) = (Vec::new(), Vec::new());
     for dimension in 0..scop.arrays[array].rank() {
-        let Some(extent @ 1..1024) = group.elements.greatest_extent(dimension)? else { return Ok(None) };
+        let subscripts = group.elements.shadow(dimension)?;
+        let Some(extent @ 1..1024) = subscripts.greatest_extent(0)? else { return Ok(None) };
+        let [first, _] = subscripts.bounds()?.range(0);
+        origin.push(first);
         extents.push(extent as u32);
     }
     // An odd pitch puts the elements of a column in different banks.
@@ -153,8 +165,7 @@ fn keep_resident(block: &Thread, array: usize, group: &Group) -> Result<Option<R
             .coalesce()
             .condition()
     };
-    let bounds = group.elements.bounds()?;
-    let origin = (0..extents.len()).map(|dimension| bounds.range(dimension)[0].clone()).collect();
+
     let accesses = group.accesses.iter().map(|&(statement, access)| (statement, access.inst)).collect();
     Ok(Some(Resident {
         array,

@@ -10,7 +10,13 @@ use crate::Symbols;
 /// The instances of a statement at which member `d` is at `Symbol::Time(d)`.
 pub fn pinned(scop: &Scop, statement: usize, members: &[Member]) -> Set {
     let at_time = |(time, member): (usize, &Member)| member.position[&statement].clone().equals(Expr::time(time));
-    scop.statements[statement].domain.such_that(&Expr::all(members.iter().enumerate().map(at_time)))
+    let instances = scop.statements[statement].domain.such_that(&Expr::all(members.iter().enumerate().map(at_time)));
+    // Within one tile, the division that finds the tile is a constant.
+    if members.iter().all(|member| member.position[&statement].linear().is_some()) {
+        instances
+    } else {
+        instances.with_equalities()
+    }
 }
 
 /// The positions in `members` that statements have during one iteration of the `outer` loops.

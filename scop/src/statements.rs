@@ -113,10 +113,11 @@ impl<'a> Cutter<'a> {
         {
             let mut members = self.closure(root);
             let mut keep = if is_divisible { groups.len() } else { 0 };
+            let mut latest_spill = None;
             for &(place, inst) in members.iter().filter(|&&(_, inst)| inst != root) {
                 let must_stay = self.is_pinned(inst) || self.is_overwritten(inst, root);
                 if must_stay && place < start {
-                    self.spills.insert((place, inst));
+                    latest_spill = Some((place, inst));
                 } else if must_stay && self.is_overwritten(inst, root) {
                     keep = keep.min(groups.partition_point(|group| group.0 < place));
                 }
@@ -124,6 +125,8 @@ impl<'a> Cutter<'a> {
                     keep = keep.min(groups.iter().position(|group| group.1.contains(&(place, inst))).unwrap_or(keep));
                 }
             }
+            // What it is computed from may not be needed here any more once it is in memory.
+            self.spills.extend(latest_spill);
             groups.drain(keep..).for_each(|(_, mut earlier)| members.append(&mut earlier));
             groups.push((self.spans[&root].start, members));
         }
@@ -194,7 +197,7 @@ impl<'a> Cutter<'a> {
 
     /// Whether `inst` must run exactly as often as in the source, or costs too much to run more often.
     fn is_pinned(&self, inst: Inst) -> bool {
-        self.holds(inst, |inner| matches!(self.function[inner].op, Op::Store | Op::For { .. } | Op::Loop | Op::Math(_)))
+        self.holds(inst, |inner| matches!(self.function[inner].op, Op::Store | Op::For { .. } | Op::Loop | Op::Math(_) | Op::Binary(polygpu_ir::Binary::FDiv)))
     }
 
     /// Whether statements that both need `inst` should be one. Sharing a load or integer arithmetic is not worth it.

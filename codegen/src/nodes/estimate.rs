@@ -1,7 +1,7 @@
 //! How much work a region has, for the cost model. Each loop is taken at the middle of the loops around it.
 
 use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, Value};
-use polygpu_poly::{Bounds, Expr, Operator, Symbol};
+use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_schedule::{Node, Plan};
 use polygpu_scop::{ParameterSource, Scop};
 use rustc_hash::FxHashMap;
@@ -84,7 +84,7 @@ impl<'a> Estimator<'a> {
         for node in nodes {
             match node {
                 Node::Loop { bounds, body } => {
-                    let trips = self.enter(builder, Symbol::Time(depth), &outer_range(bounds, 0))?;
+                    let trips = self.enter(builder, Symbol::Time(depth), &bounds.widest_range(0))?;
                     let runs = builder.binary(Binary::FMul, runs, trips);
                     found.extend(self.launches(builder, plan, body, runs, depth + 1)?);
                 }
@@ -94,7 +94,7 @@ impl<'a> Estimator<'a> {
                         builder.float(Type::F64, kernel.team.as_ref().map_or(1, |team| team.threads).into());
                     for axis in 0..kernel.axes.len() {
                         let extent =
-                            self.enter(builder, kernel.symbols.coordinate(axis), &outer_range(&kernel.bounds, axis))?;
+                            self.enter(builder, kernel.symbols.coordinate(axis), &kernel.bounds.widest_range(axis))?;
                         threads = builder.binary(Binary::FMul, threads, extent);
                     }
                     found.push([runs, extreme(builder, Compare::FGt, threads, one)]);
@@ -145,11 +145,4 @@ impl<'a> Estimator<'a> {
             Operator::Or => builder.select(left, left, right),
         })
     }
-}
-
-/// The range of a dimension as if every piece were present: a middle need not lie on a piece's lattice.
-fn outer_range(bounds: &Bounds, dimension: usize) -> [Expr; 2] {
-    let mut everywhere = bounds.clone();
-    everywhere.pieces.iter_mut().for_each(|piece| piece.present = Expr::Bool(true));
-    everywhere.range(dimension)
 }

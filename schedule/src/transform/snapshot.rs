@@ -44,12 +44,24 @@ fn operands_in_place(program: &Program, statement: &Statement) -> Option<Vec<usi
     let write = writes
         .next()
         .filter(|write| writes.next().is_none() && write.ty.bytes() == program.scop.arrays[write.array].unit)?;
-    let is_operand = |read: &Access| read.array == write.array && read.subscripts != write.subscripts;
-    let operands: Vec<usize> =
-        (0..statement.accesses.len()).filter(|&position| is_operand(&statement.accesses[position])).collect();
+    let is_operand = |position: usize| {
+        let read = &statement.accesses[position];
+        let is_repeated = statement.accesses[..position].iter().any(|earlier| is_same_read(earlier, read));
+        read.array == write.array && read.subscripts != write.subscripts && !is_repeated
+    };
+    let operands: Vec<usize> = (0..statement.accesses.len()).filter(|&position| is_operand(position)).collect();
     let is_plain = statement.deepest_nest() == statement.depth()
         && statement.accesses_to(write.array).all(|access| access.ty == write.ty);
     (is_plain && !operands.is_empty()).then_some(operands)
+}
+
+/// Whether `later` reads again what `first` always reads.
+fn is_same_read(first: &Access, later: &Access) -> bool {
+    let is_covered = || !first.conditional && later.relation.is_subset(&first.relation) == Ok(true);
+    !first.is_write
+        && !later.is_write
+        && (first.array, &first.subscripts) == (later.array, &later.subscripts)
+        && is_covered()
 }
 
 /// What happens in one run of the loop at some depth.
@@ -147,7 +159,11 @@ fn apply(program: &mut Program, statement: usize, operands: &[usize], depth: usi
     let pieces = program.split(statement, &parts.iter().map(|part| part.2.clone()).collect::<Vec<_>>())?;
     for (&piece, (_, old, _)) in pieces.iter().zip(&parts) {
         for ((&operand, &snapshot), _) in operands.iter().zip(&snapshots).zip(old).filter(|(_, is_old)| **is_old) {
-            program.scop.statements[piece].accesses[operand].array = snapshot;
+            for (position, read) in own.accesses.iter().enumerate() {
+                if position == operand || is_same_read(&own.accesses[operand], read) {
+                    program.scop.statements[piece].accesses[position].array = snapshot;
+                }
+            }
         }
     }
     program.analysis = Analysis::new(&program.scop)?;

@@ -37,7 +37,15 @@ pub fn block_solvers(program: &mut Program) -> Result<()> {
         let mut cycle = program.scop.order.statements();
         cycle.retain(|other| later.contains(other) && earlier.contains(other));
         seen.extend(&cycle);
-        if let Some(roles) = roles(&program.scop, &dependences.among(&cycle), &cycle)? {
+        let own = &program.scop.statements[statement];
+        let feeds_itself = own
+            .accesses
+            .iter()
+            .filter(|write| write.is_write)
+            .any(|write| own.accesses_to(write.array).any(|read| read.subscripts != write.subscripts));
+        if (cycle.len() > 1 || feeds_itself)
+            && let Some(roles) = roles(&program.scop, &dependences.among(&cycle), &cycle)?
+        {
             let before = (program.scop.clone(), program.analysis.dependences.clone());
             if !block(program, &roles)? {
                 (program.scop, program.analysis.dependences) = before;

@@ -1,0 +1,92 @@
+//! Merges neighbouring kernels over like grids, when each thread needs only what it has computed itself.
+//!
+//! isl's scheduler leaves apart statements that no dependence joins, and those whose fusion would make a band
+//! shallower. Merged, they take one launch, share their loads, and keep what they pass on in registers.
+
+use std::collections::BTreeSet;
+
+use polygpu_poly::{Member, Result, Symbol};
+use polygpu_scop::Scop;
+
+use crate::outline::Outline;
+use crate::thread::image;
+use crate::{Dependences, axes, contraction};
+
+/// `dependences` are those within one iteration of the `outer` members.
+pub fn merge_kernels(
+    scop: &Scop,
+    outlines: Vec<Outline>,
+    dependences: &Dependences,
+    outer: &[Member],
+) -> Result<Vec<Outline>> {
+    let mut merged: Vec<Outline> = Vec::new();
+    for outline in outlines {
+        let inside = |members: &[Member], body: Vec<Outline>| {
+            if let [Outline::Kernel { .. }] = body[..] {
+                return Ok(body);
+            }
+            let own = dependences.among(&Outline::statements_of(&body));
+            let left = members.iter().try_fold(own, |left, member| left.within(scop, member))?;
+            merge_kernels(scop, body, &left, &[outer, members].concat())
+        };
+        let mut next = match outline {
+            Outline::Loop(member, body) => Outline::Loop(member.clone(), inside(&[member], body)?),
+            Outline::Team { grid, body } => Outline::Team { body: inside(&grid, body)?, grid },
+            kernel => kernel,
+        };
+        while let Some(both) =
+            merged.last().map(|last| merge(scop, [last, &next], dependences, outer)).transpose()?.flatten()
+        {
+            merged.pop();
+            next = both;
+        }
+        merged.push(next);
+    }
+    Ok(merged)
+}
+
+fn merge(scop: &Scop, pair: [&Outline; 2], dependences: &Dependences, outer: &[Member]) -> Result<Option<Outline>> {
+    let [
+        Outline::Kernel { statements: first, parallel: first_members },
+        Outline::Kernel { statements: second, parallel: second_members },
+    ] = pair
+    else {
+        return Ok(None);
+    };
+    let statements = [&first[..], second].concat();
+    // A contraction has its registers full, and has taken its prologues and epilogues already.
+    let has_contraction = statements.iter().any(|&statement| contraction::has_shape_below(scop, statement, 0));
+    if first_members.len() != second_members.len() || first_members.len() > 3 || has_contraction {
+        return Ok(None);
+    }
+
+    // Each keeps the axis along which it coalesces as x, if it can. Of two that do not care, the order is the same.
+    let by_axis = |statements: &[usize], members: &[Member]| -> Vec<Member> {
+        let chosen = axes::choose(scop, statements, members.iter().map(|member| (member.clone(), None)).collect());
+        chosen.into_iter().rev().map(|(member, _)| member).collect()
+    };
+    let (mut members, others) = (by_axis(first, first_members), by_axis(second, second_members));
+    if shape(scop, first, outer, &members)? != shape(scop, second, outer, &others)? {
+        return Ok(None);
+    }
+    let dependences = dependences.among(&statements);
+    for (member, other) in members.iter_mut().zip(others) {
+        member.position.extend(other.position);
+        if dependences.carried_by(scop, member)?.is_some() {
+            return Ok(None);
+        }
+    }
+    Ok(Some(Outline::Kernel { statements, parallel: members }))
+}
+
+/// The symbols that bound each axis. Grids that differ in them may have little in common, and a box around both
+/// would be mostly idle threads.
+fn shape(
+    scop: &Scop,
+    statements: &[usize],
+    outer: &[Member],
+    members: &[Member],
+) -> Result<Vec<[BTreeSet<Symbol>; 2]>> {
+    let bounds = image(scop, statements, outer, members).rough_bounds()?;
+    Ok((0..members.len()).map(|axis| bounds.widest_range(axis).map(|end| end.symbols())).collect())
+}
