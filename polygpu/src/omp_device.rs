@@ -9,12 +9,12 @@ use polygpu_codegen::ptx::symbol_name;
 use polygpu_ir::{Diagnostic, Function, Module};
 use polygpu_omp::transfer::{recover_offload_arrays, split_transfers};
 
+use crate::Stage;
 use crate::omp_link::{Unit, missing_definition};
 use crate::omp_pipeline::{DeviceImage, compile_device};
 use crate::omp_polyhedral::{self, Scheduled};
 use crate::passes::Passes;
 use crate::regions::Regions;
-use crate::{Stage, Target};
 
 /// Shares the file's [`Regions`] with the search for automatic regions.
 pub(crate) struct Targets<'a, 'r, 'o> {
@@ -49,11 +49,12 @@ impl TargetCompiler for Targets<'_, '_, '_> {
             }
         };
         let functions: HashMap<_, _> = source.module.functions.iter().map(|it| (&it.name, it)).collect();
+        let describe = matches!(regions.stage, Stage::Scop | Stage::Schedule);
         let schedule = |kernel: &KernelSource| {
             let function = (!kernel.has_fixed_shape).then(|| functions[&kernel.name])?;
             let (options, report) = (regions.options, &mut regions.report);
             let Scheduled { code, region } =
-                omp_polyhedral::compile(source.module, function, kernel.function, Target::HOST, options, report)?;
+                omp_polyhedral::compile(source.module, function, kernel.function, options, describe, report)?;
             let image = region.image.encode();
             regions.accepted.push(region);
             Some(Accepted { code, image, size_test: None })

@@ -26,13 +26,13 @@ pub struct Scheduled {
 }
 
 /// Compiles the target region `kernel` of `module`, if that gains anything. Its construct must have no clause that
-/// sets the number of teams or threads.
+/// sets the number of teams or threads. `describe` is as for any region.
 pub fn compile(
     module: &Module,
     kernel: &Function,
     source_function: &str,
-    target: Target,
     options: &Options,
+    describe: bool,
     report: &mut Report,
 ) -> Option<Scheduled> {
     if options.disabled_passes.iter().any(|disabled| disabled == PASS) {
@@ -46,13 +46,13 @@ pub fn compile(
     let remarks_before = report.remarks.0.len();
     let attempt = || {
         strip(&mut candidate)?;
-        let mut region =
-            pipeline::compile_region(&candidate, source_function, options, false, report).map_err(|no| no.obstacle)?;
+        let mut region = pipeline::compile_region(&candidate, source_function, options, describe, report)
+            .map_err(|no| no.obstacle)?;
         if region.image.kernels.iter().any(|kernel| kernel.sets_status) {
             return Err(Diagnostic::new(kernel.loc, "its kernels might have to hand the work back"));
         }
         take_inputs_from_slots(&mut region.host);
-        Ok(Scheduled { code: native::region_code(&region.host, target)?, region })
+        Ok(Scheduled { code: native::region_code(&region.host, Target::HOST)?, region })
     };
     let bug = |cause| Diagnostic::new(kernel.loc, format!("a bug in polygpu: {cause}"));
     match catch_panic(attempt).map_err(bug).flatten() {
