@@ -1,12 +1,14 @@
 //! The functions of a translation unit as a typed tree, with every implicit conversion written out.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use crate::openmp::{Construct, Declared};
 use crate::pragmas::Settings;
 use crate::source::{Offset, Span};
-use crate::types::{CType, Field, Record, RecordId};
+use crate::types::{BitField, CType, Field, Record, RecordId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VariableId(u32);
@@ -34,6 +36,20 @@ pub struct Unit {
     pub variables: PrimaryMap<VariableId, Variable>,
     pub functions: PrimaryMap<FunctionId, CFunction>,
     pub records: PrimaryMap<RecordId, Record>,
+    /// The rest is filled only by the import for OpenMP. These functions hold device constructs.
+    pub with_constructs: Vec<FunctionId>,
+    /// The functions that the device runs, each with the span of its body, in the order of the text.
+    pub on_device: Vec<(FunctionId, Span)>,
+    /// The variables with static storage that the device has.
+    pub statics: BTreeMap<VariableId, Static>,
+}
+
+pub struct Static {
+    /// None where the host never reaches the device's copy: a constant table, or a `static` in device code.
+    pub declared: Option<Declared>,
+    pub is_defined: bool,
+    pub is_external: bool,
+    pub initializer: Option<Result<Expr, Obstacle>>,
 }
 
 impl Unit {
@@ -63,6 +79,7 @@ pub enum Storage {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
+    pub at: Offset,
     pub ty: CType,
     pub storage: Storage,
     pub is_const: bool,
@@ -81,6 +98,11 @@ impl Variable {
     pub fn is_automatic(&self) -> bool {
         matches!(self.storage, Storage::Parameter | Storage::Automatic)
     }
+
+    /// Whether it has one value all through the program, which this file gives it.
+    pub fn is_table(&self) -> bool {
+        !self.is_automatic() && self.is_const && self.has_initializer
+    }
 }
 
 pub struct CFunction {
@@ -89,6 +111,8 @@ pub struct CFunction {
     pub definition: Option<Result<Definition, Obstacle>>,
     /// Why a call may run something other than the body.
     pub replaceable: Option<&'static str>,
+    /// A system header declares it, or the compiler knows it.
+    pub is_from_system: bool,
 }
 
 pub struct Definition {
@@ -102,6 +126,13 @@ pub struct Definition {
     pub is_exported: bool,
     /// The indices of its parameters and locals, among which are the globals that it is the first to name.
     pub variables: Range<usize>,
+}
+
+impl Definition {
+    /// Whether a call has its number of arguments and its result type. Without a prototype it may not.
+    pub fn fits(&self, call: &Expr) -> bool {
+        self.parameters.len() == call.operands.len() && self.result == call.ty
+    }
 }
 
 pub struct Declarator {
@@ -163,6 +194,8 @@ pub enum StmtKind {
     Return(Option<Expr>),
     /// `asm` or a computed `goto`, with an unsupported expression of its operands. It may jump to any label.
     Opaque(Expr),
+    /// Only the import for OpenMP has these.
+    Directive(Box<Construct>),
 }
 
 impl Stmt {
@@ -171,6 +204,38 @@ impl Stmt {
         statement.has_loop |=
             statement.children().iter().chain(&statement.statements_in_expressions()).any(|inner| inner.has_loop);
         statement
+    }
+
+    /// Code of which nothing is known.
+    pub fn opaque(obstacle: &Obstacle, span: Span) -> Stmt {
+        Stmt::new(StmtKind::Opaque(Expr::unsupported(&*obstacle.message, Vec::new(), CType::Void, obstacle.at)), span)
+    }
+
+    /// The one statement in any number of braces, or else this one.
+    pub fn unbraced(&self) -> &Stmt {
+        match &self.kind {
+            StmtKind::Block(statements) if statements.len() == 1 => statements[0].unbraced(),
+            _ => self,
+        }
+    }
+
+    pub fn construct(&self) -> Option<&Construct> {
+        if let StmtKind::Directive(construct) = &self.kind { Some(construct) } else { None }
+    }
+
+    /// The constructs in it, at any depth.
+    pub fn constructs(&self) -> impl Iterator<Item = &Construct> {
+        self.walk().filter_map(Stmt::construct)
+    }
+
+    /// Every expression and operand in it, at any depth.
+    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
+        self.walk().flat_map(Stmt::expressions).flat_map(Expr::walk)
+    }
+
+    /// Each mention of a variable in it.
+    pub fn variables(&self) -> impl Iterator<Item = VariableId> {
+        self.parts().filter_map(Expr::variable)
     }
 
     /// The statements of a block, or else this one.
@@ -187,6 +252,7 @@ impl Stmt {
             StmtKind::If(_, then, otherwise) => std::iter::once(&**then).chain(otherwise.as_deref()).collect(),
             StmtKind::Loop(parts) => parts.start.iter().chain([&parts.body]).collect(),
             StmtKind::Once(body) | StmtKind::Switch(_, body) => vec![body],
+            StmtKind::Directive(construct) => construct.body.iter().collect(),
             _ => Vec::new(),
         }
     }
@@ -202,6 +268,7 @@ impl Stmt {
             }
             StmtKind::Loop(parts) => parts.condition.iter().chain(&parts.step).collect(),
             StmtKind::Return(value) => value.iter().collect(),
+            StmtKind::Directive(construct) => construct.expressions.iter().map(|(_, expr)| expr).collect(),
             _ => Vec::new(),
         }
     }
@@ -257,6 +324,24 @@ pub enum Relation {
 pub enum Step {
     Field(i64),
     Element { index: i64, stride: i64 },
+    Bits(i64, BitField),
+}
+
+impl Step {
+    pub fn offset(self) -> i64 {
+        match self {
+            Step::Field(offset) | Step::Bits(offset, _) => offset,
+            Step::Element { index, stride } => index * stride,
+        }
+    }
+}
+
+/// How an lvalue is read and written. Only the import for OpenMP has others than the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Plain,
+    Volatile,
+    Bits(BitField),
 }
 
 pub struct Expr {
@@ -264,6 +349,7 @@ pub struct Expr {
     pub operands: Vec<Expr>,
     pub ty: CType,
     pub at: Offset,
+    pub place: Place,
 }
 
 /// Each comment names the operands.
@@ -309,10 +395,35 @@ pub enum ExprKind {
     },
     /// The arguments.
     Call(FunctionId),
+    /// A pointer to a function, then the arguments. Only the import for OpenMP has this and the next two.
+    CallIndirect,
+    Function(FunctionId),
+    /// An array of these bytes.
+    String(Vec<u8>),
     /// `({ ... })`
     Statements(Box<Stmt>),
     /// With the reason, and whatever it may evaluate.
     Unsupported(String),
+}
+
+impl ExprKind {
+    /// Whether both do the same with their operands, and nothing else.
+    pub fn is_same_as(&self, other: &ExprKind) -> bool {
+        use ExprKind::*;
+        match (self, other) {
+            (Constant(left), Constant(right)) | (Member(left), Member(right)) | (Layout(left, _), Layout(right, _)) => {
+                left == right
+            }
+            (Variable(left), Variable(right)) => left == right,
+            (Binary(left), Binary(right)) => left == right,
+            (Compare(left), Compare(right)) => left == right,
+            (Call(left), Call(right)) => left == right,
+            (Deref | AddressOf | Convert | Negate | Complement | Not | LogicalAnd | LogicalOr | Conditional, _) => {
+                std::mem::discriminant(self) == std::mem::discriminant(other)
+            }
+            _ => false,
+        }
+    }
 }
 
 impl Expr {
@@ -323,6 +434,65 @@ impl Expr {
 
     pub fn variable(&self) -> Option<VariableId> {
         if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
+    }
+
+    pub fn mentions(&self, variable: VariableId) -> bool {
+        self.walk().any(|part| part.variable() == Some(variable))
+    }
+
+    pub fn is_lvalue(&self) -> bool {
+        matches!(self.kind, ExprKind::Variable(_) | ExprKind::Deref | ExprKind::Member(_))
+    }
+
+    /// The variable that this lvalue is or is a part of, where the expression alone shows that.
+    pub fn storage(&self) -> Option<VariableId> {
+        match self.kind {
+            ExprKind::Member(_) => self.operands[0].storage(),
+            ExprKind::Deref => {
+                let pointer = std::iter::successors(self.operands.first(), |pointer| pointer.same_object()).last()?;
+                matches!(pointer.kind, ExprKind::AddressOf).then(|| pointer.operands[0].storage())?
+            }
+            _ => self.variable(),
+        }
+    }
+
+    /// The operand under any conversions.
+    pub fn unconverted(&self) -> &Expr {
+        if let ExprKind::Convert = self.kind { self.operands[0].unconverted() } else { self }
+    }
+
+    /// Whether evaluating it may do more than give a value.
+    pub fn has_effects(&self) -> bool {
+        use ExprKind::*;
+        self.walk().any(|part| {
+            matches!(part.kind, Assign | Update { .. } | Call(_) | CallIndirect | Statements(_) | Unsupported(_))
+        })
+    }
+
+    /// The value of an integer expression of constants, in the form of [`Type::wrap`](polygpu_ir::Type::wrap).
+    pub fn integer(&self, unit: &Unit) -> Option<i64> {
+        let CType::Int { ty, .. } = self.ty else { return None };
+        let operand = |position: usize| self.operands[position].widened_integer(unit);
+        let value = match self.kind {
+            ExprKind::Constant(bits) | ExprKind::Layout(bits, _) => bits,
+            ExprKind::Variable(variable) => unit.variables[variable].constant?,
+            ExprKind::Convert => operand(0)?,
+            ExprKind::Negate => operand(0)?.wrapping_neg(),
+            ExprKind::Binary(Operator::Add) => operand(0)?.wrapping_add(operand(1)?),
+            ExprKind::Binary(Operator::Subtract) => operand(0)?.wrapping_sub(operand(1)?),
+            ExprKind::Binary(Operator::Multiply) => operand(0)?.wrapping_mul(operand(1)?),
+            ExprKind::Binary(Operator::Divide) => (operand(0)?.try_into().ok())
+                .and_then(|left: u64| left.checked_div(operand(1)?.try_into().ok()?).map(|quotient| quotient as i64))?,
+            ExprKind::Binary(Operator::ShiftLeft) => operand(0)?.checked_shl(operand(1)?.try_into().ok()?)?,
+            _ => return None,
+        };
+        Some(ty.wrap(value))
+    }
+
+    /// The same, converted to `long`.
+    pub fn widened_integer(&self, unit: &Unit) -> Option<i64> {
+        let (bits, ty) = (self.integer(unit)?, self.ty.scalar()?);
+        Some(if self.ty.is_signed() { bits } else { ty.unsigned(bits) as i64 })
     }
 
     /// What it assigns to.

@@ -3,6 +3,7 @@
 //! A subscript of an array and `helper(&x)` take an address, but keep it nowhere. Such variables are still accessed
 //! only where the text names them, so they can be passed by value and kept apart from all other memory.
 
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
 
 use crate::Dialect;
@@ -46,12 +47,10 @@ pub fn mark(unit: &mut Unit, source: &Source, dialect: &Dialect) {
     for function in unit.functions.keys() {
         let Some(definition) = analysis.function(function) else { continue };
         // Clauses are not parsed, and may do anything with the variables that they name.
-        for pragma in parallel_pragmas(source.pragmas_in(&definition.span), dialect) {
-            let variables = unit.variables.iter().take(definition.variables.end).skip(definition.variables.start);
-            let is_named =
-                |name: &str| pragma.words.iter().any(|word| word.split(['-', '=', '.']).any(|part| part == name));
-            analysis.escaping.extend(variables.filter(|(_, found)| is_named(&found.name)).map(|(id, _)| id));
-        }
+        let words = parallel_pragmas(source.pragmas_in(&definition.span), dialect).flat_map(|pragma| &pragma.words);
+        let named: FxHashSet<&str> = words.flat_map(|word| word.split(['-', '=', '.'])).collect();
+        let variables = definition.variables.clone().map(VariableId::new);
+        analysis.escaping.extend(variables.filter(|&id| named.contains(unit.variables[id].name.as_str())));
     }
     let Analysis { escaping, untracked, .. } = analysis;
     escaping.into_iter().for_each(|variable| unit.variables[variable].escapes = true);

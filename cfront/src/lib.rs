@@ -10,7 +10,6 @@ mod import;
 mod liveness;
 mod lower;
 mod omp_host;
-#[allow(dead_code)]
 mod openmp;
 mod outline;
 mod pragmas;
@@ -23,7 +22,6 @@ use polygpu_ir::{Diagnostic, Function, Module, Remarks};
 
 pub use dialect::{Dialect, Machine};
 pub use omp_host::{CompiledDevice, DeviceSource, KernelSource, Linkable, TargetCompiler};
-use rewrite::Additions;
 pub use rewrite::string_literal;
 
 /// A range of statements, outlined.
@@ -96,36 +94,67 @@ pub fn offload_with_openmp(
         return Err(Error("the preprocessed text is larger than 4 GB".into()));
     }
     let source = source::Source::new(preprocessed);
-    let outline = outline::Outline::new(&source);
-    let (mut unit, searched) =
-        if outline.has_loops() { import::import(&source, &outline, dialect)? } else { Default::default() };
-    escape::mark(&mut unit, &source, dialect);
-    let mut search = search::Search::new(&unit, &source, dialect, compile);
-    searched.iter().for_each(|function| search.function(function));
-    let mut outcome = Outcome { files: source.files.clone(), remarks: search.remarks, ..Outcome::default() };
-
-    let spans: Vec<_> = search.regions.iter().map(|region| region.span.clone()).collect();
-    let targets = targets.filter(|_| dialect.openmp);
-    match targets.map_or(Ok(None), |targets| openmp_additions(&source, dialect, &spans, targets)) {
-        Ok(None) if spans.is_empty() => {}
-        Ok(additions) => {
-            let mut additions = additions.unwrap_or_default();
-            additions.add_regions(&source, dialect, &unit, &search.regions);
-            outcome.text = Some(rewrite::rewrite(&source, dialect, additions));
+    let mut outcome = Outcome { files: source.files.clone(), ..Outcome::default() };
+    match translate(&source, dialect, compile, targets.filter(|_| dialect.openmp), &mut outcome) {
+        Ok(()) => {}
+        Err(Failure::Library(error)) => return Err(error),
+        Err(Failure::Errors(mut errors)) => {
+            errors.sort_by_key(|error| error.at);
+            outcome.errors.extend(errors.into_iter().map(|error| Diagnostic::new(source.loc(error.at), error.message)));
+            outcome.errors.dedup();
         }
-        Err(errors) => outcome.errors = errors,
     }
     Ok(outcome)
 }
 
-/// The text for a file's device constructs, if it has any. `regions` are the automatic ones.
-fn openmp_additions(
+enum Failure {
+    Library(Error),
+    Errors(Vec<ast::Obstacle>),
+}
+
+impl From<Vec<ast::Obstacle>> for Failure {
+    fn from(errors: Vec<ast::Obstacle>) -> Failure {
+        Failure::Errors(errors)
+    }
+}
+
+fn translate(
     source: &source::Source,
     dialect: &Dialect,
-    regions: &[source::Span],
-    compiler: &mut dyn TargetCompiler,
-) -> Result<Option<Additions>, Vec<Diagnostic>> {
-    let program: Option<openmp::Program> = None;
-    let additions = program.map(|program| omp_host::additions(source, dialect, &program, regions, compiler));
-    additions.transpose().map_err(|error| vec![error])
+    compile: &mut dyn FnMut(&Candidate) -> Result<Accepted, Refusal>,
+    targets: Option<&mut dyn TargetCompiler>,
+    outcome: &mut Outcome,
+) -> Result<(), Failure> {
+    let directives = if targets.is_some() { openmp::Directives::new(source)? } else { openmp::Directives::default() };
+    let declarations = openmp::Declarations::new(source, &directives).map_err(|error| vec![error])?;
+    let outline = outline::Outline::new(source, &directives, declarations);
+    if !outline.has_loops() && directives.is_empty() {
+        return Ok(());
+    }
+    let parsed = import::Parsed::new(source, &outline, &directives, dialect).map_err(Failure::Library)?;
+
+    let mut device_unit = (!directives.is_empty()).then(|| parsed.for_device()).transpose()?;
+    device_unit.iter_mut().for_each(|unit| escape::mark(unit, source, dialect));
+    let program = device_unit.as_ref().map(|unit| openmp::translate(unit, source, &directives, dialect)).transpose()?;
+    let device_code = program.as_ref().map(openmp::Program::device_code).unwrap_or_default();
+
+    let (mut unit, searched) = if outline.has_loops() { parsed.for_search() } else { Default::default() };
+    escape::mark(&mut unit, source, dialect);
+    let mut search = search::Search::new(&unit, source, dialect, &device_code, compile);
+    searched.iter().for_each(|function| search.function(function));
+    outcome.remarks = search.remarks;
+
+    let spans: Vec<_> = search.regions.iter().map(|region| region.span.clone()).collect();
+    let additions =
+        program.zip(targets).map(|(program, targets)| omp_host::additions(source, dialect, &program, &spans, targets));
+    match additions.transpose() {
+        Ok(None) if spans.is_empty() => {}
+        Ok(additions) => {
+            let mut additions = additions.unwrap_or_default();
+            additions.add_regions(source, dialect, &unit, &search.regions);
+            outcome.text = Some(rewrite::rewrite(source, dialect, additions));
+        }
+        Err(error) => outcome.errors.push(error),
+    }
+    Ok(())
 }

@@ -191,6 +191,7 @@ impl<'a> Liveness<'a> {
                 live.clone_from(&self.nothing);
                 value.iter().for_each(|value| self.expression(value, live));
             }
+            StmtKind::Directive(_) => live.bits.insert_range(..),
             StmtKind::Opaque(operands) => {
                 live.add(&self.at(Target::AnyLabel));
                 self.expression(operands, live);

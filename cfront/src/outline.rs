@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::openmp::{Declarations, Declared, Directive, Directives};
 use crate::source::{Offset, Source, Span, WORD, split_words};
 
 /// A top-level declaration or function definition. An old-style definition falls into several, its body last.
@@ -25,6 +26,7 @@ pub struct Outline<'t> {
     items: Vec<Item<'t>>,
     /// The bodies in which to look for candidates.
     searched: Vec<Span>,
+    declarations: Declarations<'t>,
 }
 
 /// Whether the parentheses after this word are no declarator's.
@@ -76,22 +78,39 @@ fn read_item<'t>(source: &Source<'t>, first: usize) -> (Item<'t>, usize) {
 }
 
 impl<'t> Outline<'t> {
-    pub fn new(source: &Source<'t>) -> Outline<'t> {
-        let mut outline = Outline { items: Vec::new(), searched: Vec::new() };
+    pub fn new(source: &Source<'t>, directives: &Directives, declarations: Declarations<'t>) -> Outline<'t> {
+        let mut outline = Outline { items: Vec::new(), searched: Vec::new(), declarations };
         let mut next = 0;
         while next < source.tokens.len() {
             let (item, last) = read_item(source, next);
             outline.items.push(item);
             next = last + 1;
         }
-        let is_emitted = outline.reachable(source, |_, item| !item.in_system_header && !is_optional(source, item));
-        let is_searched: Vec<bool> = (outline.items.iter().zip(is_emitted))
-            .map(|(item, is_emitted)| {
+        let in_clauses: FxHashSet<&[u8]> = (directives.all().flat_map(|found| source.tokens_of_directive(&found.span)))
+            .map(|token| source.spelling(&token))
+            .collect();
+        let is_wanted = |item: &Item| {
+            item.function.is_some_and(|name| {
+                let declared = outline.declarations.find(name, item.span.start, item.in_system_header);
+                in_clauses.contains(name) || declared == Some(Declared::To)
+            })
+        };
+        // The definition of a function whose prototype is `declare target` is wanted too.
+        let wanted: FxHashSet<&[u8]> =
+            outline.items.iter().filter(|item| is_wanted(item)).filter_map(|item| item.function).collect();
+        let is_wanted = |item: &Item| item.function.is_some_and(|name| wanted.contains(name));
+        let is_emitted = outline
+            .reachable(source, |_, item| !item.in_system_header && !is_optional(source, item) || is_wanted(item));
+        let is_searched: Vec<bool> = (outline.items.iter().zip(&is_emitted))
+            .map(|(item, &is_emitted)| {
                 let has_loop = |body| source.loop_keywords(body).next().is_some();
                 is_emitted && !item.in_system_header && item.body.as_ref().is_some_and(has_loop)
             })
             .collect();
-        let is_needed = outline.reachable(source, |index, item| is_searched[index] || item.function.is_none());
+        let is_needed = outline.reachable(source, |index, item| {
+            let has_constructs = is_emitted[index] && directives.within(&item.span).any(Directive::is_for_device);
+            is_searched[index] || item.function.is_none() || has_constructs || is_wanted(item)
+        });
         let mentioned: FxHashSet<&[u8]> = (outline.items.iter().filter(|item| !item.in_system_header))
             .flat_map(|item| source.words_in(&item.span))
             .collect();
@@ -133,12 +152,22 @@ impl<'t> Outline<'t> {
         &self.searched
     }
 
+    pub fn declarations(&self) -> &Declarations<'t> {
+        &self.declarations
+    }
+
+    /// Whether an offset is in the body of a function that nothing needs.
+    pub fn hides(&self, offset: Offset) -> bool {
+        let item = self.items.first().map(|_| self.item_at(offset));
+        item.is_some_and(|item| item.body_is_hidden && item.span.contains(&offset))
+    }
+
     pub fn item_at(&self, offset: Offset) -> &Item<'t> {
         &self.items[self.items.partition_point(|item| item.span.start <= offset).saturating_sub(1)]
     }
 
     /// What libclang parses: the text with blanks for all that it need not see, so that offsets stay the same.
-    pub fn text_to_parse(&self, source: &Source) -> Vec<u8> {
+    pub fn text_to_parse(&self, source: &Source, directives: &Directives) -> Vec<u8> {
         let mut text = source.text.to_vec();
         let mut blank = |span: &Span| text[span.start as usize..span.end as usize].fill(b' ');
         source.directives.iter().for_each(&mut blank);
@@ -159,6 +188,8 @@ impl<'t> Outline<'t> {
                 text[line.clone()].copy_from_slice(&source.text[line]);
             }
         }
+        let bodies = self.items.iter().filter(|item| !item.body_is_hidden).flat_map(|item| &item.body);
+        bodies.for_each(|body| directives.write_markers(source, body, &mut text));
         text
     }
 }

@@ -57,11 +57,11 @@ const X87: &str = "x87 floating point has excess precision";
 impl Settings {
     /// The settings that the flags and the pragmas give to the function at `span`. A pragma in any of its blocks holds
     /// for all of it. `in_function` tells which other pragmas have gone out of scope.
-    pub fn at(source: &Source, dialect: &Dialect, span: &Span, in_function: impl Fn(Offset) -> bool) -> Settings {
+    pub fn at(pragmas: &[&Pragma], dialect: &Dialect, span: &Span, in_function: impl Fn(Offset) -> bool) -> Settings {
         let (mut fenv_access, mut fenv_round, mut contract_off) = (false, false, false);
         let mut options = Settings::default();
         let mut pushed = Vec::new();
-        for pragma in source.pragmas_in(&(0..span.end)) {
+        for pragma in pragmas.iter().take_while(|pragma| pragma.span.start < span.end) {
             let is_inside = span.contains(&pragma.span.start);
             if !is_inside && in_function(pragma.span.start) {
                 continue;

@@ -9,7 +9,7 @@ use crate::liveness::Liveness;
 use crate::lower::Translator;
 use crate::pragmas::{Role, governing, role};
 use crate::rewrite::Region;
-use crate::source::{Offset, Source};
+use crate::source::{Offset, Source, Span};
 use crate::{Accepted, Candidate, Dialect, Refusal};
 
 /// The most statements with loops in one range. Each refusal repeats the work on the rest of a range.
@@ -21,6 +21,8 @@ pub struct Search<'a> {
     dialect: &'a Dialect,
     translator: Translator<'a>,
     compile: &'a mut dyn FnMut(&Candidate) -> Result<Accepted, Refusal>,
+    /// Target regions and device functions, in order. Their loops are OpenMP's, on the host too.
+    device_code: &'a [Span],
     pub regions: Vec<Region>,
     pub remarks: Remarks,
 }
@@ -49,13 +51,31 @@ impl<'a> Search<'a> {
         unit: &'a Unit,
         source: &'a Source,
         dialect: &'a Dialect,
+        device_code: &'a [Span],
         compile: &'a mut dyn FnMut(&Candidate) -> Result<Accepted, Refusal>,
     ) -> Search<'a> {
         let translator = Translator::new(unit, source, dialect);
-        Search { unit, source, dialect, translator, compile, regions: Vec::new(), remarks: Remarks::default() }
+        Search {
+            unit,
+            source,
+            dialect,
+            translator,
+            compile,
+            device_code,
+            regions: Vec::new(),
+            remarks: Remarks::default(),
+        }
+    }
+
+    fn is_device_code(&self, offset: Offset) -> bool {
+        let earlier = &self.device_code[..self.device_code.partition_point(|span| span.start <= offset)];
+        earlier.last().is_some_and(|span| span.contains(&offset))
     }
 
     pub fn function(&mut self, searched: &Searched) {
+        if self.is_device_code(searched.body.start) {
+            return;
+        }
         let found = searched.function.as_ref().map(|&id| &self.unit.functions[id]);
         let obstacle = match found.map(|function| (&function.name, &function.definition)) {
             Ok((name, Some(Ok(definition)))) => {
@@ -75,7 +95,14 @@ impl<'a> Search<'a> {
     }
 
     fn remark(&mut self, loop_start: Offset, failure: &Failure) {
-        self.remarks.stays_on_host(failure.pass, self.source.loc(loop_start), &failure.obstacle, &self.source.files);
+        if !self.is_device_code(loop_start) {
+            self.remarks.stays_on_host(
+                failure.pass,
+                self.source.loc(loop_start),
+                &failure.obstacle,
+                &self.source.files,
+            );
+        }
     }
 
     fn remark_on_all(&mut self, statement: &Stmt, failure: &Failure) {

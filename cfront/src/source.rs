@@ -73,23 +73,48 @@ fn literal_end(text: &[u8], start: usize) -> usize {
     (position + 1).min(text.len())
 }
 
-/// The path in a line marker, from what is between its quotes.
-fn unescape(mut quoted: &[u8]) -> String {
+/// What is between the quotes of a line marker's path, or of a string as libclang spells it.
+pub fn unescape(mut quoted: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::new();
     while !quoted.is_empty() {
         let (byte, length) = match *quoted {
             [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
                 ((high & 7) << 6 | (middle & 7) << 3 | low & 7, 4)
             }
-            [b'\\', b'n', ..] => (b'\n', 2),
-            [b'\\', b't', ..] => (b'\t', 2),
-            [b'\\', escaped, ..] => (escaped, 2),
+            [b'\\', escaped, ..] => {
+                let control = b"abtnvfr".iter().position(|&letter| letter == escaped);
+                (control.map_or(escaped, |position| 7 + position as u8), 2)
+            }
             _ => (quoted[0], 1),
         };
         bytes.push(byte);
         quoted = &quoted[length..];
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    bytes
+}
+
+/// The kind of the token at `start`, or none for a blank or a comment, and its end.
+fn token_at(text: &[u8], start: usize) -> (Option<u8>, usize) {
+    let until = |from: usize, stop: &[u8]| memchr::memmem::find(&text[from..], stop).map(|found| from + found);
+    match text[start..] {
+        [b' ' | b'\t'..=b'\r', ..] => (None, start + 1),
+        [b'/', b'*', ..] => (None, until(start + 2, b"*/").map_or(text.len(), |close| close + 2)),
+        [b'/', b'/', ..] | [b'#', ..] => (None, until(start, b"\n").unwrap_or(text.len())),
+        [b'"' | b'\'', ..] => (Some(LITERAL), literal_end(text, start)),
+        [b'<', b'%', ..] => (Some(b'{'), start + 2),
+        [b'%', b'>', ..] => (Some(b'}'), start + 2),
+        [b'<', b':', ..] => (Some(b'['), start + 2),
+        [b':', b'>', ..] => (Some(b']'), start + 2),
+        [first, ..] if is_word_byte(first) => {
+            let is_number = first.is_ascii_digit();
+            let mut end = start + 1;
+            while end < text.len() && (is_word_byte(text[end]) || is_number && b".'".contains(&text[end])) {
+                end += 1;
+            }
+            (Some(if is_number { LITERAL } else { WORD }), end)
+        }
+        _ => (Some(text[start]), start + 1),
+    }
 }
 
 impl<'t> Source<'t> {
@@ -113,35 +138,14 @@ impl<'t> Source<'t> {
 
     fn scan(&mut self) {
         let text = self.text;
-        let until = |from: usize, stop: &[u8]| memchr::memmem::find(&text[from..], stop).map(|found| from + found);
         let mut file_numbers = FxHashMap::default();
         let (mut start, mut in_system_header) = (0, false);
         while start < text.len() {
-            let (kind, end) = match text[start..] {
-                [b' ' | b'\t'..=b'\r', ..] => (None, start + 1),
-                [b'/', b'*', ..] => (None, until(start + 2, b"*/").map_or(text.len(), |close| close + 2)),
-                [b'/', b'/', ..] => (None, until(start, b"\n").unwrap_or(text.len())),
-                [b'#', ..] => {
-                    let end = until(start, b"\n").unwrap_or(text.len());
-                    let span = start as Offset..end as Offset;
-                    in_system_header = self.directive(span, &mut file_numbers).unwrap_or(in_system_header);
-                    (None, end)
-                }
-                [b'"' | b'\'', ..] => (Some(LITERAL), literal_end(text, start)),
-                [b'<', b'%', ..] => (Some(b'{'), start + 2),
-                [b'%', b'>', ..] => (Some(b'}'), start + 2),
-                [b'<', b':', ..] => (Some(b'['), start + 2),
-                [b':', b'>', ..] => (Some(b']'), start + 2),
-                [first, ..] if is_word_byte(first) => {
-                    let is_number = first.is_ascii_digit();
-                    let mut end = start + 1;
-                    while end < text.len() && (is_word_byte(text[end]) || is_number && b".'".contains(&text[end])) {
-                        end += 1;
-                    }
-                    (Some(if is_number { LITERAL } else { WORD }), end)
-                }
-                _ => (Some(text[start]), start + 1),
-            };
+            let (kind, end) = token_at(text, start);
+            if text[start] == b'#' {
+                let span = start as Offset..end as Offset;
+                in_system_header = self.directive(span, &mut file_numbers).unwrap_or(in_system_header);
+            }
             if let Some(kind) = kind {
                 self.tokens.push(Token { start: start as Offset, end: end as Offset, kind, in_system_header });
             }
@@ -166,13 +170,25 @@ impl<'t> Source<'t> {
         if rest.starts_with(b"\"") {
             let (path, flags) = rest.split_at(literal_end(rest, 0));
             marker.file = *file_numbers.entry(path).or_insert_with(|| {
-                self.files.push(unescape(path[1..].strip_suffix(b"\"").unwrap_or(&path[1..])));
+                let bytes = unescape(path[1..].strip_suffix(b"\"").unwrap_or(&path[1..]));
+                self.files.push(String::from_utf8_lossy(&bytes).into_owned());
                 self.files.len() as u32 - 1
             });
             in_system_header = Some(flags.contains(&b'3'));
         }
         self.markers.push(marker);
         in_system_header
+    }
+
+    /// The tokens of a line that begins with `#`, after that.
+    pub fn tokens_of_directive(&self, line: &Span) -> Vec<Token> {
+        let (mut tokens, mut start) = (Vec::new(), line.start + 1);
+        while start < line.end {
+            let (kind, end) = token_at(&self.text[..line.end as usize], start as usize);
+            tokens.extend(kind.map(|kind| Token { start, end: end as Offset, kind, in_system_header: false }));
+            start = end as Offset;
+        }
+        tokens
     }
 
     fn line_index(&self, offset: Offset) -> u32 {
@@ -201,6 +217,10 @@ impl<'t> Source<'t> {
 
     pub fn token_from(&self, offset: Offset) -> Option<&Token> {
         self.tokens.get(self.token_index(offset))
+    }
+
+    pub fn is_token_start(&self, offset: Offset) -> bool {
+        self.token_from(offset).is_some_and(|token| token.start == offset)
     }
 
     pub fn spelling_from(&self, offset: Offset) -> &'t [u8] {

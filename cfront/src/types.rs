@@ -66,6 +66,14 @@ impl CType {
         matches!(self, CType::Array(..) | CType::Record { .. })
     }
 
+    pub fn is_variable_array(&self) -> bool {
+        matches!(self, CType::Array(_, Length::Variable))
+    }
+
+    pub fn length(&self) -> Option<i64> {
+        if let CType::Array(_, Length::Fixed(length)) = *self { Some(length) } else { None }
+    }
+
     /// What a pointer points to or an array holds.
     pub fn inner(&self) -> Option<&CType> {
         match self {
@@ -132,12 +140,22 @@ impl CType {
     }
 }
 
+/// Where a bit-field lies, counted from the byte that holds its lowest bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BitField {
+    pub shift: i64,
+    pub width: i64,
+    pub is_signed: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Field {
     /// Empty for an anonymous struct or union.
     pub name: String,
     pub offset: i64,
+    /// Of a bit-field: the type that its value is promoted to.
     pub ty: CType,
+    pub bits: Option<BitField>,
 }
 
 /// Where the rewritten text can mention a type.

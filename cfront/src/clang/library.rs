@@ -37,7 +37,7 @@ fn bind(library: &Library) -> Result<Functions, libloading::Error> {
         clang_getCursorType clang_getCursorReferenced clang_getCursorDefinition clang_getCanonicalCursor
         clang_Cursor_getStorageClass clang_Cursor_hasVarDeclGlobalStorage clang_Cursor_getVarDeclInitializer
         clang_getCursorLinkage clang_getCursorVisibility clang_Cursor_isFunctionInlined clang_Cursor_isVariadic
-        clang_Cursor_isBitField clang_Cursor_getOffsetOfField clang_Cursor_isAnonymousRecordDecl
+        clang_getFieldDeclBitWidth clang_Cursor_isBitField clang_Cursor_getOffsetOfField clang_Cursor_isAnonymousRecordDecl
         clang_getEnumConstantDeclValue clang_getEnumDeclIntegerType clang_getCursorResultType
         clang_Cursor_Evaluate clang_EvalResult_getKind clang_EvalResult_getAsLongLong clang_EvalResult_getAsDouble
         clang_EvalResult_dispose

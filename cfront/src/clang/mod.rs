@@ -225,6 +225,10 @@ impl<'u> Cursor<'u> {
         call!(clang_Cursor_isBitField(self.0)) != 0
     }
 
+    pub fn bit_width(self) -> i64 {
+        call!(clang_getFieldDeclBitWidth(self.0)).into()
+    }
+
     /// Whether this struct or union is a member without a name.
     pub fn is_anonymous_member(self) -> bool {
         call!(clang_Cursor_isAnonymousRecordDecl(self.0)) != 0

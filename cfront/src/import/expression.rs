@@ -4,7 +4,7 @@ use clang_sys::*;
 use polygpu_ir::Type;
 
 use super::{Imported, Importer, not_understood};
-use crate::ast::{Expr, ExprKind, Operator, Relation};
+use crate::ast::{Expr, ExprKind, Operator, Place, Relation, Unit, VariableId};
 use crate::clang::{Cursor, Number};
 use crate::source::Offset;
 use crate::types::CType;
@@ -20,7 +20,7 @@ pub fn evaluate(cursor: Cursor, ty: &CType) -> Option<i64> {
 }
 
 /// An implicit conversion has no kind of its own, and no token.
-fn implicitly_converted(cursor: Cursor) -> Option<Cursor> {
+pub fn implicitly_converted(cursor: Cursor) -> Option<Cursor> {
     match (cursor.kind() == CXCursor_UnexposedExpr).then(|| cursor.children())?[..] {
         [operand] if operand.span() == cursor.span() => Some(operand),
         _ => None,
@@ -87,11 +87,15 @@ fn binary_kind(kind: CXBinaryOperatorKind) -> Option<ExprKind> {
 
 impl Expr {
     pub(super) fn new(kind: ExprKind, operands: Vec<Expr>, ty: CType, at: Offset) -> Expr {
-        Expr { kind, operands, ty, at }
+        Expr { kind, operands, ty, at, place: Place::Plain }
     }
 
-    pub(super) fn unsupported(reason: impl Into<String>, operands: Vec<Expr>, ty: CType, at: Offset) -> Expr {
+    pub fn unsupported(reason: impl Into<String>, operands: Vec<Expr>, ty: CType, at: Offset) -> Expr {
         Expr::new(ExprKind::Unsupported(reason.into()), operands, ty, at)
+    }
+
+    pub fn of_variable(variable: VariableId, unit: &Unit, at: Offset) -> Expr {
+        Expr::new(ExprKind::Variable(variable), Vec::new(), unit.variables[variable].ty.clone(), at)
     }
 
     /// Its value as the type `ty`.
@@ -110,20 +114,32 @@ impl Expr {
     }
 }
 
-impl Importer<'_> {
-    pub(super) fn expressions(&mut self, cursors: &[Cursor]) -> Imported<Vec<Expr>> {
+impl<'a> Importer<'a> {
+    pub(super) fn expressions(&mut self, cursors: &[Cursor<'a>]) -> Imported<Vec<Expr>> {
         cursors.iter().map(|&cursor| self.expression(cursor)).collect()
     }
 
-    pub(super) fn expression(&mut self, cursor: Cursor) -> Imported<Expr> {
+    pub(super) fn expression(&mut self, cursor: Cursor<'a>) -> Imported<Expr> {
         self.nested(cursor, |this| match wrapped(cursor) {
             Some(inner) => this.expression(inner),
             None if cursor.ty().kind() == CXType_Dependent => Err(not_understood(cursor.offset())),
-            None => this.operation(cursor),
+            None if this.folds_constants
+                && let ty = this.ctype(cursor.ty())
+                && let Some(bits) = evaluate(cursor, &ty) =>
+            {
+                Ok(Expr::new(ExprKind::Constant(bits), Vec::new(), ty, cursor.offset()))
+            }
+            None => {
+                let mut expr = this.operation(cursor)?;
+                if this.for_device && expr.place == Place::Plain && cursor.ty().canonical().is_volatile() {
+                    expr.place = Place::Volatile;
+                }
+                Ok(expr)
+            }
         })
     }
 
-    fn operation(&mut self, cursor: Cursor) -> Imported<Expr> {
+    fn operation(&mut self, cursor: Cursor<'a>) -> Imported<Expr> {
         let at = cursor.offset();
         // Wherever the type of an array parameter turns up, libclang gives it as it was written. No value is an array,
         // and lvalues take their types from their declarations.
@@ -171,6 +187,7 @@ impl Importer<'_> {
                 let body = self.statement(cursor.children().pop().ok_or(not_understood(at))?)?;
                 Ok(Expr::new(ExprKind::Statements(body.into()), Vec::new(), ty, at))
             }
+            CXCursor_StringLiteral if self.for_device => self.string(cursor),
             CXCursor_StringLiteral => self.unsupported(cursor, "a string literal is not supported", ty),
             _ => {
                 let reason = match self.source.spelling_from(at) {
@@ -182,14 +199,14 @@ impl Importer<'_> {
         }
     }
 
-    pub(super) fn unsupported(&mut self, cursor: Cursor, reason: impl Into<String>, ty: CType) -> Imported<Expr> {
+    pub(super) fn unsupported(&mut self, cursor: Cursor<'a>, reason: impl Into<String>, ty: CType) -> Imported<Expr> {
         let mut operands = cursor.operands();
         // In `a ?: b`, libclang visits `a` three times.
         operands.dedup_by_key(|operand| operand.span());
         Ok(Expr::unsupported(reason, self.expressions(&operands)?, ty, cursor.offset()))
     }
 
-    fn constant(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn constant(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         match (evaluate(cursor, &ty), &ty) {
             (Some(bits), _) => Ok(Expr::new(ExprKind::Constant(bits), Vec::new(), ty, cursor.offset())),
             (None, CType::Unsupported(reason)) => self.unsupported(cursor, reason.to_string(), ty),
@@ -198,7 +215,7 @@ impl Importer<'_> {
     }
 
     /// `sizeof`, `_Alignof` or `offsetof`.
-    fn size(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn size(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let (at, children) = (cursor.offset(), cursor.children());
         if let Some(bits) = evaluate(cursor, &ty) {
             let measured = children.first().map(|child| self.ctype(child.ty()));
@@ -216,22 +233,22 @@ impl Importer<'_> {
         }
     }
 
-    fn reference(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn reference(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let at = cursor.offset();
         let declaration = cursor.referenced().filter(|found| !found.is_invalid()).ok_or(not_understood(at))?;
         match declaration.kind() {
-            CXCursor_VarDecl | CXCursor_ParmDecl => {
-                let variable = self.variable(declaration);
-                Ok(Expr::new(ExprKind::Variable(variable), Vec::new(), self.unit.variables[variable].ty.clone(), at))
-            }
+            CXCursor_VarDecl | CXCursor_ParmDecl => Ok(Expr::of_variable(self.variable(declaration), &self.unit, at)),
             CXCursor_EnumConstantDecl => {
                 Ok(Expr::new(ExprKind::Constant(declaration.enum_value()), Vec::new(), ty, at))
+            }
+            CXCursor_FunctionDecl if self.for_device => {
+                Ok(Expr::new(ExprKind::Function(self.function(declaration)), Vec::new(), ty, at))
             }
             _ => self.unsupported(cursor, format!("the function `{}` is used as a value", declaration.name()), ty),
         }
     }
 
-    fn dereference(&self, cursor: Cursor, pointer: Expr) -> Expr {
+    fn dereference(&self, cursor: Cursor<'a>, pointer: Expr) -> Expr {
         let at = cursor.offset();
         let ty = match &pointer.ty {
             CType::Pointer(_) if cursor.ty().align() < cursor.ty().canonical().align() => {
@@ -243,7 +260,7 @@ impl Importer<'_> {
         Expr::new(ExprKind::Deref, vec![pointer], ty, at)
     }
 
-    fn member(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn member(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let at = cursor.offset();
         let mut base = self.expression(cursor.operands().pop().ok_or(not_understood(at))?)?;
         if let CType::Pointer(target) = &base.ty {
@@ -257,7 +274,10 @@ impl Importer<'_> {
             _ => None,
         };
         Ok(match member {
-            Some(member) => Expr::new(ExprKind::Member(member.offset), vec![base], member.ty, at),
+            Some(member) => Expr {
+                place: member.bits.map_or(Place::Plain, Place::Bits),
+                ..Expr::new(ExprKind::Member(member.offset), vec![base], member.ty, at)
+            },
             None => Expr::unsupported(
                 format!("the struct that holds `{name}` is packed, or not understood"),
                 vec![base],
@@ -267,7 +287,7 @@ impl Importer<'_> {
         })
     }
 
-    fn cast(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn cast(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let mut written = cursor.operands();
         let operand = written.pop().ok_or(not_understood(cursor.offset()))?;
         let lengths = self.lengths(cursor, written, &ty)?;
@@ -278,7 +298,7 @@ impl Importer<'_> {
         Ok(Expr::new(ExprKind::Reshape, std::iter::once(value).chain(lengths).collect(), ty, cursor.offset()))
     }
 
-    fn conversion(&mut self, cursor: Cursor, operand: Cursor, ty: CType) -> Imported<Expr> {
+    fn conversion(&mut self, cursor: Cursor<'a>, operand: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let value = self.expression(operand)?;
         // `DBL_MAX` is a `long double` constant that is cast.
         let is_literal_part = |part: &Expr| match part.kind {
@@ -295,9 +315,12 @@ impl Importer<'_> {
         Ok(value.converted(&ty))
     }
 
-    fn call(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn call(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let operands = cursor.operands();
         let Some(declaration) = operands.first().copied().and_then(direct_callee) else {
+            if self.for_device {
+                return Ok(Expr::new(ExprKind::CallIndirect, self.expressions(&operands)?, ty, cursor.offset()));
+            }
             return self.unsupported(cursor, "a call through a function pointer is not supported", ty);
         };
         let function = self.function(declaration);
@@ -309,9 +332,13 @@ impl Importer<'_> {
         Ok(Expr::new(ExprKind::Call(function), self.expressions(&operands[1..])?, ty, cursor.offset()))
     }
 
-    fn unary(&mut self, cursor: Cursor, ty: CType) -> Imported<Expr> {
+    fn unary(&mut self, cursor: Cursor<'a>, ty: CType) -> Imported<Expr> {
         let at = cursor.offset();
+        // A constant whose address is taken is still an object.
+        let folds_constants = self.folds_constants;
+        self.folds_constants &= cursor.unary_operator() != CXUnaryOperator_AddrOf;
         let operand = self.expression(cursor.operands().pop().ok_or(not_understood(at))?)?;
+        self.folds_constants = folds_constants;
         let kind = match cursor.unary_operator() {
             CXUnaryOperator_Plus => return Ok(operand.converted(&ty)),
             CXUnaryOperator_Deref => return Ok(self.dereference(cursor, operand)),

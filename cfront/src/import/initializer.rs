@@ -12,12 +12,15 @@ use crate::types::{CType, Length};
 /// The aggregates around the part that is initialised next, outermost first, each with the position in it.
 type Position = Vec<(CType, usize)>;
 
-impl Importer<'_> {
-    pub(super) fn initializer(&mut self, cursor: Cursor, ty: &CType) -> Imported<Expr> {
+impl<'a> Importer<'a> {
+    pub(super) fn initializer(&mut self, cursor: Cursor<'a>, ty: &CType) -> Imported<Expr> {
         if cursor.kind() != CXCursor_InitListExpr {
             return Ok(self.expression(cursor)?.converted(ty));
         }
         let list = self.nested(cursor, |this| match cursor.operands()[..] {
+            [only] if only.kind() == CXCursor_StringLiteral && this.ctype(only.ty()) == *ty => {
+                this.expression(only).map(Some)
+            }
             _ if ty.is_aggregate() => this.list(cursor, ty),
             [] => Ok(Some(Expr::new(ExprKind::Constant(0), Vec::new(), ty.clone(), cursor.offset()))),
             [only] => this.initializer(only, ty).map(Some),
@@ -33,7 +36,9 @@ impl Importer<'_> {
                 Some((Step::Element { index: index as i64, stride: element.size()? }, (**element).clone()))
             }
             CType::Record { id, .. } => {
-                self.unit.records[*id].fields.get(index).map(|field| (Step::Field(field.offset), field.ty.clone()))
+                let field = self.unit.records[*id].fields.get(index)?;
+                let step = field.bits.map_or(Step::Field(field.offset), |bits| Step::Bits(field.offset, bits));
+                Some((step, field.ty.clone()))
             }
             _ => None,
         }
@@ -54,7 +59,7 @@ impl Importer<'_> {
     }
 
     /// The position that designators name. Gives none for a range of elements.
-    fn designated(&self, ty: &CType, designators: &[Cursor]) -> Option<Position> {
+    fn designated(&self, ty: &CType, designators: &[Cursor<'a>]) -> Option<Position> {
         let mut position = Position::new();
         for designator in designators {
             let aggregate = if position.is_empty() { ty.clone() } else { self.current(&position)? };
@@ -78,10 +83,10 @@ impl Importer<'_> {
     }
 
     /// Gives none for a list with a range, with too many items, or with an item that overrides another.
-    fn list(&mut self, list: Cursor, ty: &CType) -> Imported<Option<Expr>> {
+    fn list(&mut self, list: Cursor<'a>, ty: &CType) -> Imported<Option<Expr>> {
         let mut position = vec![(ty.clone(), 0)];
         let (mut paths, mut values) = (Vec::new(), Vec::new());
-        let mut covered: Vec<Range<i64>> = Vec::new();
+        let mut covered: Vec<Range<i128>> = Vec::new();
         for mut item in list.operands() {
             if item.kind() == CXCursor_UnexposedExpr && item.ty().kind() == CXType_Void {
                 let children = item.children();
@@ -100,23 +105,19 @@ impl Importer<'_> {
             }
             let path: Vec<Step> =
                 position.iter().filter_map(|(aggregate, index)| Some(self.part(aggregate, *index)?.0)).collect();
-            let start: i64 = path.iter().map(|step| step.offset()).sum();
-            covered.push(start..start + part.size().unwrap_or(0));
+            let start = path.iter().map(|step| i128::from(step.offset()) * 8).sum();
+            covered.push(match path.last() {
+                Some(Step::Bits(_, bits)) => {
+                    start + i128::from(bits.shift)..start + i128::from(bits.shift + bits.width)
+                }
+                _ => start..start + i128::from(part.size().unwrap_or(0)) * 8,
+            });
             values.push(self.initializer(item, &part)?);
             paths.push(path);
             self.advance(&mut position);
         }
-        covered.sort_by_key(|bytes| bytes.start);
+        covered.sort_by_key(|bits| bits.start);
         let is_disjoint = covered.windows(2).all(|pair| pair[0].end <= pair[1].start);
         Ok(is_disjoint.then(|| Expr::new(ExprKind::List(paths), values, ty.clone(), list.offset())))
-    }
-}
-
-impl Step {
-    fn offset(self) -> i64 {
-        match self {
-            Step::Field(offset) => offset,
-            Step::Element { index, stride } => index * stride,
-        }
     }
 }

@@ -1,8 +1,11 @@
 //! Turns libclang's cursors into our own tree, and makes up for what libclang does not tell.
 
+mod construct;
+mod device;
 mod expression;
 mod initializer;
 mod statement;
+mod string;
 mod types;
 
 use clang_sys::*;
@@ -10,9 +13,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ast::{CFunction, Declarator, Definition, FunctionId, Obstacle, Storage, Unit, Variable, VariableId};
 use crate::clang::{Cursor, Identity, ParseError, TranslationUnit};
-use crate::outline::Outline;
+use crate::openmp::{Directive, Directives};
+use crate::outline::{Item, Outline};
 use crate::pragmas::Settings;
-use crate::source::{Offset, Source, Span, WORD};
+use crate::source::{Offset, Pragma, Source, Span, WORD};
 use crate::types::{CType, RecordId, Site};
 use crate::{Dialect, Error};
 
@@ -28,10 +32,27 @@ pub struct Searched {
     pub function: Result<FunctionId, Obstacle>,
 }
 
+/// A function's definition.
+struct Defined<'u> {
+    cursor: Cursor<'u>,
+    body: Cursor<'u>,
+}
+
 struct Importer<'a> {
     source: &'a Source<'a>,
     outline: &'a Outline<'a>,
     dialect: &'a Dialect,
+    directives: &'a Directives,
+    /// This is the import for OpenMP. It keeps directives, and takes what only device code may have.
+    for_device: bool,
+    /// An initialiser of a variable with static storage is being imported.
+    folds_constants: bool,
+    /// The pragmas but for OpenMP's, of which there may be thousands.
+    pragmas: Vec<&'a Pragma>,
+    errors: Vec<ParseError>,
+    /// All declarations of each variable and function at file scope.
+    file_scope: FxHashMap<Identity, Vec<Cursor<'a>>>,
+    declaration_of: FxHashMap<VariableId, Cursor<'a>>,
     unit: Unit,
     variables: FxHashMap<Identity, VariableId>,
     functions: FxHashMap<Identity, FunctionId>,
@@ -46,34 +67,92 @@ struct Importer<'a> {
     depth: usize,
 }
 
-/// Parses the functions that the outline has kept.
-pub fn import(source: &Source, outline: &Outline, dialect: &Dialect) -> Result<(Unit, Vec<Searched>), Error> {
-    let mut importer = Importer {
-        source,
-        outline,
-        dialect,
-        unit: Unit::default(),
-        variables: FxHashMap::default(),
-        functions: FxHashMap::default(),
-        records: FxHashMap::default(),
-        untagged: FxHashMap::default(),
-        function_spans: Vec::new(),
-        declaration_spans: Vec::new(),
-        addressed: addressed_words(source),
-        depth: 0,
-    };
-    let (bodies, problem) = match unit_obstacle(source, dialect) {
-        Some(problem) => (FxHashMap::default(), problem),
-        None => match parse(source, outline, dialect)? {
-            Some(parsed) => (importer.definitions(&parsed), "libclang cannot parse this function".into()),
-            None => (FxHashMap::default(), "libclang cannot parse this file with these flags".into()),
-        },
-    };
-    let searched = outline.searched().iter().map(|body| Searched {
-        body: body.clone(),
-        function: bodies.get(&body.start).copied().ok_or_else(|| Obstacle::new(body.start, problem.clone())),
-    });
-    Ok((importer.unit, searched.collect()))
+/// A file, parsed once and imported for each of its uses.
+pub struct Parsed<'a> {
+    source: &'a Source<'a>,
+    outline: &'a Outline<'a>,
+    directives: &'a Directives,
+    dialect: &'a Dialect,
+    unit: Result<TranslationUnit, String>,
+}
+
+impl<'a> Parsed<'a> {
+    /// Parses the functions that the outline has kept.
+    pub fn new(
+        source: &'a Source,
+        outline: &'a Outline,
+        directives: &'a Directives,
+        dialect: &'a Dialect,
+    ) -> Result<Parsed<'a>, Error> {
+        let unit = match unit_obstacle(source, dialect) {
+            Some(problem) => Err(problem),
+            None => parse(&outline.text_to_parse(source, directives), dialect)?
+                .ok_or_else(|| "libclang cannot parse this file with these flags".into()),
+        };
+        Ok(Parsed { source, outline, directives, dialect, unit })
+    }
+
+    fn importer(&self, for_device: bool) -> Importer<'_> {
+        let Parsed { source, outline, directives, dialect, .. } = *self;
+        Importer {
+            source,
+            outline,
+            dialect,
+            directives,
+            for_device,
+            folds_constants: false,
+            pragmas: source.pragmas.iter().filter(|pragma| !pragma.starts_with(&["omp"])).collect(),
+            errors: self.unit.iter().flat_map(TranslationUnit::errors).collect(),
+            file_scope: FxHashMap::default(),
+            declaration_of: FxHashMap::default(),
+            unit: Unit::default(),
+            variables: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            records: FxHashMap::default(),
+            untagged: FxHashMap::default(),
+            function_spans: Vec::new(),
+            declaration_spans: Vec::new(),
+            addressed: addressed_words(source),
+            depth: 0,
+        }
+    }
+
+    /// The tree in which to look for candidates. It shows no directives.
+    pub fn for_search(&self) -> (Unit, Vec<Searched>) {
+        let mut importer = self.importer(false);
+        let (bodies, problem) = match &self.unit {
+            Ok(parsed) => (importer.definitions(parsed), "libclang cannot parse this function"),
+            Err(problem) => (FxHashMap::default(), problem.as_str()),
+        };
+        let searched = self.outline.searched().iter().map(|body| Searched {
+            body: body.clone(),
+            function: bodies.get(&body.start).copied().ok_or_else(|| Obstacle::new(body.start, problem)),
+        });
+        (importer.unit, searched.collect())
+    }
+
+    /// The tree of the functions with device constructs, and of all that the device needs.
+    pub fn for_device(&self) -> Result<Unit, Vec<Obstacle>> {
+        let mut importer = self.importer(true);
+        let first = self.directives.all().next().map_or(0, |directive| directive.span.start);
+        importer.device_side(self.unit.as_ref().map_err(|problem| vec![Obstacle::new(first, problem)])?)?;
+        let functions = &importer.unit.functions;
+        let definitions =
+            importer.unit.with_constructs.iter().flat_map(|&id| functions[id].definition.iter().flatten());
+        let found: FxHashSet<Offset> = (definitions.flat_map(|definition| definition.body.constructs()))
+            .map(|construct| construct.directive.span.start)
+            .collect();
+        let is_lost = |directive: &&Directive| {
+            let at = directive.span.start;
+            directive.is_for_device() && !found.contains(&at) && !self.outline.hides(at)
+        };
+        let problem = importer.errors.first().map_or("it is outside a function", |error| &error.message);
+        let describe = |lost: &Directive| {
+            Obstacle::new(lost.span.start, format!("this directive is not understood where it stands: {problem}"))
+        };
+        let lost: Vec<Obstacle> = self.directives.all().filter(is_lost).map(describe).collect();
+        if lost.is_empty() { Ok(importer.unit) } else { Err(lost) }
+    }
 }
 
 /// What keeps every loop of the file on the host.
@@ -85,9 +164,8 @@ fn unit_obstacle(source: &Source, dialect: &Dialect) -> Option<String> {
     memchr::memmem::find(source.text, b"scalar_storage_order").map(|_| "the file uses `scalar_storage_order`".into())
 }
 
-fn parse(source: &Source, outline: &Outline, dialect: &Dialect) -> Result<Option<TranslationUnit>, Error> {
-    let text = outline.text_to_parse(source);
-    let parse_as = |standard: &str| TranslationUnit::parse(&text, &dialect.clang_arguments(standard));
+fn parse(text: &[u8], dialect: &Dialect) -> Result<Option<TranslationUnit>, Error> {
+    let parse_as = |standard: &str| TranslationUnit::parse(text, &dialect.clang_arguments(standard));
     if let Some(standard) = dialect.standard() {
         return parse_as(&standard);
     }
@@ -117,60 +195,74 @@ fn addressed_words<'a>(source: &Source<'a>) -> FxHashSet<&'a [u8]> {
     words
 }
 
-impl Importer<'_> {
-    /// Imports every definition. Gives the functions by where their bodies start.
-    fn definitions(&mut self, parsed: &TranslationUnit) -> FxHashMap<Offset, FunctionId> {
-        let mut declared_at: FxHashMap<Identity, Vec<Offset>> = FxHashMap::default();
+impl<'a> Importer<'a> {
+    /// Notes the declarations at file scope. Gives the definitions that calls may rely on.
+    fn top_level(&mut self, parsed: &'a TranslationUnit) -> Vec<Defined<'a>> {
         let mut definitions = Vec::new();
         for cursor in parsed.declarations() {
+            if matches!(cursor.kind(), CXCursor_FunctionDecl | CXCursor_VarDecl) {
+                self.file_scope.entry(cursor.identity()).or_default().push(cursor);
+            }
             match cursor.kind() {
                 CXCursor_FunctionDecl => {
-                    declared_at.entry(cursor.identity()).or_default().push(cursor.offset());
                     if let Some(&body) = cursor.children().last().filter(|last| last.kind() == CXCursor_CompoundStmt) {
                         self.function_spans.push(cursor.span());
-                        definitions.push((cursor, body));
+                        definitions.push(Defined { cursor, body });
                     }
                 }
                 CXCursor_TypedefDecl | CXCursor_VarDecl => self.name_untagged_record(cursor, Site::EndOfFile),
                 _ => {}
             }
         }
-        let errors = parsed.errors();
-        let mut bodies = FxHashMap::default();
-        for (cursor, body) in definitions {
-            let item = self.outline.item_at(body.offset());
-            let declared_at = &declared_at[&cursor.identity()];
-            let replaceable = self.replaceable(cursor, declared_at);
-            if item.body_is_hidden || item.in_system_header && replaceable.is_some() {
-                continue;
-            }
-            let span = cursor.span();
-            let definition = match errors.iter().find(|error| span.contains(&error.at) || error.is_fatal) {
-                Some(error) => {
-                    Err(Obstacle::new(error.at, format!("libclang cannot parse this function: {}", error.message)))
-                }
-                None => self.definition(cursor, body, declared_at),
-            };
-            let function = self.function(cursor);
-            self.unit.functions[function].definition = Some(definition);
-            self.unit.functions[function].replaceable = replaceable;
-            bodies.insert(body.offset(), function);
-        }
-        bodies
+        definitions.retain(|defined| {
+            let item = self.outline.item_at(defined.body.offset());
+            !item.body_is_hidden && (!item.in_system_header || self.replaceable(defined.cursor).is_none())
+        });
+        definitions
     }
 
-    fn function(&mut self, declaration: Cursor) -> FunctionId {
+    /// Imports every definition. Gives the functions by where their bodies start.
+    fn definitions(&mut self, parsed: &'a TranslationUnit) -> FxHashMap<Offset, FunctionId> {
+        self.top_level(parsed).iter().map(|defined| (defined.body.offset(), self.define(defined))).collect()
+    }
+
+    fn define(&mut self, defined: &Defined<'a>) -> FunctionId {
+        let definition = self.check_parsed(&defined.cursor.span()).and_then(|()| self.definition(defined));
+        let function = self.function(defined.cursor);
+        self.unit.functions[function].definition = Some(definition);
+        self.unit.functions[function].replaceable = self.replaceable(defined.cursor);
+        function
+    }
+
+    /// Fails if libclang has found an error in a span.
+    fn check_parsed(&self, span: &Span) -> Imported<()> {
+        let Some(error) = self.errors.iter().find(|error| span.contains(&error.at) || error.is_fatal) else {
+            return Ok(());
+        };
+        let context = if self.for_device { "" } else { "libclang cannot parse this function: " };
+        Err(Obstacle::new(error.at, format!("{context}{}", error.message)))
+    }
+
+    fn function(&mut self, declaration: Cursor<'a>) -> FunctionId {
         *self.functions.entry(declaration.identity()).or_insert_with(|| {
-            self.unit.functions.push(CFunction { name: declaration.name(), definition: None, replaceable: None })
+            let name = declaration.name();
+            let is_from_system =
+                name.starts_with("__builtin_") || self.outline.item_at(declaration.offset()).in_system_header;
+            self.unit.functions.push(CFunction { name, definition: None, replaceable: None, is_from_system })
         })
     }
 
-    fn is_weak_by_pragma(&self, name: &str) -> bool {
-        self.source.pragmas.iter().any(|pragma| pragma.starts_with(&["weak", name]))
+    /// The items at file scope that declare a function.
+    fn items(&self, function: Cursor<'a>) -> impl Iterator<Item = &'a Item<'a>> {
+        self.file_scope[&function.identity()].iter().map(|declaration| self.outline.item_at(declaration.offset()))
     }
 
-    fn replaceable(&self, function: Cursor, declared_at: &[Offset]) -> Option<&'static str> {
-        let has = |name| declared_at.iter().any(|&at| self.outline.item_at(at).has_attribute(self.source, name));
+    fn is_weak_by_pragma(&self, name: &str) -> bool {
+        self.pragmas.iter().any(|pragma| pragma.starts_with(&["weak", name]))
+    }
+
+    fn replaceable(&self, function: Cursor<'a>) -> Option<&'static str> {
+        let has = |name| self.items(function).any(|item| item.has_attribute(self.source, name));
         let is_extern_inline = function.is_inline() && function.storage_class() == CX_SC_Extern;
         let is_exported = function.has_external_linkage() && !function.is_inline();
         if has("weak") || self.is_weak_by_pragma(&function.name()) {
@@ -189,15 +281,25 @@ impl Importer<'_> {
         self.function_spans[..following].last().is_some_and(|span| span.contains(&offset))
     }
 
-    fn definition(&mut self, function: Cursor, body: Cursor, declared_at: &[Offset]) -> Imported<Definition> {
-        let span = function.span();
-        let mut settings = Settings::at(self.source, self.dialect, &span, |offset| self.is_in_function(offset));
-        for item in declared_at.iter().map(|&at| self.outline.item_at(at)) {
+    fn settings(&self, defined: &Defined<'a>) -> Settings {
+        let span = defined.cursor.span();
+        let mut settings = Settings::at(&self.pragmas, self.dialect, &span, |offset| self.is_in_function(offset));
+        for item in self.items(defined.cursor) {
             item.attributes_named(self.source, "optimize").iter().for_each(|options| settings.optimize(options));
             for name in ["target", "target_clones"] {
                 item.attributes_named(self.source, name).iter().for_each(|options| settings.target(options));
             }
         }
+        // The device has its own floating-point environment, and the host compiler's options mean nothing to it.
+        if self.for_device {
+            Settings { forbids_fusing: settings.forbids_fusing, ..Settings::default() }
+        } else {
+            settings
+        }
+    }
+
+    fn definition(&mut self, defined: &Defined<'a>) -> Imported<Definition> {
+        let (&Defined { cursor: function, body }, settings) = (defined, self.settings(defined));
         if let Some(option) = &settings.unknown_option {
             return Err(Obstacle::new(function.offset(), format!("the function is compiled with `{option}`")));
         }
@@ -217,16 +319,17 @@ impl Importer<'_> {
             is_variadic: function.is_variadic() && function.ty().kind() != CXType_FunctionNoProto,
             is_exported: function.has_external_linkage() && !function.is_inline(),
             variables: first_variable..self.unit.variables.len(),
-            span,
+            span: function.span(),
         })
     }
 
-    fn variable(&mut self, declaration: Cursor) -> VariableId {
+    fn variable(&mut self, declaration: Cursor<'a>) -> VariableId {
         if let Some(&known) = self.variables.get(&declaration.identity()) {
             return known;
         }
         let declaration = declaration.definition().unwrap_or(declaration);
-        let attributes: Vec<Cursor> = declaration.children().into_iter().filter(|child| child.is_attribute()).collect();
+        let attributes: Vec<Cursor<'a>> =
+            declaration.children().into_iter().filter(|child| child.is_attribute()).collect();
         let has = |name: &str| {
             let mut words = attributes.iter().flat_map(|attribute| self.source.words_in(&attribute.span()));
             words.any(|word| String::from_utf8_lossy(word).trim_matches('_') == name)
@@ -262,6 +365,7 @@ impl Importer<'_> {
             escapes: has_cleanup || storage == Storage::Global && is_reachable_global,
             loses_track: false,
             name,
+            at: declaration.offset(),
             ty,
             storage,
             is_const,
@@ -270,10 +374,11 @@ impl Importer<'_> {
             has_initializer,
         });
         self.variables.insert(declaration.identity(), variable);
+        self.declaration_of.insert(variable, declaration);
         variable
     }
 
-    fn declarator(&mut self, declaration: Cursor) -> Imported<Declarator> {
+    fn declarator(&mut self, declaration: Cursor<'a>) -> Imported<Declarator> {
         if declaration.is_invalid() {
             return Err(not_understood(declaration.offset()));
         }
@@ -291,7 +396,7 @@ impl Importer<'_> {
     }
 
     /// Runs one level of the recursion over the tree.
-    fn nested<T>(&mut self, cursor: Cursor, import: impl FnOnce(&mut Self) -> Imported<T>) -> Imported<T> {
+    fn nested<T>(&mut self, cursor: Cursor<'a>, import: impl FnOnce(&mut Self) -> Imported<T>) -> Imported<T> {
         if self.depth == MAX_DEPTH {
             return Err(Obstacle::new(cursor.offset(), "the function is nested too deeply"));
         }

@@ -9,9 +9,9 @@ use crate::clang::{Cursor, Number};
 use crate::source::{Offset, Span};
 use crate::types::CType;
 
-impl Importer<'_> {
+impl<'a> Importer<'a> {
     /// A statement that stands alone, such as a loop's body.
-    pub(super) fn statement(&mut self, cursor: Cursor) -> Imported<Stmt> {
+    pub(super) fn statement(&mut self, cursor: Cursor<'a>) -> Imported<Stmt> {
         let mut statements = Vec::new();
         self.append_statement(cursor, &mut statements)?;
         if statements.len() == 1 {
@@ -22,11 +22,11 @@ impl Importer<'_> {
     }
 
     /// Appends the statement's labels, then the statement.
-    fn append_statement(&mut self, mut cursor: Cursor, statements: &mut Vec<Stmt>) -> Imported<()> {
+    fn append_statement(&mut self, mut cursor: Cursor<'a>, statements: &mut Vec<Stmt>) -> Imported<()> {
         while matches!(cursor.kind(), CXCursor_LabelStmt | CXCursor_CaseStmt | CXCursor_DefaultStmt) {
             let (start, mut children) = (cursor.offset(), cursor.children());
             let marked = children.pop().ok_or(not_understood(start))?;
-            let value = |bound: Option<&Cursor>| match bound.and_then(|bound| bound.evaluate()) {
+            let value = |bound: Option<&Cursor<'a>>| match bound.and_then(|bound| bound.evaluate()) {
                 Some(Number::Integer(value)) => Ok(value),
                 _ => Err(not_understood(start)),
             };
@@ -38,17 +38,30 @@ impl Importer<'_> {
             statements.push(Stmt::new(kind, start..start + 1));
             cursor = marked;
         }
-        statements.push(self.nested(cursor, |this| this.unlabelled(cursor))?);
-        Ok(())
+        self.nested(cursor, |this| {
+            let statement = match this.marked(cursor) {
+                None => this.unlabelled(cursor)?,
+                Some(directive) if this.for_device => this.construct(cursor, directive, Self::statement)?,
+                Some(directive) if directive.stands_alone() => {
+                    Stmt::new(StmtKind::Block(Vec::new()), directive.span.clone())
+                }
+                Some(directive) => {
+                    let governed = cursor.children().pop().ok_or(not_understood(directive.span.start))?;
+                    return this.append_statement(governed, statements);
+                }
+            };
+            statements.push(statement);
+            Ok(())
+        })
     }
 
     /// The end of the `;` that must follow `offset`.
-    fn semicolon_after(&self, offset: Offset) -> Imported<Offset> {
+    pub(super) fn semicolon_after(&self, offset: Offset) -> Imported<Offset> {
         let semicolon = self.source.token_from(offset).filter(|token| token.kind == b';');
         semicolon.map(|token| token.end).ok_or(not_understood(offset))
     }
 
-    fn unlabelled(&mut self, cursor: Cursor) -> Imported<Stmt> {
+    fn unlabelled(&mut self, cursor: Cursor<'a>) -> Imported<Stmt> {
         let Span { start, end } = cursor.span();
         let ending = |kind, end| Ok(Stmt::new(kind, start..end));
         if cursor.is_expression() {
@@ -104,11 +117,13 @@ impl Importer<'_> {
         ending(simple, self.semicolon_after(end)?)
     }
 
-    fn block(&mut self, children: &[Cursor], span: Span) -> Imported<StmtKind> {
+    fn block(&mut self, children: &[Cursor<'a>], span: Span) -> Imported<StmtKind> {
         let mut statements: Vec<Stmt> = Vec::new();
         let mut covered = self.source.token_from(span.start).map_or(span.start, |brace| brace.end);
         for &child in children {
-            if child.kind() == CXCursor_DeclStmt {
+            if !self.for_device && self.marked(child).is_some_and(|directive| directive.stands_alone()) {
+                continue;
+            } else if child.kind() == CXCursor_DeclStmt {
                 self.declaration_spans.push(child.span());
             }
             let first = statements.len();
@@ -125,7 +140,7 @@ impl Importer<'_> {
         }
     }
 
-    fn declaration(&mut self, children: &[Cursor]) -> Imported<StmtKind> {
+    fn declaration(&mut self, children: &[Cursor<'a>]) -> Imported<StmtKind> {
         let (mut variables, mut lengths) = (Vec::new(), Vec::new());
         for &child in children {
             if matches!(child.kind(), CXCursor_VarDecl | CXCursor_TypedefDecl)
@@ -171,8 +186,8 @@ impl Importer<'_> {
     fn loop_(
         &mut self,
         keyword: Offset,
-        [start, condition, step]: [Option<Cursor>; 3],
-        body: Cursor,
+        [start, condition, step]: [Option<Cursor<'a>>; 3],
+        body: Cursor<'a>,
     ) -> Imported<Stmt> {
         let parts = Loop {
             start: start.map(|start| self.statement(start)).transpose()?,

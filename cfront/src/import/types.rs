@@ -4,9 +4,9 @@ use clang_sys::*;
 use polygpu_ir::Type;
 
 use super::{Imported, Importer};
-use crate::ast::{Expr, ExprKind};
+use crate::ast::Expr;
 use crate::clang::{ClangType, Cursor};
-use crate::types::{CType, Field, Length, Record, Site};
+use crate::types::{BitField, CType, Field, Length, Record, Site};
 
 fn unsupported(reason: impl AsRef<str>) -> CType {
     CType::Unsupported(reason.as_ref().into())
@@ -21,10 +21,10 @@ pub fn is_variably_modified(ty: ClangType) -> bool {
     levels(ty.canonical()).any(|level| level.kind() == CXType_VariableArray)
 }
 
-impl Importer<'_> {
-    pub(super) fn ctype(&mut self, written: ClangType) -> CType {
+impl<'a> Importer<'a> {
+    pub(super) fn ctype(&mut self, written: ClangType<'a>) -> CType {
         let ty = written.canonical();
-        if ty.is_volatile() {
+        if ty.is_volatile() && !self.for_device {
             return unsupported("a volatile access must happen on the host");
         }
         let int = |signed| {
@@ -51,7 +51,7 @@ impl Importer<'_> {
         known.unwrap_or_else(|| unsupported(format!("the type `{}` is not supported", written.name())))
     }
 
-    fn record(&mut self, ty: ClangType) -> Option<CType> {
+    fn record(&mut self, ty: ClangType<'a>) -> Option<CType> {
         let (size, align, declaration) = (ty.size()?, ty.align()?, ty.declaration());
         if declaration.is_invalid() {
             return None;
@@ -76,28 +76,38 @@ impl Importer<'_> {
     }
 
     /// Gives none for the unnamed bit-fields that pad.
-    fn field(&mut self, field: Cursor, record_align: i64) -> Option<Field> {
+    fn field(&mut self, field: Cursor<'a>, record_align: i64) -> Option<Field> {
         let name = if is_anonymous(field) { String::new() } else { field.name() };
         let offset = field.field_offset_in_bits() / 8;
         let ty = match self.ctype(field.ty()) {
             _ if field.is_bit_field() && name.is_empty() => return None,
+            ty if field.is_bit_field() && self.for_device => {
+                let (shift, width) = (field.field_offset_in_bits() % 8, field.bit_width());
+                let bits = Some(BitField { shift, width, is_signed: ty.is_signed() });
+                return Some(Field {
+                    name,
+                    offset,
+                    ty: if width < 32 && ty != CType::Bool { CType::INT } else { ty },
+                    bits,
+                });
+            }
             _ if field.is_bit_field() => unsupported(format!("`{name}` is a bit-field")),
             ty if offset % ty.align() != 0 || record_align < ty.align() => {
                 unsupported(format!("the packed member `{name}` may be misaligned"))
             }
             ty => ty,
         };
-        Some(Field { name, offset, ty })
+        Some(Field { name, offset, ty, bits: None })
     }
 
     /// libclang makes up names for records that have no tag, so this looks at the text.
-    fn tag(&self, record: Cursor) -> Option<String> {
+    fn tag(&self, record: Cursor<'a>) -> Option<String> {
         let word = self.source.spelling_from(record.offset());
         (!matches!(word, b"struct" | b"union")).then(|| String::from_utf8_lossy(word).into_owned())
     }
 
     /// Where the name that `declaration` declares can be used.
-    pub(super) fn site(&self, declaration: Cursor) -> Option<Site> {
+    pub(super) fn site(&self, declaration: Cursor<'a>) -> Option<Site> {
         let at = declaration.offset();
         if !self.is_in_function(at) {
             return Some(Site::EndOfFile);
@@ -106,7 +116,7 @@ impl Importer<'_> {
     }
 
     /// If a typedef or variable leads to a record that has no tag, remembers that way to name it.
-    pub(super) fn name_untagged_record(&mut self, declaration: Cursor, site: Site) {
+    pub(super) fn name_untagged_record(&mut self, declaration: Cursor<'a>, site: Site) {
         let name = declaration.name();
         let object = if declaration.kind() == CXCursor_TypedefDecl { format!("(*({name} *)0)") } else { name };
         self.name_through(object, declaration.ty(), site);
@@ -130,7 +140,12 @@ impl Importer<'_> {
     }
 
     /// The lengths of the variable levels of `ty`, from the expressions that are `written` in a declaration or cast.
-    pub(super) fn lengths(&mut self, owner: Cursor, mut written: Vec<Cursor>, ty: &CType) -> Imported<Vec<Expr>> {
+    pub(super) fn lengths(
+        &mut self,
+        owner: Cursor<'a>,
+        mut written: Vec<Cursor<'a>>,
+        ty: &CType,
+    ) -> Imported<Vec<Expr>> {
         if !is_variably_modified(owner.ty()) {
             return Ok(Vec::new());
         }
@@ -142,13 +157,9 @@ impl Importer<'_> {
         let variable = levels.iter().filter(|level| level.kind() == CXType_VariableArray).count();
         // The outermost length of a parameter is evaluated, and is no part of its type.
         let dropped = usize::from(owner.kind() == CXCursor_ParmDecl && owner.ty().kind() == CXType_VariableArray);
-        let has_effects = |expr: &Expr| {
-            expr.target().is_some()
-                || matches!(expr.kind, ExprKind::Call(_) | ExprKind::Statements(_) | ExprKind::Unsupported(_))
-        };
         if levels.len() != lengths.len()
             || variable != ty.variable_levels() + dropped
-            || lengths.iter().flat_map(Expr::walk).any(has_effects)
+            || lengths.iter().any(Expr::has_effects)
         {
             let reason = "the length of a variable-length array is not plainly written in its declaration";
             return Ok(vec![Expr::unsupported(reason, lengths, CType::LONG, owner.offset())]);

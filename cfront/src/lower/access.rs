@@ -51,7 +51,8 @@ impl Lowering<'_, '_> {
 
     /// Notes an access to an lvalue. One to an aggregate counts as one to bytes, which may be anything.
     pub(super) fn log(&mut self, object: &Expr, writes: bool) {
-        if matches!(object.kind, ExprKind::Variable(_) | ExprKind::Member(_) | ExprKind::Deref) {
+        // Device code need not follow the host compiler's order.
+        if object.is_lvalue() && !self.is_on_device() {
             let ty = object.ty.scalar().unwrap_or(Type::I8);
             self.accesses.push(Access { root: self.object_root(object), ty, writes, in_call: false });
         }

@@ -73,7 +73,7 @@ impl Lowering<'_, '_> {
         };
         let dialect = self.translator.dialect;
         let flags = match op {
-            Binary::Add | Binary::Sub | Binary::Mul if is_signed && dialect.trapv => {
+            Binary::Add | Binary::Sub | Binary::Mul if is_signed && dialect.trapv && !self.is_on_device() => {
                 return Err(Obstacle::new(at, "signed arithmetic may trap under `-ftrapv`"));
             }
             Binary::Add | Binary::Sub | Binary::Mul if is_signed && !dialect.wrapv => Flags::NO_WRAP,
@@ -123,7 +123,13 @@ impl Lowering<'_, '_> {
 
     /// Compares two values of the type `ty`.
     pub(super) fn compare(&mut self, relation: Relation, ty: &CType, [left, right]: [Value; 2], at: Offset) -> Value {
-        let (float, signed, unsigned) = match relation {
+        self.at(at).compare(relation.on(ty), left, right)
+    }
+}
+
+impl Relation {
+    pub(super) fn on(self, ty: &CType) -> Compare {
+        let (float, signed, unsigned) = match self {
             Relation::Equal => (Compare::FEq, Compare::Eq, Compare::Eq),
             Relation::NotEqual => (Compare::FNe, Compare::Ne, Compare::Ne),
             Relation::Less => (Compare::FLt, Compare::SLt, Compare::ULt),
@@ -131,11 +137,11 @@ impl Lowering<'_, '_> {
             Relation::Greater => (Compare::FGt, Compare::SGt, Compare::UGt),
             Relation::GreaterOrEqual => (Compare::FGe, Compare::SGe, Compare::UGe),
         };
-        self.at(at).compare(by_kind(ty, float, signed, unsigned), left, right)
+        by_kind(ty, float, signed, unsigned)
     }
 }
 
-fn by_kind<T>(ty: &CType, float: T, signed: T, unsigned: T) -> T {
+pub(super) fn by_kind<T>(ty: &CType, float: T, signed: T, unsigned: T) -> T {
     match ty {
         CType::Float(_) => float,
         CType::Int { signed: true, .. } => signed,

@@ -57,11 +57,7 @@ impl<'a> Translator<'a> {
         function.loc = self.source.loc(definition.span.start);
         let mut lowering = Lowering::new(self, definition, &mut function);
         lowering.refuse_parallel_pragmas(&definition.span)?;
-        lowering.receive_parameters()?;
-        lowering.statement(&definition.body)?;
-        if !lowering.has_ended() {
-            lowering.return_(None, definition.span.end - 1)?;
-        }
+        lowering.function_body()?;
         let mut replacements = ValueMap::default();
         let free = std::mem::take(&mut lowering.free);
         for (&global, free) in &free {
@@ -107,6 +103,12 @@ impl<'a> Lowering<'_, 'a> {
         value
     }
 
+    pub(super) fn function_body(&mut self) -> Lowered<()> {
+        self.receive_parameters()?;
+        self.statement(&self.definition.body)?;
+        if self.has_ended() { Ok(()) } else { self.return_(None, self.definition.span.end - 1) }
+    }
+
     fn receive_parameters(&mut self) -> Lowered<()> {
         let Definition { result, parameters, span, .. } = self.definition;
         self.returns = match result {
@@ -138,11 +140,7 @@ impl<'a> Lowering<'_, 'a> {
                 Err(Obstacle::new(obstacle.at, format!("{}, in `{}`", obstacle.message, function.name)))
             }
             (Some(Ok(definition)), _) if definition.is_variadic => refuse("has a variable number of arguments"),
-            (Some(Ok(definition)), _)
-                if definition.parameters.len() != call.operands.len() || definition.result != call.ty =>
-            {
-                refuse("does not match its definition")
-            }
+            (Some(Ok(definition)), _) if !definition.fits(call) => refuse("does not match its definition"),
             (Some(Ok(definition)), _) => Ok(definition),
         }
     }
@@ -153,7 +151,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         let (at, definition) = (call.at, self.callable(id, call)?);
         let callee = self.translator.callee(id, definition, at)?;
-        if callee.has_loop && self.loop_depth == 0 && matches!(self.returns, Returns::Never) {
+        if callee.has_loop && self.loop_depth == 0 && self.is_range() {
             return Err(Obstacle::new(
                 at,
                 format!("the loops of `{}` are considered on their own", callee.function.name),
@@ -184,7 +182,7 @@ impl<'a> Lowering<'_, 'a> {
         Ok(result.or(results.first().copied()))
     }
 
-    fn argument(&mut self, argument: &Expr, ty: &CType) -> Lowered<Value> {
+    pub(super) fn argument(&mut self, argument: &Expr, ty: &CType) -> Lowered<Value> {
         if !ty.is_aggregate() || argument.ty != *ty {
             return self.value_as(argument, ty);
         }

@@ -1,11 +1,11 @@
 //! Expressions: for their value, their truth or only their effects.
 
-use polygpu_ir::{Cast, Type, Unary, Value};
+use polygpu_ir::{Atomic, Cast, Type, Unary, Value};
 
 use super::access::Root;
 use super::memory::Shaped;
 use super::{Lowered, Lowering, unusable};
-use crate::ast::{Expr, ExprKind, Obstacle, Operator, Relation, Stmt, StmtKind};
+use crate::ast::{Expr, ExprKind, Obstacle, Operator, Place, Relation, Stmt, StmtKind};
 use crate::types::CType;
 
 impl Lowering<'_, '_> {
@@ -13,6 +13,8 @@ impl Lowering<'_, '_> {
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Lowered<Option<Value>> {
         let at = expr.at;
         match (&expr.kind, &expr.operands[..]) {
+            _ if let Some(value) = self.evaluated.get(expr) => Ok(Some(value)),
+            (ExprKind::Call(_) | ExprKind::CallIndirect, _) if self.is_on_device() => self.device_call(expr),
             (ExprKind::Unsupported(reason), _) => Err(Obstacle::new(at, reason)),
             (&ExprKind::Call(callee), _) => self.call(callee, expr),
             (ExprKind::Statements(body), _) => self.statement_expression(body, expr),
@@ -27,9 +29,10 @@ impl Lowering<'_, '_> {
             (ExprKind::Assign, [target, source]) if target.ty.is_aggregate() => {
                 self.assign_record(target, source).map(Some)
             }
-            (ExprKind::Variable(_) | ExprKind::Deref | ExprKind::Member(_) | ExprKind::Literal, _)
-                if expr.ty.is_aggregate() =>
-            {
+            (
+                ExprKind::Variable(_) | ExprKind::Deref | ExprKind::Member(_) | ExprKind::Literal | ExprKind::String(_),
+                _,
+            ) if expr.ty.is_aggregate() => {
                 self.log(expr, false);
                 self.address(expr).map(Some)
             }
@@ -56,12 +59,24 @@ impl Lowering<'_, '_> {
     fn load(&mut self, object: &Expr, address: Value) -> Lowered<Value> {
         let ty = self.scalar(&object.ty, object.at)?;
         self.log(object, false);
-        Ok(self.at(object.at).load(ty, address))
+        let builder = self.at(object.at);
+        Ok(match object.place {
+            Place::Plain => builder.load(ty, address),
+            Place::Volatile => builder.atomic(Atomic::Load, ty, &[address]),
+            Place::Bits(bits) => bits.load(builder, ty, address),
+        })
     }
 
-    fn store(&mut self, object: &Expr, address: Value, value: Value) {
+    /// Gives the value that the object then has.
+    pub(super) fn store(&mut self, object: &Expr, address: Value, value: Value) -> Value {
         self.log(object, true);
-        self.at(object.at).store(address, value);
+        let builder = self.at(object.at);
+        match object.place {
+            Place::Plain => builder.store(address, value),
+            Place::Volatile => return builder.atomic(Atomic::Store, builder.ty(value), &[address, value]),
+            Place::Bits(bits) => return bits.store(builder, address, value),
+        }
+        value
     }
 
     fn scalar_operation(&mut self, expr: &Expr) -> Lowered<Value> {
@@ -110,8 +125,7 @@ impl Lowering<'_, '_> {
                 let value = self.value(source)?;
                 let address = self.unsequenced(start, at, |this| this.address(target))?;
                 let value = self.convert(value, &source.ty, &target.ty, at)?;
-                self.store(target, address, value);
-                Ok(value)
+                Ok(self.store(target, address, value))
             }
             (&ExprKind::Update { operator, gives_old_value }, [target, operand]) => {
                 let right = self.value(operand)?;
@@ -120,7 +134,7 @@ impl Lowering<'_, '_> {
                     Ok((address, this.load(target, address)?))
                 })?;
                 let new = self.operate(operator, [(target, old), (operand, right)], &target.ty, at)?;
-                self.store(target, address, new);
+                let new = self.store(target, address, new);
                 Ok(if gives_old_value { old } else { new })
             }
             _ => Err(unusable(&expr.ty, at)),
@@ -146,7 +160,9 @@ impl Lowering<'_, '_> {
     /// Whether a scalar is not zero, as a `bool`.
     pub(super) fn truth(&mut self, expr: &Expr) -> Lowered<Value> {
         let at = expr.at;
-        if let Some(truth) = self.library_truth(expr)? {
+        if let Some(value) = self.evaluated.get(expr) {
+            return Ok(self.is_nonzero(value, at));
+        } else if let Some(truth) = self.library_truth(expr)? {
             return Ok(truth);
         }
         match (&expr.kind, &expr.operands[..]) {
@@ -202,8 +218,7 @@ impl Lowering<'_, '_> {
             Root::Variable(variable) => !self.locals.contains_key(&variable),
             _ => matches!(object.kind, ExprKind::Deref | ExprKind::Member(_)),
         };
-        let is_range = matches!(self.returns, super::Returns::Never);
-        self.copy(to, from, &target.ty, is_range && is_in_memory(target) && is_in_memory(source), target.at)?;
+        self.copy(to, from, &target.ty, self.is_range() && is_in_memory(target) && is_in_memory(source), target.at)?;
         Ok(to)
     }
 

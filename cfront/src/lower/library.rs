@@ -37,7 +37,8 @@ impl<'a> Lowering<'_, 'a> {
     fn library_name(&self, expr: &Expr) -> Option<&'a str> {
         let ExprKind::Call(callee) = expr.kind else { return None };
         let (function, dialect) = (&self.unit.functions[callee], self.translator.dialect);
-        let is_builtin = !dialect.no_builtin && !dialect.no_builtin_names.contains(&function.name);
+        let is_builtin =
+            !dialect.no_builtin && !dialect.no_builtin_names.contains(&function.name) || self.is_on_device();
         let plain = Some(function.name.as_str()).filter(|name| is_builtin && is_standard(name));
         let name = function.name.strip_prefix("__builtin_").or(plain);
         name.filter(|_| function.definition.is_none() && function.replaceable.is_none())
@@ -165,7 +166,7 @@ impl<'a> Lowering<'_, 'a> {
             (_, Some(Math::Pow)) if let Some(power) = self.exact_power(values[0], call)? => power,
             (_, Some(function)) => {
                 let result = self.at(at).math(function, &values);
-                let sets_errno = self.translator.dialect.math_errno && may_set_errno(function);
+                let sets_errno = self.translator.dialect.math_errno && !self.is_on_device() && may_set_errno(function);
                 self.builder.flagged(result, if sets_errno { Flags::ERRNO } else { Flags::empty() })
             }
             (None, None) => self.at(at).fma(values[0], values[1], values[2]),

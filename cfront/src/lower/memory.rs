@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use polygpu_ir::{Binary, Builder, Compare, Flags, Op, Space, Type, Value};
 
 use super::access::{Access, Root};
-use super::{Free, Lowered, Lowering, Returns, unusable};
+use super::{Free, Lowered, Lowering, unusable};
 use crate::ast::{Declarator, Expr, ExprKind, Obstacle, Step, Storage, VariableId};
 use crate::source::Offset;
 use crate::types::{CType, Length};
@@ -25,7 +25,7 @@ const MAX_UNROLLED: i64 = 16;
 
 impl Lowering<'_, '_> {
     /// A value that no block defines yet.
-    fn stand_in(&mut self, ty: Type) -> Value {
+    pub(super) fn stand_in(&mut self, ty: Type) -> Value {
         let inst = self.builder.function.create(Op::Const(0), &[], &[ty], self.builder.loc);
         self.builder.function[inst].results[0]
     }
@@ -34,14 +34,20 @@ impl Lowering<'_, '_> {
     pub(super) fn variable_address(&mut self, variable: VariableId, named_at: Option<Offset>) -> Value {
         if let Some(&address) = self.locals.get(&variable) {
             return address;
+        } else if self.is_static_here(variable) {
+            return self.static_address(variable);
         }
+        self.free_variable(variable, named_at).address
+    }
+
+    fn free_variable(&mut self, variable: VariableId, named_at: Option<Offset>) -> &mut Free {
         let mut free = self.free.remove(&variable).unwrap_or_else(|| Free {
             address: self.stand_in(Type::PTR),
             named_at,
             sizes: BTreeMap::new(),
         });
         free.named_at = free.named_at.or(named_at);
-        self.free.entry(variable).or_insert(free).address
+        self.free.entry(variable).or_insert(free)
     }
 
     pub(super) fn name(&mut self, value: Value, variable: VariableId) {
@@ -51,7 +57,7 @@ impl Lowering<'_, '_> {
     /// Notes that the IR depends on the size and members of `ty`.
     pub(super) fn rely_on(&mut self, ty: &CType, at: Offset) -> Lowered<()> {
         if let &CType::Record { id, .. } = ty.element() {
-            if self.unit.records[id].spelling.is_none() {
+            if self.unit.records[id].spelling.is_none() && !self.is_on_device() {
                 return Err(Obstacle::new(at, "this struct or union has no name by which to check its layout"));
             }
             self.records.insert(id);
@@ -95,8 +101,30 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn declare(&mut self, declarator: &Declarator) -> Lowered<()> {
+        let variable = &self.unit.variables[declarator.variable];
+        if self.is_on_device() && !variable.is_automatic() {
+            return Ok(());
+        } else if self.is_on_device() && variable.ty.is_variable_array() {
+            return self.declare_variable_array(declarator);
+        }
         let address = self.reserve(declarator)?;
         self.measure_variable(declarator)?;
+        declarator.initializer.as_ref().map_or(Ok(()), |initializer| self.initialize(address, initializer))
+    }
+
+    fn declare_variable_array(&mut self, declarator: &Declarator) -> Lowered<()> {
+        let (id, at) = (declarator.variable, declarator.at);
+        let variable = &self.unit.variables[id];
+        self.measure_variable(declarator)?;
+        let bytes = self.size(&variable.ty, &Expr::of_variable(id, self.unit, at))?;
+        // A length that is a `const` variable makes an array variable in name only.
+        let arrays = variable.ty.levels().take_while(|level| level.is_variable_array()).count();
+        let mut lengths = declarator.lengths.iter().take(arrays).map(|length| length.widened_integer(self.unit));
+        let known = variable.ty.levels().nth(arrays).and_then(CType::size);
+        let known = known.and_then(|size| lengths.try_fold(size, |bytes, length| bytes.checked_mul(length?)));
+        let address = self.room(&variable.name, &variable.ty, bytes, known, at)?;
+        self.name(address, id);
+        self.locals.insert(id, address);
         declarator.initializer.as_ref().map_or(Ok(()), |initializer| self.initialize(address, initializer))
     }
 
@@ -135,10 +163,13 @@ impl Lowering<'_, '_> {
         }
         let level = ty.variable_levels();
         let size = match expr.kind {
-            ExprKind::Variable(variable) if !self.locals.contains_key(&variable) => {
-                self.free_size(variable, level, expr.at)
-            }
-            ExprKind::Variable(variable) => self.sizes.get(&(Shaped::Variable(variable), level)).copied(),
+            ExprKind::Variable(variable) => match self.sizes.get(&(Shaped::Variable(variable), level)) {
+                // On the device, a local that has not been measured is a private copy.
+                None if !self.locals.contains_key(&variable) || self.is_on_device() => {
+                    self.free_size(variable, level, expr.at)
+                }
+                measured => measured.copied(),
+            },
             ExprKind::Reshape => self.sizes.get(&(Shaped::Cast(expr.at), level)).copied(),
             ExprKind::Deref
             | ExprKind::AddressOf
@@ -158,9 +189,8 @@ impl Lowering<'_, '_> {
         if ty.levels().take(ty.depth_of_variable_level(level)).skip(1).any(CType::is_pointer) {
             return None;
         }
-        self.variable_address(variable, Some(at));
-        let stand_in = self.stand_in(Type::I64);
-        Some(*self.free.get_mut(&variable)?.sizes.entry(level).or_insert(stand_in))
+        let (stand_in, named_at) = (self.stand_in(Type::I64), (!self.is_on_device()).then_some(at));
+        Some(*self.free_variable(variable, named_at).sizes.entry(level).or_insert(stand_in))
     }
 
     /// The address of an lvalue, or of a temporary that holds a struct's value.
@@ -168,6 +198,10 @@ impl Lowering<'_, '_> {
         let at = object.at;
         let address = match (&object.kind, &object.operands[..]) {
             (&ExprKind::Variable(variable), _) => self.variable_address(variable, Some(at)),
+            (&ExprKind::Function(function), _) => return self.function_address(function, at),
+            (ExprKind::String(bytes), _) => self.string_address(bytes),
+            // On the device it may be a function.
+            (ExprKind::Deref, [pointer]) if self.is_on_device() => return self.value(pointer),
             (ExprKind::Deref, [pointer]) => self.value(pointer)?,
             (&ExprKind::Member(offset), [record]) => {
                 let base = self.address(record)?;
@@ -187,7 +221,7 @@ impl Lowering<'_, '_> {
     /// `&object`, or an array that decays.
     pub(super) fn take_address(&mut self, object: &Expr) -> Lowered<Value> {
         // The braces of the rewrite would end its life early.
-        let outlives = matches!(self.returns, Returns::Never) && self.nesting == 0;
+        let outlives = self.is_range() && self.nesting == 0;
         if outlives && object.walk().any(|part| matches!(part.kind, ExprKind::Literal)) {
             return Err(Obstacle::new(object.at, "this compound literal lives on after the loops"));
         }
@@ -214,7 +248,12 @@ impl Lowering<'_, '_> {
                 let start = self.accesses.len();
                 for (path, part) in paths.iter().zip(&expr.operands) {
                     let address = path.iter().fold(target, |address, &step| take_step(self.at(part.at), address, step));
-                    self.unsequenced(start, expr.at, |this| this.initialize(address, part))?;
+                    if let Some(Step::Bits(_, bits)) = path.last() {
+                        let value = self.value(part)?;
+                        bits.store(self.at(part.at), address, value);
+                    } else {
+                        self.unsequenced(start, expr.at, |this| this.initialize(address, part))?;
+                    }
                 }
             }
             _ if expr.ty.is_aggregate() => {
@@ -232,6 +271,7 @@ impl Lowering<'_, '_> {
 
     fn bytes_without_padding(&self, ty: &CType) -> Option<i64> {
         match ty {
+            CType::Record { id, .. } if self.unit.records[*id].fields.iter().any(|field| field.bits.is_some()) => None,
             CType::Record { id, .. } if !self.unit.records[*id].is_union => {
                 self.unit.records[*id].fields.iter().map(|field| field.ty.size()).sum()
             }
@@ -286,11 +326,13 @@ impl Lowering<'_, '_> {
             }
             &CType::Record { id, size, align } => {
                 let record = &self.unit.records[id];
-                if let Some(field) =
-                    record.fields.iter().find(|field| matches!(field.ty.element(), CType::Unsupported(_)))
-                {
+                let unsupported =
+                    record.fields.iter().find(|field| matches!(field.ty.element(), CType::Unsupported(_)));
+                if let Some(field) = unsupported.filter(|_| !self.is_on_device()) {
                     return Err(unusable(&field.ty, at));
                 }
+                let is_opaque =
+                    record.is_union || unsupported.is_some() || record.fields.iter().any(|field| field.bits.is_some());
                 let integers = |this: &mut Self, from: i64, to: i64| {
                     let fits = |ty: &Type| [from, to, align].iter().all(|bytes| bytes % i64::from(ty.bytes()) == 0);
                     let ty = [Type::I64, Type::I32, Type::I16].into_iter().find(fits).unwrap_or(Type::I8);
@@ -302,14 +344,14 @@ impl Lowering<'_, '_> {
                     }
                 };
                 let mut end = 0;
-                for field in record.fields.iter().filter(|_| !record.is_union) {
+                for field in record.fields.iter().filter(|_| !is_opaque) {
                     if with_padding {
                         integers(self, end, field.offset)?;
                     }
                     part(self, &field.ty, Step::Field(field.offset))?;
                     end = field.offset + field.ty.size().unwrap_or(0);
                 }
-                if with_padding || record.is_union { integers(self, end, size) } else { Ok(()) }
+                if with_padding || is_opaque { integers(self, end, size) } else { Ok(()) }
             }
             _ => {
                 let scalar = ty.scalar().ok_or_else(|| unusable(ty, at))?;
@@ -322,7 +364,7 @@ impl Lowering<'_, '_> {
 
 fn take_step(builder: &mut Builder, address: Value, step: Step) -> Value {
     match step {
-        Step::Field(offset) => builder.field(address, offset),
+        Step::Field(offset) | Step::Bits(offset, _) => builder.field(address, offset),
         Step::Element { index, stride } => {
             let index = builder.int(Type::I64, index);
             builder.element(address, index, stride)

@@ -3,6 +3,7 @@
 mod access;
 mod arithmetic;
 mod call;
+mod device;
 mod expression;
 mod library;
 mod memory;
@@ -24,6 +25,7 @@ use crate::source::{Offset, Source, Span};
 use crate::types::{CType, RecordId};
 use access::Access;
 use call::Callee;
+use device::{Device, Enclosing, Evaluated};
 use memory::Shaped;
 pub use range::Input;
 
@@ -40,11 +42,13 @@ pub struct Translator<'a> {
     callees: FxHashMap<FunctionId, Lowered<Rc<Callee>>>,
     /// The callees that are being lowered, outermost first.
     open: Vec<FunctionId>,
+    /// Only where OpenMP's device code is lowered, and no candidates.
+    device: Option<Device<'a>>,
 }
 
 impl<'a> Translator<'a> {
     pub fn new(unit: &'a Unit, source: &'a Source, dialect: &'a Dialect) -> Translator<'a> {
-        Translator { unit, source, dialect, callees: FxHashMap::default(), open: Vec::new() }
+        Translator { unit, source, dialect, callees: FxHashMap::default(), open: Vec::new(), device: None }
     }
 }
 
@@ -61,7 +65,7 @@ struct Free {
 /// Where `return` leaves its value.
 #[derive(Clone, Copy)]
 enum Returns {
-    /// This is a range, so it cannot return.
+    /// This is a range or an OpenMP construct, so it cannot return.
     Never,
     Directly,
     Through(Value),
@@ -94,6 +98,8 @@ struct Lowering<'l, 'a> {
     /// The deepest nesting so far, with calls inlined.
     deepest: usize,
     loop_depth: usize,
+    enclosing: Enclosing<'a>,
+    evaluated: Evaluated,
 }
 
 impl<'l, 'a> Lowering<'l, 'a> {
@@ -117,6 +123,8 @@ impl<'l, 'a> Lowering<'l, 'a> {
             nesting: 0,
             deepest: 0,
             loop_depth: 0,
+            enclosing: Enclosing::default(),
+            evaluated: Evaluated::default(),
         }
     }
 
@@ -168,6 +176,18 @@ impl<'l, 'a> Lowering<'l, 'a> {
         self.nested(inst, at, |this| arm(this, true))?;
         self.nested(inst, at, |this| arm(this, false))?;
         Ok(self.builder.function[inst].results.first().copied())
+    }
+
+    /// An `if` with no `else`.
+    fn when(&mut self, condition: Value, at: Offset, then: impl FnOnce(&mut Self) -> Lowered<()>) -> Lowered<()> {
+        let inst = self.at(at).inst(Op::If, &[condition], &[]);
+        self.nested(inst, at, |this| then(this).map(|()| None))?;
+        self.nested(inst, at, |_| Ok(None))
+    }
+
+    /// Whether this is a range's own code, and not a callee's or the device's.
+    fn is_range(&self) -> bool {
+        matches!(self.returns, Returns::Never) && !self.is_on_device()
     }
 
     /// The type of a value that must be a scalar.

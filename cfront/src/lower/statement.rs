@@ -8,6 +8,9 @@ use crate::ast::{Expr, ExprKind, Loop, Obstacle, Relation, Stmt, StmtKind};
 use crate::source::Offset;
 use crate::types::CType;
 
+/// A longer `switch` is several chains, since each link nests one level deeper.
+const MAX_CHAINED_RUNS: usize = 24;
+
 /// The statements after a run of `case` labels, with whether the switch jumps there; none for `default`.
 struct Arm<'s> {
     matches: Option<Value>,
@@ -18,7 +21,7 @@ impl Lowering<'_, '_> {
     pub(super) fn statement(&mut self, statement: &Stmt) -> Lowered<()> {
         let at = statement.span.start;
         match &statement.kind {
-            StmtKind::Expr(expr) | StmtKind::Opaque(expr) => self.evaluate(expr).map(|_| ()),
+            StmtKind::Expr(expr) | StmtKind::Opaque(expr) => self.expression_statement(expr),
             StmtKind::Declare { typedef_lengths: Some(lengths), .. } => self.evaluate(lengths).map(|_| ()),
             StmtKind::Declare { variables, .. } => variables.iter().try_for_each(|variable| self.declare(variable)),
             StmtKind::Block(statements) => self.sequence(statements),
@@ -38,7 +41,11 @@ impl Lowering<'_, '_> {
             StmtKind::Label(_) => Ok(()),
             StmtKind::Goto(label) => {
                 let target = self.labels.iter().find(|(ahead, _)| ahead == label).map(|&(_, scope)| scope);
-                self.jump(target, at, "a `goto` leaves the loop, or jumps backwards or into a block")
+                self.jump(
+                    target,
+                    at,
+                    &format!("a `goto` leaves {}, or jumps backwards or into a block", self.boundary()),
+                )
             }
             StmtKind::Break => {
                 self.jump(self.break_targets.last().copied(), at, "a `break` leaves the enclosing statement")
@@ -47,7 +54,13 @@ impl Lowering<'_, '_> {
                 self.jump(self.continue_targets.last().copied(), at, "a `continue` goes on with the enclosing loop")
             }
             StmtKind::Return(value) => self.return_(value.as_ref(), at),
+            StmtKind::Directive(construct) => self.construct(construct),
         }
+    }
+
+    /// What no jump may leave.
+    fn boundary(&self) -> &'static str {
+        if self.is_on_device() { "an OpenMP construct" } else { "the loop" }
     }
 
     fn jump(&mut self, target: Option<Inst>, at: Offset, otherwise: &str) -> Lowered<()> {
@@ -60,7 +73,7 @@ impl Lowering<'_, '_> {
     pub(super) fn return_(&mut self, value: Option<&Expr>, at: Offset) -> Lowered<()> {
         let result = &self.definition.result;
         let returned = match (self.returns, value, result.scalar()) {
-            (Returns::Never, ..) => return Err(Obstacle::new(at, "a `return` leaves the loop")),
+            (Returns::Never, ..) => return Err(Obstacle::new(at, format!("a `return` leaves {}", self.boundary()))),
             (Returns::Through(target), Some(value), _) => self.initialize(target, value).map(|()| None)?,
             (_, Some(value), Some(_)) => Some(self.value_as(value, result)?),
             (_, Some(value), None) => self.evaluate(value).map(|_| None)?,
@@ -70,7 +83,7 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    fn scope(&mut self, at: Offset, fill: impl FnOnce(&mut Self, Inst) -> Lowered<()>) -> Lowered<()> {
+    pub(super) fn scope(&mut self, at: Offset, fill: impl FnOnce(&mut Self, Inst) -> Lowered<()>) -> Lowered<()> {
         let scope = self.at(at).inst(Op::Scope, &[], &[]);
         self.nested(scope, at, |this| fill(this, scope).map(|()| None))
     }
@@ -106,7 +119,9 @@ impl Lowering<'_, '_> {
         for statement in statements {
             let StmtKind::Declare { variables, .. } = &statement.kind else { continue };
             for declarator in variables {
-                if !declarator.lengths.is_empty() {
+                if self.is_on_device() && !self.unit.variables[declarator.variable].is_automatic() {
+                    continue;
+                } else if !declarator.lengths.is_empty() {
                     return Err(Obstacle::new(
                         declarator.at,
                         "a label is in the scope of a variable-length array type",
@@ -128,7 +143,9 @@ impl Lowering<'_, '_> {
     }
 
     fn loop_(&mut self, parts: &Loop, at: Offset) -> Lowered<()> {
-        self.refuse_repetition(parts)?;
+        if !self.is_on_device() {
+            self.refuse_repetition(parts)?;
+        }
         self.loop_depth += 1;
         parts.start.iter().try_for_each(|start| self.statement(start))?;
         let inst = self.at(at).inst(Op::Loop, &[], &[]);
@@ -217,7 +234,9 @@ impl Lowering<'_, '_> {
         let no_case = self.builder.not(any_case);
         self.scope(at, |this, scope| {
             this.break_targets.push(scope);
-            this.runs(&runs, no_case, at)?;
+            for group in runs.chunks(MAX_CHAINED_RUNS) {
+                this.runs(group, no_case, runs.len() > MAX_CHAINED_RUNS, at)?;
+            }
             this.break_targets.pop();
             Ok(())
         })
@@ -244,8 +263,8 @@ impl Lowering<'_, '_> {
         any
     }
 
-    /// The run with `default` is the last, and needs no test.
-    fn runs(&mut self, runs: &[Vec<Arm>], no_case: Value, at: Offset) -> Lowered<()> {
+    /// The run with `default` is the last, and needs no test. Where other chains follow, each run `breaks`.
+    fn runs(&mut self, runs: &[Vec<Arm>], no_case: Value, breaks: bool, at: Offset) -> Lowered<()> {
         let Some((run, others)) = runs.split_first() else { return Ok(()) };
         // For each arm, whether the switch jumps to it or to an earlier one of the run.
         let mut reached: Vec<Value> = Vec::new();
@@ -259,12 +278,17 @@ impl Lowering<'_, '_> {
                     this.sequence(statements(is_reached)).map(|()| None)
                 })?;
             }
-            this.sequence(run[run.len() - 1].statements)
+            this.sequence(run[run.len() - 1].statements)?;
+            if let Some(&switch) = this.break_targets.last().filter(|_| breaks && !this.has_ended()) {
+                this.builder.break_(switch, &[]);
+            }
+            Ok(())
         };
         if run.iter().any(|arm| arm.matches.is_none()) {
             return lower_run(self);
         }
-        let arm = |this: &mut Self, is_taken| if is_taken { lower_run(this) } else { this.runs(others, no_case, at) };
+        let arm =
+            |this: &mut Self, is_taken| if is_taken { lower_run(this) } else { this.runs(others, no_case, breaks, at) };
         self.branch(reached[run.len() - 1], None, at, |this, is_taken| arm(this, is_taken).map(|()| None)).map(|_| ())
     }
 }

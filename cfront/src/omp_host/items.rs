@@ -141,12 +141,19 @@ impl<'a> Host<'a> {
     }
 
     fn argument(&self, capture: Capture, listed: &[Listed]) -> Entry<'a> {
-        let (Capture::Value(id)
-        | Capture::Pointer(id)
-        | Capture::Address(id, _)
-        | Capture::Copy(id)
-        | Capture::DeviceAddress(id)
-        | Capture::Size(id, _)) = capture;
+        let evaluated = |cast: &str, span| {
+            Entry::new("a clause", &format!("(long){cast}({})", self.text(&span)), "0", map::ARGUMENT | map::LITERAL)
+        };
+        let id = match capture {
+            Capture::Integer(start, end) => return evaluated("", start..end),
+            Capture::Condition(start, end) => return evaluated("!!", start..end),
+            Capture::Value(id)
+            | Capture::Pointer(id)
+            | Capture::Address(id, _)
+            | Capture::Copy(id)
+            | Capture::DeviceAddress(id)
+            | Capture::Size(id, _) => id,
+        };
         let variable = &self.program.unit.variables[id];
         let name = &variable.name;
         let address = if matches!(variable.ty, CType::Array(..)) { name.clone() } else { format!("&{name}") };
@@ -168,6 +175,7 @@ impl<'a> Host<'a> {
             Capture::Size(_, depth) => literal(&format!("sizeof({name}{})", "[0]".repeat(depth))),
             Capture::DeviceAddress(_) => literal(&address),
             Capture::Copy(_) => whole(map::PRIVATE | map::TO),
+            Capture::Integer(..) | Capture::Condition(..) => unreachable!("these have no variable"),
             Capture::Pointer(_) => {
                 translated(name, Holder::Pointer(id)).unwrap_or_else(|| Entry::new(name, name, "0", map::ARGUMENT))
             }

@@ -1,6 +1,6 @@
 //! A directive in the tree, with its typed expressions and its statement.
 
-use super::{Directive, Item, SelectorKind};
+use super::{Clause, Directive, Item, SelectorKind};
 use crate::ast::{Expr, ExprKind, Stmt, VariableId};
 use crate::source::Span;
 use crate::types::CType;
@@ -31,7 +31,7 @@ impl Construct {
         for selector in item.selectors.iter().rev() {
             let steps = match selector.kind {
                 SelectorKind::Dot => 1,
-                SelectorKind::Arrow | SelectorKind::Element(_) | SelectorKind::Section { .. } => 2,
+                SelectorKind::Arrow | SelectorKind::Element | SelectorKind::Section { .. } => 2,
             };
             let mut base = selected[selected.len() - 1];
             for _ in 0..steps {
@@ -49,6 +49,26 @@ impl Construct {
     /// The type of the item's variable, then the type after each selector. That of a section is its element's.
     pub fn selected_types(&self, item: &Item) -> Vec<&CType> {
         self.selections(item).into_iter().map(|selected| &selected.ty).collect()
+    }
+
+    /// For each selector, its subscript or lower bound, and its length, where they are written.
+    pub fn bounds(&self, item: &Item) -> Vec<[Option<&Expr>; 2]> {
+        let selected = self.selections(item).into_iter().skip(1);
+        let subscripts = selected.map(|element| element.operands.first()?.operands.get(1));
+        let bounds = item.selectors.iter().zip(subscripts).map(|(selector, subscript)| match selector.kind {
+            SelectorKind::Element | SelectorKind::Section { lower: Some(_), length: None, .. } => [subscript, None],
+            SelectorKind::Section { lower: None, length: Some(_), .. } => [None, subscript],
+            SelectorKind::Section { lower: Some(_), length: Some(_), .. } => {
+                [0, 1].map(|position| subscript?.unconverted().operands.get(position))
+            }
+            _ => [None, None],
+        });
+        bounds.collect()
+    }
+
+    /// The items that begin with a variable, each with its clause.
+    pub fn clauses_naming(&self, variable: VariableId) -> impl Iterator<Item = (&Clause, &Item)> {
+        self.directive.items().filter(move |(_, item)| self.variable(item) == variable)
     }
 
     pub fn variable(&self, item: &Item) -> VariableId {

@@ -52,7 +52,7 @@ pub struct Directive {
 pub struct Clause {
     /// Empty for the parentheses that follow `critical`, `flush` or `declare target`.
     pub name: String,
-    /// From its name to its closing parenthesis.
+    /// From its name to its closing parenthesis. Empty for the `map` that a reduction of sections implies.
     pub span: Span,
     pub kind: ClauseKind,
     pub items: Vec<Item>,
@@ -89,13 +89,14 @@ pub enum ClauseKind {
     Copyprivate,
     Linear,
     Reduction(Reduction),
-    /// `default(private)` or `default(firstprivate)`; the others change nothing in a valid program.
-    Default { is_initialized: bool },
+    DefaultShared,
+    /// `default(private)` or `default(firstprivate)`.
+    Default {
+        is_initialized: bool,
+    },
     Collapse,
     Schedule(Schedule),
     DistSchedule,
-    /// `safelen`: the iterations are not all independent.
-    Safelen,
     Ordered,
     Bind(Binding),
     Filter,
@@ -127,6 +128,12 @@ pub struct Mapping {
     pub ty: MapType,
     pub always: bool,
     pub present: bool,
+}
+
+impl Mapping {
+    pub fn plain(ty: MapType) -> Mapping {
+        Mapping { ty, always: false, present: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -199,13 +206,39 @@ pub struct Selector {
 pub enum SelectorKind {
     Dot,
     Arrow,
-    Element(Span),
+    Element,
     Section { lower: Option<Span>, colon: Offset, length: Option<Span> },
 }
 
 impl Directive {
     pub fn has(&self, leaf: Leaf) -> bool {
         self.leaves.contains(&leaf)
+    }
+
+    /// Whether it is `target`, one of its combinations, or one of the directives that move data.
+    pub fn is_for_device(&self) -> bool {
+        use Leaf::*;
+        matches!(self.leaves[0], Target | TargetData | TargetEnterData | TargetExitData | TargetUpdate)
+    }
+
+    /// Whether it governs no statement.
+    pub fn stands_alone(&self) -> bool {
+        use Leaf::*;
+        matches!(
+            self.leaves[0],
+            TargetEnterData | TargetExitData | TargetUpdate | Barrier | Flush | Taskwait | Taskyield | Requires
+        )
+    }
+
+    pub fn governs_loops(&self) -> bool {
+        use Leaf::*;
+        matches!(self.leaves[..], [.., Distribute | For | Simd | Loop | Taskloop])
+    }
+
+    /// The spans of all items and expressions, in the order of the text.
+    pub fn operands(&self) -> impl Iterator<Item = &Span> {
+        let written = self.clauses.iter().filter(|clause| !clause.span.is_empty());
+        written.flat_map(|clause| clause.items.iter().map(|item| &item.span).chain(&clause.expression))
     }
 
     /// The first clause of a kind.

@@ -1,16 +1,32 @@
 //! OpenMP's device constructs: what the host text and the device code are both made from.
 
+mod captures;
+mod clauses;
 mod construct;
+mod declarations;
 mod directive;
+mod items;
+mod launch;
+mod lines;
+mod loops;
+mod parser;
+mod program;
 
 use std::collections::BTreeSet;
 
 use polygpu_ir::{Module, Name};
 
 use crate::ast::{FunctionId, Unit, VariableId};
+use crate::source::Offset;
 use crate::types::RecordId;
+pub use captures::capture;
 pub use construct::Construct;
+pub use declarations::{Declarations, Declared};
 pub use directive::*;
+pub use items::check as check_items;
+pub use lines::Directives;
+pub use loops::{Canonical, Nest};
+pub use program::translate;
 
 /// The device side of a translation unit.
 pub struct Program<'u> {
@@ -20,8 +36,6 @@ pub struct Program<'u> {
     pub constructs: Vec<HostConstruct<'u>>,
     /// The variables that live on the device.
     pub variables: Vec<DeviceVariable>,
-    /// The functions that are compiled for the device too.
-    pub functions: Vec<FunctionId>,
     /// At source level: the regions, the device functions and the device variables.
     pub module: Module,
     /// The records whose layout the module relies on.
@@ -55,12 +69,16 @@ pub enum Capture {
     Pointer(VariableId),
     /// The device address of a variable. Without a mapping here, `map` clauses name it or parts of it.
     Address(VariableId, Option<Mapping>),
-    /// The address of a `firstprivate` array or struct in device memory that only this run of the region has.
+    /// The address of a `firstprivate` variable in device memory that only this run of the region has.
     Copy(VariableId),
     /// The address of a variable as it is: it is in `has_device_addr`.
     DeviceAddress(VariableId),
     /// `sizeof` of the variable with this many `[0]` after it, as an `i64`.
     Size(VariableId, usize),
+    /// The expression between these offsets, in a clause of the directive, as an `i64`.
+    Integer(Offset, Offset),
+    /// Likewise, but 1 or 0 for whether it holds.
+    Condition(Offset, Offset),
 }
 
 /// C expressions that the host evaluates where the construct stands.

@@ -59,6 +59,7 @@ pub fn on_records(unit: &Unit, mut pending: Vec<RecordId>) -> Vec<(Site, String)
         let mut conditions = vec![format!("sizeof({name}) == {}", record.size)];
         for member in unit.members(id) {
             match member.ty.element() {
+                _ if member.bits.is_some() => continue,
                 CType::Unsupported(_) => continue,
                 CType::Record { id, .. } => pending.push(*id),
                 _ => {}
