@@ -60,7 +60,7 @@ impl TargetCompiler for Targets<'_, '_, '_> {
             Some(Accepted { code, image, size_test: None })
         };
         let scheduled = source.kernels.iter().map(schedule).collect();
-        let symbols = unit.symbols().map(symbol_name).collect();
+        let symbols = unit.symbols(str::to_owned);
         Ok(CompiledDevice { image, symbols, scheduled, linkable: unit.linkable(source.module) })
     }
 

@@ -57,9 +57,10 @@ impl Unit {
         }
     }
 
-    /// The names that the file's C text gives to the runtime.
-    pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.kernels.iter().chain(self.variables.iter().map(|(symbol, ..)| symbol)).map(String::as_str)
+    /// The names in the device code that the file's C text gives to the runtime.
+    pub fn symbols(&self, renamed: impl Fn(&str) -> String) -> Vec<String> {
+        let variables = self.variables.iter().map(|(symbol, ..)| symbol_name(&renamed(symbol)));
+        self.kernels.iter().map(|kernel| renamed(kernel)).chain(variables).collect()
     }
 
     fn table(&self) -> String {
@@ -177,7 +178,7 @@ fn link_units(units: &BTreeMap<String, Unit>, options: &Options) -> Result<Optio
         for (symbol, name, bytes, is_link) in unit.variables.iter().cloned() {
             variables.insert(renamed(&symbol), DeviceVariable { symbol: renamed(&symbol), name, bytes, is_link });
         }
-        let symbols = unit.symbols().map(|name| string_literal(symbol_name(&renamed(name)).as_bytes()));
+        let symbols = unit.symbols(renamed).into_iter().map(|name| string_literal(name.as_bytes()));
         let symbols = symbols.collect::<Vec<_>>().join(", ");
         tables += &format!(
             "__attribute__((__visibility__(\"hidden\"))) const char *const {table}[] = {{ image, {symbols} }};\n"

@@ -9,19 +9,20 @@ use polygpu_abi::openmp::WRAPPED_ROUTINES;
 /// One object that defines only [`polygpu_abi::runtime_symbols`]. A program without regions takes nothing from it.
 pub const ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libpolygpu_runtime.a"));
 
+const SYSTEM_LIBRARIES: &[&str] = &["-Wl,--push-state,--as-needed", "-lm", "-ldl", "-lpthread", "-Wl,--pop-state"];
+
 /// What must follow the archive on a C compiler's command line.
-pub const SYSTEM_LIBRARIES: &[&str] = &["-Wl,--push-state,--as-needed", "-lm", "-ldl", "-lpthread", "-Wl,--pop-state"];
+pub fn link_flags() -> Vec<String> {
+    // Whatever the order of the link, these calls reach the runtime and not the host's OpenMP library.
+    let wraps: String = WRAPPED_ROUTINES.iter().map(|routine| format!(",--wrap={routine}")).collect();
+    [format!("-Wl{wraps}")].into_iter().chain(SYSTEM_LIBRARIES.iter().map(|&flag| flag.into())).collect()
+}
 
 /// Writes the archive into a private folder, which must outlive the link, and gives the arguments that end the command.
 pub fn linker_arguments(scratch: &Path) -> io::Result<Vec<OsString>> {
     let archive = scratch.join("libpolygpu_runtime.a");
     fs::write(&archive, ARCHIVE)?;
-    // Whatever the order of the link, these calls reach the runtime and not the host's OpenMP library.
-    let wraps: String = WRAPPED_ROUTINES.iter().map(|routine| format!(",--wrap={routine}")).collect();
-    Ok([format!("-Wl{wraps}").into(), archive.into()]
-        .into_iter()
-        .chain(SYSTEM_LIBRARIES.iter().map(OsString::from))
-        .collect())
+    Ok([archive.into()].into_iter().chain(link_flags().into_iter().map(OsString::from)).collect())
 }
 
 #[cfg(test)]

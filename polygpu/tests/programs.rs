@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 use polygpu::PASS_NAMES;
-use support::{Finish, Folder, Stats, device, repository};
+use support::{Finish, Finished, Folder, Stats, device, repository};
 
-const KEYS: &str = "flags tolerance offloads stays-on-host min-threads min-offloaded max-launches max-bytes-to-device \
-    max-bytes-to-host max-global-load-bytes remark missed";
+const KEYS: &str = "flags reference tolerance offloads stays-on-host min-threads min-offloaded max-launches max-bytes-to-device \
+    max-bytes-to-host max-global-load-bytes max-shared-bytes remark missed";
 
 /// Between them, these give every pass something to do.
 const FOR_DISABLED_PASSES: &[&str] =
@@ -30,7 +30,10 @@ fn main() {
         };
         add("runs", Box::new(Program::check_default_build));
         add("assembles", Box::new(Program::check_with_ptxas));
-        if FOR_DISABLED_PASSES.contains(&&*name) {
+        if name.starts_with("openmp/") {
+            add("without_any_pass", Box::new(|program| program.check_without(&PASS_NAMES.join(","))));
+        }
+        if FOR_DISABLED_PASSES.contains(&&*name) || name.starts_with("openmp/") {
             for pass in PASS_NAMES {
                 add(&format!("without_{pass}"), Box::new(move |program| program.check_without(pass)));
             }
@@ -78,10 +81,15 @@ impl Program {
     /// Builds with these options and runs. Gives the remarks.
     fn build_and_compare(&self, options: &str) -> String {
         let (folder, flags) = (&self.folder, self.flags());
-        folder.gcc(&format!("{flags} -o theirs")).arg(&self.path).arg("-lm").succeed();
         let built = folder.polygpu(&format!("cc {options} {flags} -o ours")).arg(&self.path).arg("-lm").succeed();
         assert!(built.stderr.lines().all(|line| line.contains(": remark: ")), "{}", built.stderr);
-        let (theirs, ours) = (folder.program("theirs").succeed(), folder.program("ours").succeed());
+        let ours = folder.program("ours").succeed();
+        let theirs = if self.words("reference") == ["none"] {
+            Finished { code: 0, stdout: "ok\n".into(), stderr: String::new() }
+        } else {
+            folder.gcc(&format!("{flags} -foffload=disable -o theirs")).arg(&self.path).arg("-lm").succeed();
+            folder.program("theirs").succeed()
+        };
         assert_eq!(ours.stderr, theirs.stderr);
         assert_same_output(&ours.stdout, &theirs.stdout, self.number("tolerance"));
         built.stderr

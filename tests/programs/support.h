@@ -48,3 +48,6 @@ static inline void checksum(const char *label, const void *data, size_t bytes) {
 /* For programs with a tolerance. */
 #define PRINT_ALL(array, count) \
     for (int index = 0; index < (count); index++) printf("%s %.17g\n", #array, (double)(array)[index])
+
+/* For programs that check themselves. */
+#define EXPECT(condition) ((condition) ? (void)0 : (printf("line %d: not %s\n", __LINE__, #condition), exit(1)))

@@ -16,7 +16,7 @@ use clap::Parser;
 use polygpu::Error;
 use polygpu::cleanup::write_atomically;
 use polygpu::host_compiler::{Argument, Arguments, Role, is_listed, response_file};
-use polygpu::runtime_library::{ARCHIVE, SYSTEM_LIBRARIES};
+use polygpu::runtime_library::{ARCHIVE, link_flags};
 
 use options::{SHARED_FLAGS, SharedOptions};
 
@@ -72,5 +72,5 @@ fn sort_words(mut ours: Vec<OsString>) -> Result<(Vec<OsString>, Arguments), Err
 
 fn write_runtime_library(output: &Path) -> Result<(), Error> {
     write_atomically(output, ARCHIVE)?;
-    output::write_stdout(format!("{}\n", SYSTEM_LIBRARIES.join(" ")).as_bytes())
+    output::write_stdout(format!("{}\n", link_flags().join(" ")).as_bytes())
 }

@@ -4,6 +4,7 @@ mod cc;
 mod cc_diagnostics;
 mod compile;
 mod loop_files;
+mod openmp;
 mod options;
 mod run;
 #[path = "../support/mod.rs"]
