@@ -34,8 +34,6 @@ pub struct Device {
     pub max_grid: [u32; 3],
     pub max_pitch: u64,
     pub multiprocessors: u32,
-    multiprocessor_threads: u32,
-    multiprocessor_blocks: u32,
     /// Copies and launches are only recorded.
     pub dry: bool,
     pub startup_seconds: f64,
@@ -106,8 +104,6 @@ impl Device {
             max_grid: [x?, y?, z?],
             max_pitch: driver.attribute(device, driver::ATTRIBUTE_MAX_PITCH)?.into(),
             multiprocessors: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSORS)?,
-            multiprocessor_threads: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSOR_THREADS)?,
-            multiprocessor_blocks: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSOR_BLOCKS)?,
             dry,
             startup_seconds: start.elapsed().as_secs_f64(),
             // A reused buffer would hide uninitialised reads and overruns from the simulator.
@@ -118,9 +114,12 @@ impl Device {
         })
     }
 
-    /// The most blocks of this size that one multiprocessor runs at once.
-    pub fn resident_blocks(&self, threads: u32) -> u32 {
-        (self.multiprocessor_threads / threads).min(self.multiprocessor_blocks)
+    /// The most blocks of a kernel that run at once. Needs a current context.
+    pub fn wave(&self, function: Shared, threads: u32) -> Result<u64> {
+        // SAFETY: the driver checks the handle, and `blocks` is a place for the result.
+        let blocks =
+            output(|blocks| unsafe { self.driver.occupancy_max_active_blocks(blocks, function.0, threads as i32, 0) })?;
+        Ok(u64::from(self.multiprocessors) * blocks.max(1) as u64)
     }
 
     /// Gives the image's module. Needs a current context.

@@ -16,8 +16,6 @@ pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const ATTRIBUTE_MAX_GRID: [i32; 3] = [5, 6, 7];
 pub const ATTRIBUTE_MAX_PITCH: i32 = 11;
 pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
-pub const ATTRIBUTE_MULTIPROCESSOR_THREADS: i32 = 39;
-pub const ATTRIBUTE_MULTIPROCESSOR_BLOCKS: i32 = 106;
 pub const FUNCTION_MAX_THREADS: i32 = 0;
 pub const LIMIT_STACK_SIZE: i32 = 0;
 const ATTRIBUTE_MAJOR_VERSION: i32 = 75;
@@ -84,6 +82,9 @@ driver_functions! {
     module_get_function = cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     module_get_global = cuModuleGetGlobal_v2(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
     func_get_attribute = cuFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);
+    occupancy_max_active_blocks = cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks: *mut i32, function: Handle, threads: i32, dynamic_shared_bytes: usize
+    );
     mem_alloc = cuMemAlloc_v2(address: *mut u64, bytes: usize);
     mem_free = cuMemFree_v2(address: u64);
     mem_get_address_range = cuMemGetAddressRange_v2(base: *mut u64, bytes: *mut usize, address: u64);

@@ -7,6 +7,9 @@ pub const DRIVER_VERSION: i32 = 13000;
 pub const PTX_VERSION: u32 = 90;
 pub const COMPUTE_CAPABILITY: u32 = 90;
 pub const MULTIPROCESSORS: u32 = 132;
+pub const MULTIPROCESSOR_THREADS: u32 = 2048;
+pub const MULTIPROCESSOR_BLOCKS: u32 = 32;
+pub const MULTIPROCESSOR_SHARED_BYTES: u32 = 228 << 10;
 pub const MEMORY_BYTES: u64 = 80 << 30;
 pub const WARP_SIZE: usize = 32;
 pub const MAX_BLOCK_THREADS: u32 = 1024;
@@ -37,15 +40,15 @@ pub fn attribute(attribute: i32) -> Option<u32> {
         36 => 2_619_000, // Memory clock, in kHz.
         37 => 5120,      // Memory bus, in bits.
         38 => 50 << 20,  // L2 cache.
-        39 => 2048,      // Threads of a multiprocessor.
-        40 => 3,         // Copy engines.
-        41 => 1,         // Unified addressing.
+        39 => MULTIPROCESSOR_THREADS,
+        40 => 3, // Copy engines.
+        41 => 1, // Unified addressing.
         75 => COMPUTE_CAPABILITY / 10,
         76 => COMPUTE_CAPABILITY % 10,
-        81 => 228 << 10, // Shared memory of a multiprocessor.
-        87 => 2,         // Speed of f32 over f64.
+        81 => MULTIPROCESSOR_SHARED_BYTES,
+        87 => 2, // Speed of f32 over f64.
         97 => OPT_IN_SHARED_BYTES,
-        106 => 32, // Blocks of a multiprocessor.
+        106 => MULTIPROCESSOR_BLOCKS,
         _ if (1..=143).contains(&attribute) => 0,
         _ => return None,
     })

@@ -13,9 +13,10 @@ use crate::failure::Result;
 use crate::lane::{Lane, Mark};
 
 const DEFAULT_THREADS: u64 = 128;
-/// A loop gets at most this many times the teams that the device runs at once. More even out the last wave; fewer
-/// share each thread's set-up and its part of a reduction among more iterations.
-const WAVES: u64 = 4;
+/// A wave is the teams that the device runs at once. More waves even out uneven iterations.
+const MAX_WAVES: u64 = 4;
+/// A loop gets another wave only if each thread keeps this many iterations, which share its set-up and its reductions.
+const ITERATIONS_PER_THREAD: u64 = 8;
 /// Unless `num_teams` asks for more.
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 /// For each thread. The driver cannot bound a recursion, and gives it 1 KiB.
@@ -49,20 +50,22 @@ impl Kernel {
         clauses.unwrap_or(DEFAULT_THREADS.max(self.description.wanted_threads.into())).min(self.max_threads)
     }
 
-    fn teams(&self, device: &Device, launch: &Launch, threads: u64) -> u64 {
+    fn teams(&self, device: &Device, launch: &Launch, threads: u64) -> Result<u64> {
         let block = threads + u64::from(self.description.extra_threads);
         if let Some(teams) = given(launch.teams) {
             // Kernels number all their threads with an `int`.
-            return teams.min(i32::MAX as u64 / block).min(device.max_grid[0].into());
+            return Ok(teams.min(i32::MAX as u64 / block).min(device.max_grid[0].into()));
         }
-        let wave = u64::from(device.multiprocessors) * u64::from(device.resident_blocks(block as u32));
-        let teams = match (given(launch.iterations), launch.threads_share_iterations != 0) {
-            (Some(iterations), true) => iterations.div_ceil(threads).min(WAVES * wave),
-            (Some(iterations), false) => iterations.min(WAVES * wave),
-            (None, true) => wave,
-            (None, false) => device.multiprocessors.into(),
+        let (wave, are_shared) = (device.wave(self.function, block as u32)?, launch.threads_share_iterations != 0);
+        let teams = match given(launch.iterations) {
+            Some(iterations) => {
+                let useful = iterations.div_ceil(if are_shared { threads } else { 1 });
+                useful.min(wave * (useful / wave / ITERATIONS_PER_THREAD).clamp(1, MAX_WAVES))
+            }
+            None if are_shared => wave,
+            None => device.multiprocessors.into(),
         };
-        teams.min(MAX_SCRATCH_BYTES / self.description.team_scratch_bytes.max(1)).max(1)
+        Ok(teams.min(MAX_SCRATCH_BYTES / self.description.team_scratch_bytes.max(1)).max(1))
     }
 
     /// Launches it and waits for it.
@@ -72,7 +75,7 @@ impl Kernel {
     /// There must be as many arguments as the kernel takes.
     pub unsafe fn run(&self, lane: &mut Lane, launch: &Launch, arguments: &[u64]) -> Result<(KernelInfo, Counters)> {
         let (device, description, threads) = (lane.device, &self.description, self.threads(launch));
-        let teams = self.teams(device, launch, threads);
+        let teams = self.teams(device, launch, threads)?;
         let info = KernelInfo {
             name: description.name.clone(),
             line: description.line,

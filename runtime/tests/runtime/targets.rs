@@ -48,12 +48,13 @@ fn clauses_and_trip_counts_shape_the_launch() {
 fn a_long_loop_gets_a_few_waves_of_teams_and_bounded_scratch_memory() {
     let outcome = in_process(FORCED, || {
         assert_eq!(shape(|launch, _| (launch.iterations, launch.threads) = (1 << 40, 1)), [4 * 132 * 32, 1]);
+        assert_eq!(shape(|launch, _| (launch.iterations, launch.threads) = (10_000, 1)), [132 * 32, 1]);
         assert_eq!(
             shape(|launch, kernel| (launch.iterations, kernel.team_scratch_bytes) = (1000, 1 << 20)),
             [256, 128]
         );
     });
-    outcome.expect(json!({ "offloaded": 2 }));
+    outcome.expect(json!({ "offloaded": 3 }));
 }
 
 #[test]

@@ -71,6 +71,9 @@ export! {
     cuModuleGetFunction = module_get_function(function: *mut Handle, module: Handle, name: *const c_char);
     cuModuleGetGlobal_v2 = module_get_global(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
     cuFuncGetAttribute = func_get_attribute(value: *mut i32, attribute: i32, function: Handle);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor = occupancy_max_active_blocks(
+        blocks: *mut i32, function: Handle, threads: i32, dynamic_shared_bytes: usize
+    );
     cuFuncSetAttribute = func_set_attribute(function: Handle, attribute: i32, value: i32);
     cuLaunchKernel = launch_kernel(
         function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,

@@ -6,7 +6,7 @@ use std::{ptr, slice};
 use super::state::{COUNTERS, non_null, output, output_text, with_context};
 use super::{Handle, Record};
 use crate::error::{Error, Result, Status};
-use crate::{Kernel, Module, Shape};
+use crate::{Kernel, Module, Shape, hardware};
 
 const JIT_INFO_LOG_BUFFER: i32 = 3;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
@@ -116,6 +116,26 @@ pub unsafe extern "C" fn func_get_attribute(value: *mut i32, attribute: i32, fun
         // SAFETY: the caller passes a place for the result.
         FUNCTION_MAX_THREADS => unsafe { output(value, driver.device.entry(kernel_of(function))?.max_threads as i32) },
         _ => Err(Error::invalid_value(format!("function attribute {attribute} is not simulated"))),
+    })
+}
+
+/// Threads and shared memory limit the blocks. Registers do not, since PTX does not say how many a kernel takes.
+pub unsafe extern "C" fn occupancy_max_active_blocks(
+    blocks: *mut i32,
+    function: Handle,
+    threads: i32,
+    dynamic_shared_bytes: usize,
+) -> i32 {
+    with_context(|driver| {
+        let bytes = driver.device.entry(kernel_of(function))?.static_shared_bytes as usize + dynamic_shared_bytes;
+        if threads <= 0 {
+            return Err(Error::invalid_value("a block has no threads"));
+        }
+        let by_threads =
+            hardware::MULTIPROCESSOR_THREADS / (threads as u32).next_multiple_of(hardware::WARP_SIZE as u32);
+        let by_memory = (hardware::MULTIPROCESSOR_SHARED_BYTES as usize / bytes.max(1)) as u32;
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(blocks, by_threads.min(by_memory).min(hardware::MULTIPROCESSOR_BLOCKS) as i32) }
     })
 }
 
