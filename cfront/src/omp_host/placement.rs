@@ -68,7 +68,10 @@ impl<'a> Placement<'a, '_> {
         let [open, .., close] = self.host.source.tokens_in(&statement.span) else { return None };
         // An opaque statement may stand for any text, such as the condition that governs the next.
         let is_known = !statements.iter().any(|inner| matches!(inner.kind, StmtKind::Opaque(_)));
-        (is_known && open.kind == b'{' && open.start == statement.span.start)
+        // The block of `sections` takes no declarations.
+        let pragmas = self.host.source.pragmas_before(statement.span.start);
+        let is_ordinary = !pragmas.last().is_some_and(|pragma| pragma.words.iter().any(|word| word == "sections"));
+        (is_known && is_ordinary && open.kind == b'{' && open.start == statement.span.start)
             .then_some((statements, open.end..close.start))
     }
 

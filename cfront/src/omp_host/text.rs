@@ -78,11 +78,13 @@ impl Host<'_> {
         let directive = self.directive(number);
         let mut words = directive.name.clone();
         for clause in &directive.clauses {
-            match (&clause.kind, &clause.expression) {
-                (ClauseKind::If(None), Some(condition)) if directive.has(Leaf::Parallel) => {
-                    words += &format!(" if(parallel: {})", self.text(condition));
+            match clause.kind {
+                // The condition has been evaluated, and has chosen the device.
+                ClauseKind::If(None) if directive.has(Leaf::Parallel) => {
+                    let device = own("device", number);
+                    words += &format!(" firstprivate({device}) if(parallel: {device} != {HOST_DEVICE})");
                 }
-                (ClauseKind::If(leaf), _) if leaf.is_none_or(|leaf| leaf == directive.leaves[0]) => {}
+                ClauseKind::If(leaf) if leaf.is_none_or(|leaf| leaf == directive.leaves[0]) => {}
                 _ => words += &format!(" {}", self.text(&clause.span)),
             }
         }

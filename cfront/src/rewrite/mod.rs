@@ -143,7 +143,10 @@ fn opening(unit: &Unit, number: usize, region: &Region) -> String {
         let (name, value) = (&variable.name, format!("__polygpu_outputs[{position}].{}", prelude::slot_member(ty)));
         if !variable.is_automatic() || variable.escapes {
             // The loops may not have written it, and then another thread may own it.
-            text += &format!("if (({}){name} != {value}) ", c_type(ty));
+            text += &match ty.is_float() {
+                true => format!("if (__builtin_memcmp(&{name}, &{value}, sizeof {name})) "),
+                false => format!("if (({}){name} != {value}) ", c_type(ty)),
+            };
         }
         text += &format!("{name} = {value}; ");
     }

@@ -93,7 +93,7 @@ impl HostCompiler {
 
     /// Fails with the compiler's own messages if it refuses a source.
     pub fn check(&self, source: &Argument, arguments: &Arguments) -> Result<(), Error> {
-        self.run_on(source, arguments, &["-O0", "-S", "-o", "/dev/null"].map(OsStr::new)).map(drop)
+        self.run_on(source, arguments, &["-fsyntax-only".as_ref()]).map(drop)
     }
 
     /// Runs the compiler on one source with those of `arguments` that bear on its meaning, and then `extra`.
