@@ -21,6 +21,8 @@ pub struct TargetKernel {
     pub team_scratch_bytes: u64,
     /// Whether it needs more than the driver's default stack.
     pub is_recursive: bool,
+    /// Whether an iteration of its loop costs about as little as starting a thread.
+    pub is_light: bool,
 }
 
 /// A `declare target` variable.
@@ -52,7 +54,7 @@ impl ModuleImage {
             body.numbers(&[kernel.line, kernel.max_threads, kernel.wanted_threads]);
             body.numbers(&[kernel.extra_threads, kernel.shared_bytes]);
             body.long(kernel.team_scratch_bytes);
-            body.flags(&[kernel.is_recursive]);
+            body.flags(&[kernel.is_recursive, kernel.is_light]);
         });
         body.list(&self.variables, |body, variable| {
             body.text(&variable.symbol);
@@ -85,6 +87,7 @@ fn kernel(body: &mut Reader) -> Option<TargetKernel> {
         shared_bytes: body.number()?,
         team_scratch_bytes: body.long()?,
         is_recursive: body.flag()?,
+        is_light: body.flag()?,
     })
 }
 
@@ -107,6 +110,7 @@ mod tests {
             shared_bytes: 5,
             team_scratch_bytes: 6,
             is_recursive: true,
+            is_light: true,
         };
         let image = ModuleImage {
             file: "a.c".into(),

@@ -14,7 +14,7 @@ mod survey;
 
 use polygpu_abi::openmp::TargetKernel;
 use polygpu_arch::Arch;
-use polygpu_ir::{Diagnostic, Function, Linkage, Module, Name, Type};
+use polygpu_ir::{Diagnostic, Function, Linkage, Module, Name, Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use expand::Expander;
@@ -26,6 +26,8 @@ use survey::{Survey, is_in_region, is_parallel};
 const MAX_SCRATCH_ALIGNMENT: i64 = 256;
 /// What a team gets beyond one of each allocation, if a recursive function allocates. To need more is a trap.
 const RECURSION_SCRATCH_BYTES: u64 = 256 * 1024;
+/// Half of this is for the one loop, and half for the other operations.
+const LIGHT_KERNEL_SIZE: usize = 80;
 
 /// Whether [`link_device_runtime`] or the driver defines this function.
 pub fn defines(name: &str) -> bool {
@@ -129,6 +131,7 @@ fn describe(
         ..TargetKernel::default()
     };
     launch.is_recursive = survey.graph.reached_from([index]).into_iter().any(&mut is_recursive);
+    launch.is_light = is_light(kernel);
     let mut reserve = 0;
     for index in survey.outermost_from(index) {
         let f = &module.functions[index];
@@ -153,6 +156,18 @@ fn describe(
     }
     launch.team_scratch_bytes += reserve;
     launch
+}
+
+/// Whether the kernel is one small loop.
+fn is_light(kernel: &Function) -> bool {
+    let cost = |inst| match &kernel[inst].op {
+        Op::Loop | Op::For { .. } => LIGHT_KERNEL_SIZE / 2,
+        Op::Call(name) if !defines(name) => LIGHT_KERNEL_SIZE,
+        Op::Math(_) => LIGHT_KERNEL_SIZE,
+        Op::Const(_) | Op::Yield => 0,
+        _ => 1,
+    };
+    kernel.walk(kernel.body()).into_iter().map(cost).sum::<usize>() < LIGHT_KERNEL_SIZE
 }
 
 /// Replaces the imports of the runtime's functions by those that are called.

@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use polygpu_ir::{
     Cast, Diagnostic, Function, Global, Level, Linkage, Module, Name, Omp, Op, Remarks, Space, Type, verify,
 };
-use polygpu_opt::{Rewriter, promote_scalars};
+use polygpu_opt::{Rewriter, fold, promote_scalars};
 
 use crate::device_runtime::locks::{move_block, with_lock};
 use crate::device_runtime::names::{self, Mode};
@@ -27,8 +27,9 @@ pub fn lower(module: &mut Module) -> Result<(), Diagnostic> {
     names::declare(module);
     let mut locks = BTreeSet::new();
     for f in module.functions.iter_mut().filter(|f| f.linkage != Linkage::Import) {
-        // Before, so that loop bounds are values; after, for what the constructs kept in memory.
+        // Loop bounds become values, and chunks constants. What the constructs keep in memory is promoted after them.
         promote_scalars(f, &mut Remarks::default());
+        fold(f, &mut Remarks::default());
         last_iteration::lower(f)?;
         worksharing::lower(f);
         lower_critical_sections(f, &mut locks);

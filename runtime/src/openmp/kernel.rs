@@ -59,7 +59,9 @@ impl Kernel {
         let (wave, are_shared) = (device.wave(self.function, block as u32)?, launch.threads_share_iterations != 0);
         let teams = match given(launch.iterations) {
             Some(iterations) => {
-                let useful = iterations.div_ceil(if are_shared { threads } else { 1 });
+                // Two light iterations share the cost of starting a thread.
+                let least = if self.description.is_light { 2 } else { 1 };
+                let useful = iterations.div_ceil(if are_shared { threads * least } else { 1 });
                 useful.min(wave * (useful / wave / ITERATIONS_PER_THREAD).clamp(1, MAX_WAVES))
             }
             None if are_shared => wave,
