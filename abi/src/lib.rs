@@ -123,8 +123,11 @@ pub struct Runtime {
     /// Decides, checks, allocates and copies in. Takes one [`Array`] for each array of the image, which must live
     /// until `end`, and one [`Estimate`] for each kernel. Null means that the region must run on the host.
     pub begin: unsafe extern "C" fn(image: *const u8, arrays: *mut Array, estimates: *const Estimate) -> Session,
-    /// Launches a kernel with three block counts; nothing runs if one is below 1. The runtime lowers a count that is
-    /// past the device's limit, so kernels loop over their blocks. A failure is remembered until `end`.
+    /// Launches a kernel with three block counts; nothing runs if one is below 1. The counts must be within
+    /// the device's limits. A failure is remembered until `end`.
+    ///
+    /// A kernel reaches an array only through an argument that is its origin or points into its accessed box: large
+    /// arrays are copied in when such an argument is first seen.
     ///
     /// Each of the [`KernelInfo::arguments`] fills eight bytes, narrow ones the low part. Before them the kernel gets a
     /// pointer to a zeroed 32-bit status word. It stores a value other than 0 there to have the original code run.

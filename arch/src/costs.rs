@@ -39,4 +39,9 @@ impl Costs {
         module: 0.02,      // Assumed.
         compile_rate: 3e5, // Assumed.
     };
+
+    /// A device whose memory moves this many bytes a second, as published for a typical card of its architecture.
+    pub const fn with_bandwidth(bandwidth: f64) -> Costs {
+        Costs { device_rate: Costs::H100.device_rate * bandwidth / 3e12, ..Costs::H100 }
+    }
 }

@@ -27,6 +27,7 @@ pub struct Arch {
     pub max_grid: [u32; 3],
     /// What a block may declare without opting in to more.
     pub static_shared_bytes: u32,
+    pub costs: Costs,
     /// The most threads of a block that runs sequential loops by itself.
     pub team_threads: u32,
     /// How many steps of a factorization are taken together.
@@ -46,6 +47,7 @@ const VOLTA: Arch = Arch {
     max_block_depth: 64,
     max_grid: [i32::MAX as u32, 65_535, 65_535],
     static_shared_bytes: 48 * 1024,
+    costs: Costs::with_bandwidth(0.9e12),
     team_threads: 512,
     solver_block: 32,
     wavefront_tiles: [&[64, 64], &[16, 16, 32]],
@@ -59,13 +61,19 @@ const VOLTA: Arch = Arch {
 /// Oldest first. Code for one runs on every later one.
 pub const ARCHITECTURES: &[Arch] = &[
     VOLTA,
-    Arch { name: "sm_75", compute_capability: 75, ptx_version: (6, 3), ..VOLTA },
-    Arch { name: "sm_80", compute_capability: 80, ptx_version: (7, 0), ..VOLTA },
-    Arch { name: "sm_86", compute_capability: 86, ptx_version: (7, 1), ..VOLTA },
-    Arch { name: "sm_89", compute_capability: 89, ptx_version: (7, 8), ..VOLTA },
-    Arch { name: "sm_90", compute_capability: 90, ptx_version: (7, 8), ..VOLTA },
-    Arch { name: "sm_100", compute_capability: 100, ptx_version: (8, 6), ..VOLTA },
-    Arch { name: "sm_120", compute_capability: 120, ptx_version: (8, 7), ..VOLTA },
+    Arch { name: "sm_75", compute_capability: 75, ptx_version: (6, 3), costs: Costs::with_bandwidth(0.32e12), ..VOLTA },
+    Arch { name: "sm_80", compute_capability: 80, ptx_version: (7, 0), costs: Costs::with_bandwidth(1.55e12), ..VOLTA },
+    Arch { name: "sm_86", compute_capability: 86, ptx_version: (7, 1), costs: Costs::with_bandwidth(0.6e12), ..VOLTA },
+    Arch { name: "sm_89", compute_capability: 89, ptx_version: (7, 8), costs: Costs::with_bandwidth(0.8e12), ..VOLTA },
+    Arch { name: "sm_90", compute_capability: 90, ptx_version: (7, 8), costs: Costs::H100, ..VOLTA },
+    Arch { name: "sm_100", compute_capability: 100, ptx_version: (8, 6), costs: Costs::with_bandwidth(8e12), ..VOLTA },
+    Arch {
+        name: "sm_120",
+        compute_capability: 120,
+        ptx_version: (8, 7),
+        costs: Costs::with_bandwidth(1.5e12),
+        ..VOLTA
+    },
 ];
 
 impl Arch {

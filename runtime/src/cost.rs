@@ -4,6 +4,7 @@
 //! compilation, then the driver's start-up. So a short program never loads the driver, and a long one loses at most
 //! what those cost.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use polygpu_abi::{Array, ArrayInfo, ArrayKind, Estimate};
@@ -12,6 +13,7 @@ use polygpu_arch::Costs;
 use crate::failure::{Reason, Result};
 use crate::footprint::{self, LIVE_IN, WRITTEN};
 
+/// What is assumed until a device has been opened, and for all that does not depend on the device.
 const COSTS: Costs = Costs::H100;
 
 /// The host finishes this much work before a device could return the smallest result.
@@ -19,6 +21,9 @@ pub const MIN_WORK: f64 = (COSTS.run + COSTS.launch + COSTS.copy) * COSTS.host_r
 
 /// After a failed attempt, this many times its host time is owed, which bounds the share of time that is wasted.
 const FAILURE_PENALTY: f64 = 16.0;
+
+/// Those of the device that has been opened.
+pub static DEVICE_COSTS: OnceLock<Costs> = OnceLock::new();
 
 static START_UP: Debt = Debt::new(COSTS.start_up);
 
@@ -64,7 +69,9 @@ impl Forecast {
             return Err(Reason::TooSmall.into());
         }
         let copies: f64 = arrays.iter().zip(infos).map(|(array, info)| copy_seconds(array, info)).sum();
-        let device_seconds = COSTS.run + copies + estimates.iter().map(kernel_seconds).sum::<f64>();
+        let kernels: f64 =
+            estimates.iter().map(|estimate| kernel_seconds(estimate, DEVICE_COSTS.get().unwrap_or(&COSTS))).sum();
+        let device_seconds = COSTS.run + copies + kernels;
         let host_seconds = work / COSTS.host_rate;
         if device_seconds < host_seconds {
             Ok(Forecast { host_seconds, device_seconds })
@@ -80,9 +87,9 @@ impl Forecast {
     }
 }
 
-fn kernel_seconds(estimate: &Estimate) -> f64 {
-    let rate = (estimate.threads.max(1.0) * COSTS.thread_rate).min(COSTS.device_rate);
-    estimate.launches * COSTS.launch + estimate.work / rate
+fn kernel_seconds(estimate: &Estimate, costs: &Costs) -> f64 {
+    let rate = (estimate.threads.max(1.0) * costs.thread_rate).min(costs.device_rate);
+    estimate.launches * costs.launch + estimate.work / rate
 }
 
 fn copy_seconds(array: &Array, info: &ArrayInfo) -> f64 {

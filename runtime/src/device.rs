@@ -11,7 +11,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use polygpu_abi::EncodedImage;
+use polygpu_arch::Arch;
 
+use crate::cost;
 use crate::driver::{self, Driver, Handle, output};
 use crate::failure::{Failure, Reason, Result};
 use crate::lane::Lane;
@@ -39,6 +41,8 @@ pub struct Device {
     pub startup_seconds: f64,
     pub pool: Pool,
     pub idle_lanes: Mutex<Vec<Lane>>,
+    /// Idle ones for the threads of large copies.
+    pub copy_lanes: Mutex<Vec<Lane>>,
     context: Shared,
 }
 
@@ -97,10 +101,12 @@ impl Device {
             let context = output(|context| driver.device_primary_ctx_retain(context, device))?;
             (context, output(|bytes| driver.device_total_mem(bytes, device))?)
         };
+        let compute_capability = driver.compute_capability(device)?;
+        Arch::for_device(compute_capability).inspect(|arch| _ = cost::DEVICE_COSTS.set(arch.costs));
         let [x, y, z] = driver::ATTRIBUTE_MAX_GRID.map(|attribute| driver.attribute(device, attribute));
         Ok(Device {
             name: driver.name(device)?,
-            compute_capability: driver.compute_capability(device)?,
+            compute_capability,
             max_grid: [x?, y?, z?],
             max_pitch: driver.attribute(device, driver::ATTRIBUTE_MAX_PITCH)?.into(),
             multiprocessors: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSORS)?,
@@ -109,6 +115,7 @@ impl Device {
             // A reused buffer would hide uninitialised reads and overruns from the simulator.
             pool: Pool::new(if driver.simulated { 0 } else { memory / 8 }),
             idle_lanes: Mutex::default(),
+            copy_lanes: Mutex::default(),
             context: Shared(context),
             driver,
         })
@@ -171,5 +178,6 @@ extern "C" fn release_idle_memory() {
     if let Ok(_entered) = device.enter() {
         device.pool.release(&device.driver);
         lock(&device.idle_lanes).clear();
+        lock(&device.copy_lanes).clear();
     }
 }

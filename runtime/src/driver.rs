@@ -13,6 +13,7 @@ use crate::failure::{Failure, Result};
 pub type Handle = *mut c_void;
 
 pub const STREAM_NON_BLOCKING: u32 = 1;
+pub const CAPTURE_THREAD_LOCAL: i32 = 1;
 pub const ATTRIBUTE_MAX_GRID: [i32; 3] = [5, 6, 7];
 pub const ATTRIBUTE_MAX_PITCH: i32 = 11;
 pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
@@ -99,6 +100,12 @@ driver_functions! {
     stream_create = cuStreamCreate(stream: *mut Handle, flags: u32);
     stream_destroy = cuStreamDestroy_v2(stream: Handle);
     stream_synchronize = cuStreamSynchronize(stream: Handle);
+    stream_begin_capture = cuStreamBeginCapture_v2(stream: Handle, mode: i32);
+    stream_end_capture = cuStreamEndCapture(stream: Handle, graph: *mut Handle);
+    graph_instantiate_with_flags = cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64);
+    graph_launch = cuGraphLaunch(executable: Handle, stream: Handle);
+    graph_destroy = cuGraphDestroy(graph: Handle);
+    graph_exec_destroy = cuGraphExecDestroy(executable: Handle);
     event_create = cuEventCreate(event: *mut Handle, flags: u32);
     event_destroy = cuEventDestroy_v2(event: Handle);
     event_record = cuEventRecord(event: Handle, stream: Handle);

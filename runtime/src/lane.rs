@@ -138,13 +138,20 @@ impl Lane {
         let (pointers, none) = (parameters.as_ptr().cast_mut().cast(), ptr::null_mut());
         // SAFETY: the caller's promise. The driver only reads the pointers and the slots.
         unsafe { driver.launch_kernel(function.0, x, y, z, width, height, depth, 0, self.stream, pointers, none) }?;
-        if driver.simulated {
+        Ok(self.simulated_counters().unwrap_or_else(|| known_counters(grid, info)))
+    }
+
+    /// What the simulator has counted for this thread since it was last asked.
+    pub fn simulated_counters(&self) -> Option<Counters> {
+        self.device.driver.simulated.then(|| {
             // The counts say all that is reported, and the records of a dry run would only pile up.
             polygpu_sim::take_records();
-            return Ok(polygpu_sim::take_counters());
-        }
-        let max_threads = grid.iter().chain(&info.block).fold(1u64, |all, &count| all.saturating_mul(count.into()));
-        Ok(Counters { launches: 1, max_threads, shared_bytes: info.shared_bytes.into(), ..Counters::default() })
+            polygpu_sim::take_counters()
+        })
+    }
+
+    pub fn is_timed(&self) -> bool {
+        !self.events.is_empty()
     }
 
     /// Queues a copy of device bytes to an offset in the staging buffer.
@@ -174,6 +181,12 @@ impl Lane {
         let elapsed = output(|milliseconds| unsafe { self.device.driver.event_elapsed_time(milliseconds, from, to) });
         Some(f64::from(elapsed.ok()?) / 1e3)
     }
+}
+
+/// What is known of a launch on a real device.
+pub fn known_counters(grid: [u32; 3], info: &KernelInfo) -> Counters {
+    let max_threads = grid.iter().chain(&info.block).fold(1u64, |all, &count| all.saturating_mul(count.into()));
+    Counters { launches: 1, max_threads, shared_bytes: info.shared_bytes.into(), ..Counters::default() }
 }
 
 impl Drop for Lane {

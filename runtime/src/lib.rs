@@ -7,12 +7,14 @@
 mod block;
 mod caller;
 mod cost;
+mod crew;
 mod device;
 mod driver;
 mod entry;
 mod failure;
 mod footprint;
 mod lane;
+mod launches;
 mod layout;
 mod openmp;
 mod pool;

@@ -1,6 +1,7 @@
 //! One run of a region on the device.
 
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::time::Instant;
 
 use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, KernelInfo, Progression, Span};
@@ -8,13 +9,15 @@ use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
 use crate::block::Block;
+use crate::crew;
 use crate::device::{Device, Entered, lock};
 use crate::failure::{Failure, Reason, Result};
 use crate::footprint::{self, ACCESSED, LIVE_IN, WRITTEN};
 use crate::lane::{Lane, Mark};
+use crate::launches::{Launch, Launches};
 use crate::layout::Layout;
 use crate::pool::Buffer;
-use crate::region::{Compiled, Region};
+use crate::region::Region;
 use crate::settings::Settings;
 use crate::stats::{Run, Times};
 use crate::transfer::{self, Unreadable};
@@ -22,7 +25,7 @@ use crate::transfer::{self, Unreadable};
 pub struct Session {
     settings: &'static Settings,
     region: &'static Region,
-    compiled: &'static Compiled,
+
     /// Goes back to the device when the session is dropped.
     lane: ManuallyDrop<Lane>,
     buffers: Vec<Buffer>,
@@ -30,12 +33,21 @@ pub struct Session {
     arrays: Vec<Array>,
     /// For each array, what is certain to be copied back.
     written: Vec<Vec<Block>>,
-    /// For each kernel.
-    counters: Vec<Counters>,
+    /// Large copies that wait until a kernel needs them, so that they overlap with the kernels before it.
+    late_uploads: Vec<LateUpload>,
+    launches: Launches,
     must_read_status: bool,
     succeeded: bool,
     start: Instant,
     _entered: Entered,
+}
+
+struct LateUpload {
+    origin: u64,
+    block: Block,
+    unreadable: Unreadable,
+    /// The array's device memory.
+    buffer: Range<u64>,
 }
 
 impl Session {
@@ -51,12 +63,12 @@ impl Session {
         Ok(Session {
             settings,
             region,
-            compiled,
             lane: ManuallyDrop::new(lane),
             buffers: Vec::new(),
             arrays: Vec::new(),
             written: vec![Vec::new(); region.image.arrays.len()],
-            counters: vec![Counters::default(); region.image.kernels.len()],
+            late_uploads: Vec::new(),
+            launches: Launches::new(&region.image.kernels, &compiled.functions),
             must_read_status: false,
             succeeded: false,
             start: Instant::now(),
@@ -85,6 +97,12 @@ impl Session {
                 ArrayInfo { live_in_is_exact: true, .. } => Unreadable::Impossible,
                 _ => Unreadable::Skip,
             };
+            // A timed run keeps copies and kernels apart.
+            if block.run * block.rows() >= crew::LEAST_BYTES && !self.lane.is_timed() {
+                let buffer = Block::of_box(array, info, ACCESSED).map_or(0..0, |accessed| accessed.device_hull());
+                self.late_uploads.push(LateUpload { origin: array.origin, block, unreadable, buffer });
+                continue;
+            }
             // SAFETY: the caller's promise.
             unsafe { transfer::upload(&mut self.lane, &block, unreadable) }?;
         }
@@ -107,13 +125,14 @@ impl Session {
     /// Waits for the kernels of a session whose arrays were left in place. No other code can run instead of them, so
     /// their status is not read.
     pub fn finish_in_place(&mut self) -> Result<()> {
+        self.launches.flush(&self.lane)?;
         self.lane.mark(Mark::Computed)?;
         self.lane.wait()
     }
 
     /// What each kernel has counted so far.
     pub fn kernels(&self) -> impl Iterator<Item = (&KernelInfo, &Counters)> {
-        self.region.image.kernels.iter().zip(&self.counters)
+        self.region.image.kernels.iter().zip(&self.launches.counters)
     }
 
     /// Once the kernels have been waited for, if they are timed.
@@ -152,17 +171,20 @@ impl Session {
         if blocks.iter().any(|&count| count < 1) {
             return Ok(());
         }
-        let (device, info) = (self.lane.device, &self.region.image.kernels[kernel]);
-        let grid = [0, 1, 2].map(|axis| blocks[axis].min(device.max_grid[axis].into()) as u32);
-        let status = self.lane.status;
-        let mut parameters = SmallVec::<[*const u64; 32]>::new();
-        parameters.push(&status);
-        parameters.extend((0..info.arguments as usize).map(|index| arguments.wrapping_add(index)));
+        let info = &self.region.image.kernels[kernel];
+        let grid = blocks.map(|count| u32::try_from(count).unwrap_or(u32::MAX));
+        let mut parameters = SmallVec::from_slice(&[self.lane.status]);
         // SAFETY: the caller's promise.
-        let counters = unsafe { self.lane.launch(self.compiled.functions[kernel], grid, info, &parameters) }?;
+        parameters.extend((0..info.arguments as usize).map(|index| unsafe { arguments.add(index).read() }));
+        let is_needed = |late: &mut LateUpload| {
+            parameters.iter().any(|&address| address == late.origin || late.buffer.contains(&address))
+        };
+        for late in self.late_uploads.extract_if(.., is_needed) {
+            // SAFETY: `copy_in` was promised that the box is readable.
+            unsafe { transfer::upload(&mut self.lane, &late.block, late.unreadable) }?;
+        }
         self.must_read_status |= info.sets_status;
-        self.counters[kernel].merge(&counters);
-        Ok(())
+        self.launches.push(&self.lane, Launch { kernel, grid, parameters })
     }
 
     pub fn note_written(&mut self, index: usize, subscripts: &[Progression]) -> Result<()> {
@@ -188,6 +210,7 @@ impl Session {
     ///
     /// The elements that were noted or flagged as written must be writable.
     pub unsafe fn finish(&mut self) -> Result<()> {
+        self.launches.flush(&self.lane)?;
         self.lane.mark(Mark::Computed)?;
         if !self.must_read_status {
             self.lane.wait()?;
@@ -242,9 +265,11 @@ impl Drop for Session {
         }
         let times = self.succeeded.then(|| self.times()).flatten();
         let traffic = std::mem::take(&mut self.lane.traffic);
-        self.region
-            .stats
-            .count_run(self.settings, Run { succeeded: self.succeeded, traffic, kernels: &self.counters, times });
+        self.region.stats.count_run(
+            self.settings,
+            Run { succeeded: self.succeeded, traffic, kernels: &self.launches.counters, times },
+        );
+        self.launches.release();
         self.buffers.drain(..).for_each(|buffer| device.pool.give_back(&device.driver, buffer));
         // SAFETY: the field is not used again.
         lock(&device.idle_lanes).push(unsafe { ManuallyDrop::take(&mut self.lane) });

@@ -6,7 +6,7 @@ use std::ptr;
 use crate::block::{Axis, Block, Strip};
 use crate::failure::{Reason, Result};
 use crate::lane::{Direction, Lane, STAGING_BYTES};
-use crate::probe;
+use crate::{crew, probe};
 
 /// A call of the driver takes about as long as this many bytes do.
 const CALL_BYTES: usize = 64 << 10;
@@ -122,7 +122,9 @@ unsafe fn copy_strip(lane: &mut Lane, direction: Direction, strip: Strip) -> Res
     let suits_driver = run >= WIDE_ROW_BYTES && (run as isize..=max_pitch as isize).contains(&rows.stride);
     // SAFETY: the caller's promise covers each part.
     unsafe {
-        if rows.count == 1 || rows.pitch > max_pitch || (run >= CALL_BYTES && !suits_driver) {
+        if run * rows.count >= crew::LEAST_BYTES && rows.pitch <= max_pitch {
+            crew::copy(lane, direction, strip)
+        } else if rows.count == 1 || rows.pitch > max_pitch || (run >= CALL_BYTES && !suits_driver) {
             (0..rows.count).try_for_each(|row| lane.copy(direction, strip.part(row, 1)))
         } else if suits_driver {
             lane.copy(direction, strip)
@@ -136,7 +138,7 @@ unsafe fn copy_strip(lane: &mut Lane, direction: Direction, strip: Strip) -> Res
 /// # Safety
 ///
 /// The strip's host rows must be valid for the copy, and fit the staging buffer together.
-unsafe fn copy_staged(lane: &mut Lane, direction: Direction, strip: Strip) -> Result<()> {
+pub unsafe fn copy_staged(lane: &mut Lane, direction: Direction, strip: Strip) -> Result<()> {
     let (run, staging) = (strip.run, lane.staging().as_mut_ptr());
     let packed = Strip { host: staging, rows: Axis { stride: run as isize, ..strip.rows }, ..strip };
     let rows = (0..strip.rows.count).map(|row| (strip.part(row, 1).host, packed.part(row, 1).host));

@@ -12,6 +12,7 @@
 
 mod context;
 mod copy;
+mod graph;
 mod memory;
 mod module;
 mod state;
@@ -19,6 +20,7 @@ mod stream;
 
 pub use context::*;
 pub use copy::*;
+pub use graph::*;
 pub use memory::*;
 pub use module::*;
 pub use stream::*;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use crate::block::Strip;
+use crate::crew;
 use crate::device::{Device, lock};
 use crate::failure::{Failure, Result};
 use crate::lane::{Direction, Lane};
@@ -95,12 +96,18 @@ impl Transfers {
             join(earlier)?;
             let (_entered, mut lane) = (device.enter()?, lock(&lane));
             copies.into_iter().try_for_each(|Copy { direction, host, device }| {
-                // SAFETY: the caller's promise.
-                unsafe { lane.copy(direction, Strip::single(host.start as *mut u8, device, host.len())) }
+                let strip = Strip::single(host.start as *mut u8, device, host.len());
+                if host.len() < crew::LEAST_BYTES {
+                    // SAFETY: the caller's promise.
+                    return unsafe { lane.copy(direction, strip) };
+                }
+                lane.wait()?;
+                // SAFETY: the caller's promise, and nothing is queued.
+                unsafe { crew::copy(&mut lane, direction, strip) }
             })
         };
         if in_background {
-            let helper = thread::Builder::new().spawn(hand_over);
+            let helper = crew::without_signals(|| thread::Builder::new().spawn(hand_over));
             self.helper = Some(helper.map_err(|error| Failure::Unfit(format!("cannot start a thread: {error}")))?);
         } else {
             hand_over()?;

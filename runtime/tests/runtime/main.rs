@@ -7,6 +7,7 @@ mod construct;
 mod copies;
 mod decisions;
 mod failures;
+mod large_runs;
 mod loaded_driver;
 mod mapping;
 mod process;

@@ -157,7 +157,9 @@ impl Run<'_> {
         let mask = if to.mask == 0 { 0 } else { to.mask.wrapping_add_signed(offset(to) / 4) };
         let arguments = [place(to), place(from), [columns as u64, mask]].concat();
         // SAFETY: see the crate's comment.
-        unsafe { (RUNTIME.launch)(self.session, 0, [(columns + 31) / 32, rows, 1].as_ptr(), arguments.as_ptr()) }
+        unsafe {
+            (RUNTIME.launch)(self.session, 0, [(columns + 31) / 32, rows.min(65_535), 1].as_ptr(), arguments.as_ptr())
+        }
     }
 
     /// Launches a kernel with no work, before which the simulator reads what is copied in.

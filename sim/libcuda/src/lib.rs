@@ -100,6 +100,12 @@ export! {
     cuStreamCreate = stream_create(stream: *mut Handle, flags: u32);
     cuStreamDestroy_v2 = stream_destroy(stream: Handle);
     cuStreamSynchronize = stream_synchronize(stream: Handle);
+    cuStreamBeginCapture_v2 = stream_begin_capture(stream: Handle, mode: i32);
+    cuStreamEndCapture = stream_end_capture(stream: Handle, graph: *mut Handle);
+    cuGraphInstantiateWithFlags = graph_instantiate_with_flags(executable: *mut Handle, graph: Handle, flags: u64);
+    cuGraphLaunch = graph_launch(executable: Handle, stream: Handle);
+    cuGraphDestroy = graph_destroy(graph: Handle);
+    cuGraphExecDestroy = graph_exec_destroy(executable: Handle);
     cuEventCreate = event_create(event: *mut Handle, flags: u32);
     cuEventDestroy_v2 = event_destroy(event: Handle);
     cuEventRecord = event_record(event: Handle, stream: Handle);

@@ -3,10 +3,10 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::{ptr, slice};
 
-use super::state::{COUNTERS, non_null, output, output_text, with_context};
+use super::state::{COUNTERS, Driver, non_null, output, output_text, with_context};
 use super::{Handle, Record};
 use crate::error::{Error, Result, Status};
-use crate::{Kernel, Module, Shape, hardware};
+use crate::{Counters, Kernel, Module, Shape, hardware};
 
 const JIT_INFO_LOG_BUFFER: i32 = 3;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
@@ -165,7 +165,6 @@ pub unsafe extern "C" fn launch_kernel(
     let kernel = kernel_of(function);
     let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dynamic_shared_bytes };
     with_context(|driver| {
-        driver.catch_up(stream)?;
         if !extra.is_null() {
             return Err(Error::refused(Status::NotSupported, "arguments must be passed as `kernelParams`"));
         }
@@ -178,18 +177,45 @@ pub unsafe extern "C" fn launch_kernel(
         // SAFETY: each of those points to a value of its parameter's size.
         let packed =
             entry.pack_arguments(|index, size| unsafe { slice::from_raw_parts((*arguments.add(index)).cast(), size) });
-        let record = driver.device.dry.then(|| Record::Launch { kernel: entry.name.clone(), shape });
-        match driver.device.launch_packed(kernel, shape, &packed) {
+        let launch = PackedLaunch { kernel, shape, arguments: packed };
+        if let Some(captured) = driver.streams.graphs.captures.get_mut(&stream.addr()) {
+            captured.push(launch);
+            return Ok(());
+        }
+        driver.catch_up(stream)?;
+        driver.run(&launch).map(drop)
+    })
+}
+
+#[derive(Clone)]
+pub(super) struct PackedLaunch {
+    kernel: Kernel,
+    shape: Shape,
+    arguments: Vec<u8>,
+}
+
+impl Driver {
+    /// Gives what the launch counted, which is nothing after a fault.
+    pub(super) fn run(&mut self, &PackedLaunch { kernel, shape, ref arguments }: &PackedLaunch) -> Result<Counters> {
+        if self.fault.is_some() {
+            return Ok(Counters::default());
+        }
+        let name = &self.device.entry(kernel)?.name;
+        let record = self.device.dry.then(|| Record::Launch { kernel: name.clone(), shape });
+        match self.device.launch_packed(kernel, shape, arguments) {
             Ok(counted) => {
                 let mut counters = COUNTERS.get();
                 counters.merge(&counted);
                 COUNTERS.set(counters);
-                driver.records.extend(record);
+                self.records.extend(record);
+                Ok(counted)
             }
             // A GPU would still be running the kernel, so only later calls return its fault.
-            Err(Error::Fault(fault)) => driver.fault = Some(fault),
-            Err(refusal) => return Err(refusal),
+            Err(Error::Fault(fault)) => {
+                self.fault = Some(fault);
+                Ok(Counters::default())
+            }
+            Err(refusal) => Err(refusal),
         }
-        Ok(())
-    })
+    }
 }

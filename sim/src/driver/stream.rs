@@ -9,6 +9,7 @@ use std::ptr;
 
 use super::Handle;
 use super::copy::PendingCopy;
+use super::graph::Graphs;
 use super::state::{Driver, non_null, output, with_context};
 use crate::error::{Error, Result, Status};
 
@@ -51,6 +52,7 @@ pub struct Streams {
     events: BTreeMap<usize, Event>,
     sequence: u64,
     pub(super) pending: Vec<PendingCopy>,
+    pub(super) graphs: Graphs,
 }
 
 fn stale_handle(what: &str) -> Error {
@@ -67,6 +69,7 @@ impl Streams {
 
     /// The point after all that was issued to a stream.
     pub fn end_of(&mut self, handle: Handle) -> Result<Point> {
+        self.graphs.refuse_while_captured(handle)?;
         self.sequence += 1;
         Ok(Point { stream: self.find(handle)?, sequence: self.sequence })
     }
