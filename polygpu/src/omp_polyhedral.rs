@@ -7,8 +7,8 @@
 
 use polygpu_codegen::native::{self, Target};
 use polygpu_ir::{
-    Block, Builder, Diagnostic, EVEN_CHUNKS, Flags, Function, Inst, Level, Linkage, Module, Omp, Op, Sharing, Type,
-    ValueMap,
+    Block, Builder, Diagnostic, EVEN_CHUNKS, Flags, Function, Inst, Level, Linkage, Module, Omp, Op, Remarks, Sharing,
+    Type, ValueMap,
 };
 use polygpu_schedule::{self as schedule, Analysis, Plan};
 use polygpu_scop::Scop;
@@ -89,6 +89,8 @@ fn has_nest(candidate: &Module) -> bool {
 
 /// Turns the region into what one thread would run.
 fn strip(candidate: &mut Module) -> Result<(), Diagnostic> {
+    // The clauses' operands must be constants.
+    polygpu_opt::fold(&mut candidate.functions[0], &mut Remarks::default());
     for (index, function) in candidate.functions.iter().enumerate() {
         for inst in function.walk(function.body()) {
             if let Some(obstacle) = obstacle(candidate, function, inst, index == 0) {
@@ -176,14 +178,16 @@ pub fn check_gain(scop: &Scop, analysis: &Analysis, plan: &Plan) -> Result<(), D
         }
         Err(error) => return refuse(scop.function.loc, &error.to_string()),
     }
-    let is_in_shared_loop =
-        |&statement: &usize| scop.statements[statement].loops.iter().any(|&index| is_shared(scop.loops[index].inst));
-    if let Some(kernel) =
-        plan.kernels.iter().find(|kernel| kernel.axes.is_empty() && kernel.statements.iter().any(is_in_shared_loop))
-    {
-        return refuse(kernel.loc, "a shared loop would run on one thread");
+    for kernel in &plan.kernels {
+        let shared_loops = |&statement: &usize| {
+            scop.statements[statement].loops.iter().filter(|&&index| is_shared(scop.loops[index].inst)).count()
+        };
+        if kernel.axes.len() < kernel.statements.iter().map(shared_loops).max().unwrap_or(0).min(kernel.block().len()) {
+            return refuse(kernel.loc, "fewer loops would be parallel than the directives share out");
+        }
     }
     let is_tiled = plan.kernels.iter().flat_map(|kernel| &kernel.phases).any(|phase| !phase.tiles.is_empty());
+    let is_tiled = is_tiled || plan.kernels.iter().any(|kernel| kernel.stencil.is_some());
     let has_wide_grid = plan.kernels.iter().any(|kernel| kernel.axes.len() > 1);
     let spills = scop.arrays.iter().zip(&plan.footprints).any(|(array, place)| !array.is_on_host() && place.is_some());
     match (is_tiled, has_wide_grid, spills) {
