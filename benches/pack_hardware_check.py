@@ -18,7 +18,7 @@ from pathlib import Path
 from harness import tools
 from harness.bundle import KINDS, Bundle
 from harness.process import Command, Failure, in_parallel, run, run_command
-from harness.programs import BENCHES, Program
+from harness.programs import BENCHES, SWEEPS, Program
 
 MAX_BYTES = 50_000_000
 TESTS = BENCHES.parent / "tests"
@@ -44,8 +44,9 @@ def compilations(bundle: Bundle, program: Program, flags: list[str]) -> Iterator
     source, polygpu = tools.source_arguments(program, flags), tools.polygpu()
     yield bundle.object(program, "host"), [tools.host_compiler(), "-c", *source]
     yield bundle.object(program, "polygpu"), [polygpu, "cc", "-c", *source]
-    for tile in program.words("tiles"):
-        yield bundle.object(program, tile), [polygpu, "cc", "-c", f"--tile={tile}", *source]
+    for key in SWEEPS:
+        for variant, option in program.sweep(key).items():
+            yield bundle.object(program, variant), [polygpu, "cc", "-c", option, *source]
     if flags == TIMED:
         yield bundle.ptx(program), [polygpu, "compile", "--emit=ptx", *source]
 

@@ -19,7 +19,6 @@ from harness.tables import table
 
 ARCH = "sm_90"
 PAGE = BENCHES.parent / "docs/benchmarks.md"
-GENERATED = re.compile(r"(?<=<!-- counts -->\n).*(?=<!-- end of counts -->)", re.DOTALL)
 COLUMNS = {
     "launches": "Launches",
     "max_threads": "Threads",
@@ -30,6 +29,34 @@ COLUMNS = {
     "registers": "Registers",
     "spill_bytes": "Spill bytes",
 }
+PASS_COLUMNS = {
+    "thread_instructions": "Thread instructions",
+    "barriers": "Barriers passed",
+    "global_load_bytes": "Global load bytes",
+    "shared_bytes": "Shared bytes",
+    "registers": "Registers",
+}
+SCHEDULER = "schedule-target"
+DEVICE_PASSES = [
+    "internalize",
+    "inline",
+    "heap-to-stack",
+    "heap-to-shared",
+    "spmd",
+    "state-machine",
+    "fold-runtime",
+    "fold-control-variables",
+    "deduplicate-calls",
+    "barrier-elim",
+    "address-space",
+]
+UNSCHEDULED = f"without `{SCHEDULER}`"
+# The passes that each build disables. The scheduler's kernels would hide what the others do.
+PASS_BUILDS = {
+    UNSCHEDULED: [SCHEDULER],
+    **{f"and without `{name}`": [SCHEDULER, name] for name in DEVICE_PASSES},
+    "and without all of them": [SCHEDULER, *DEVICE_PASSES],
+}
 COMPARED = ["launches", "thread_instructions", "global_load_bytes"]
 
 
@@ -38,23 +65,37 @@ class Counts:
     program: Program
     ours: list[Json] = field(default_factory=list)
     baseline: list[Json] = field(default_factory=list)
+    # Our kernels in each of PASS_BUILDS.
+    passes: dict[str, list[Json]] = field(default_factory=dict)
     failure: str = ""
 
 
-def our_kernels(workshop: Workshop, program: Program, run: Run) -> Iterator[Json]:
-    """Every region numbers its kernels from 0. `--emit=ptx` lists them region by region, renaming those that clash."""
+def our_kernels(workshop: Workshop, program: Program, flags: list[str], run: Run) -> Iterator[Json]:
+    """`--emit=ptx` lists the target regions' own kernels by name. Then come those of each scheduled region, which are
+    numbered from 0 and renamed where they clash."""
+    by_name = workshop.resources(program, flags, ARCH)
     by_region: list[list[tools.Resources]] = []
-    for name, resources in workshop.resources(program, tools.FUSED, ARCH).items():
+    for name, resources in by_name.items():
         if re.fullmatch(r"kernel_0(_\d+)?", name):
             by_region.append([])
-        by_region[-1].append(resources)
-    schedules = workshop.emit(program, tools.FUSED, ARCH, "schedule").read_text()
+        if by_region:
+            by_region[-1].append(resources)
+    schedules = workshop.emit(program, flags, ARCH, "schedule").read_text()
     lines = map(int, re.findall(r"^// .*:(\d+) in \w+$", schedules, re.MULTILINE))
     by_line = dict(zip(lines, by_region, strict=True))
     for region in run.regions():
-        for kernel, resources in zip(region["kernels"], by_line[region["line"]], strict=True):
-            if kernel["launches"]:
-                yield kernel | vars(resources) | {"name": f"{kernel['name']}, line {kernel['line']}"}
+        for kernel in filter(lambda kernel: kernel["launches"], region["kernels"]):
+            number = re.fullmatch(r"kernel_(\d+)", kernel["name"])
+            resources = by_line[region["line"]][int(number[1])] if number else by_name[kernel["name"]]
+            name = kernel["name"] if number else "target"
+            yield kernel | vars(resources) | {"name": f"{name}, line {kernel['line']}"}
+
+
+def count_build(workshop: Workshop, program: Program, wanted: str, disabled: list[str]) -> list[Json]:
+    flags = [*tools.FUSED, *(f"--disable-pass={name}" for name in disabled)]
+    run = workshop.offloaded(program, program.sizes("small")[0], [*flags, f"--offload-arch={ARCH}"])
+    compare(run.stdout, wanted, exact_results=False)
+    return list(our_kernels(workshop, program, flags, run))
 
 
 def count(workshop: Workshop, program: Program) -> Counts:
@@ -65,9 +106,11 @@ def count(workshop: Workshop, program: Program) -> Counts:
         compare(baseline.stdout, wanted, exact_results=False)
         resources = tools.kernel_resources(ptx, ARCH)
         counts.baseline = [kernel | vars(resources[kernel["name"]]) for kernel in baseline.stats["kernels"]]
-        ours = workshop.offloaded(program, arguments, [*tools.FUSED, f"--offload-arch={ARCH}"])
-        compare(ours.stdout, wanted, exact_results=False)
-        counts.ours = list(our_kernels(workshop, program, ours))
+        counts.ours = count_build(workshop, program, wanted, [])
+        if "openmp" in program.words("class"):
+            counts.passes = {
+                build: count_build(workshop, program, wanted, disabled) for build, disabled in PASS_BUILDS.items()
+            }
     except Failure as failure:
         counts.failure = f"{failure.status}: {failure}"
     return counts
@@ -82,6 +125,23 @@ def rows(counts: Counts) -> Iterator[list[str]]:
         for kernel in kernels:
             yield [title, build, kernel["name"], *(f"{kernel[column]:,}" for column in COLUMNS)]
             title = ""
+
+
+def pass_rows(counts: Counts) -> Iterator[list[str]]:
+    def cells(kernels: list[Json]) -> list[str]:
+        combine = {"shared_bytes": max, "registers": max}
+        return [f"{combine.get(column, sum)([kernel[column] for kernel in kernels]):,}" for column in PASS_COLUMNS]
+
+    if not counts.passes:
+        return
+    yield [f"**{counts.program.name}**", "default", *cells(counts.ours)]
+    for build, kernels in counts.passes.items():
+        if build == UNSCHEDULED or cells(kernels) != cells(counts.passes[UNSCHEDULED]):
+            yield ["", build, *cells(kernels)]
+
+
+def rewrite(page: str, section: str, text: str) -> str:
+    return re.sub(rf"(?s)(?<=<!-- {section} -->\n).*(?=<!-- end of {section} -->)", lambda _: text, page)
 
 
 def ratios(counts: Counts) -> list[str]:
@@ -112,10 +172,12 @@ def main() -> int:
 
     head = ["Benchmark and size", "Build", "Kernel", *COLUMNS.values()]
     text = table(head, (row for counts in counted for row in rows(counts)), text_columns=3)
+    effects = [row for counts in counted for row in pass_rows(counts)]
+    passes = table(["Benchmark", "Build", *PASS_COLUMNS.values()], effects, text_columns=2)
     if chosen:
-        print(text)
+        print(text, *([passes] if effects else []), sep="\n")
     else:
-        PAGE.write_text(GENERATED.sub(lambda _: text, PAGE.read_text()))
+        PAGE.write_text(rewrite(rewrite(PAGE.read_text(), "counts", text), "passes", passes))
     head = ["Benchmark", *(f"{COLUMNS[column]} / CUDA's" for column in COMPARED), "Bank conflicts", "Spill bytes"]
     print(table(head, (ratios(counts) for counts in counted if not counts.failure)), end="")
     failures = [f"{counts.program.name}: {counts.failure}" for counts in counted if counts.failure]

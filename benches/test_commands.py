@@ -53,7 +53,7 @@ class Commands(unittest.TestCase):
         extra.mkdir()
         for name, statement in MISBEHAVIOUR.items():
             (extra / f"{name}.c").write_text(EXTRA_PROGRAM.replace("MISBEHAVE", statement))
-        chosen = "^extra/|^product_f64$|^tests/loops/time_loop$"
+        chosen = "^extra/|^product_f64$|^omp_jacobi$|^tests/loops/time_loop$"
         self.succeed("pack_hardware_check.py", "-o", archive, "--extra", extra, "--match", chosen)
         subprocess.run(["tar", "-xf", archive, "-C", self.folder], check=True)
 
@@ -65,12 +65,14 @@ class Commands(unittest.TestCase):
         self.assertTrue(results["finished"])
 
         forced = {it["program"]: it["status"] for it in results["records"] if it["variant"] == "forced"}
-        wanted = dict.fromkeys(["product_f64", "tests/loops/time_loop", "extra/is_right"], "ok")
+        wanted = dict.fromkeys(["product_f64", "omp_jacobi", "tests/loops/time_loop", "extra/is_right"], "ok")
         wanted |= dict.fromkeys(["extra/crashes", "extra/does_not_compile"], "failed")
         self.assertEqual(forced, wanted | {"extra/hangs": "timeout", "extra/is_wrong": "wrong"})
         self.assertEqual([it for it in report.problems(results) if not it["program"].startswith("extra/")], [])
         stages = {it["stage"] for it in results["records"] if it["status"] == "ok"}
-        self.assertEqual(stages, {"set-up", "tests", "costs", "baselines", "kernels", "small", "tiles", "medium"})
+        self.assertEqual(
+            stages, {"set-up", "tests", "costs", "baselines", "kernels", "small", "tiles", "passes", "medium"}
+        )
         self.assertIn(report.REHEARSAL, (output / "results.md").read_text())
         self.assertNotRegex(json.dumps(results), r'seconds\w*": [^n]')
 
@@ -78,6 +80,11 @@ class Commands(unittest.TestCase):
         text = self.succeed("record_counts.py", "blend")
         self.assertRegex(text, r"\| polygpu \| kernel_0, line \d+ \| 1 \| 500,000 \| [\d,]+ \| 8,000,000 \|")
         self.assertRegex(text, r"\| CUDA \| blend \| 1 \| 500,000 \| [\d,]+ \| 8,000,000 \|")
+
+    def test_counts_show_what_the_device_passes_do(self) -> None:
+        text = self.succeed("record_counts.py", "omp_team_locals")
+        self.assertRegex(text, r"\| default \| [\d,]+ \| [\d,]+ \| [\d,]+ \| 2,0\d\d \|")
+        self.assertRegex(text, r"\| and without `heap-to-shared` \| [\d,]+ \| [\d,]+ \| [\d,]+ \| 0 \|")
 
     def test_compile_cost_has_a_row_for_each_file(self) -> None:
         support = tools.compile_support(self.folder)

@@ -20,7 +20,7 @@ class Bundle:
         return programs_in(self.root / kind, "*/*.c" if kind == "tests" else "*.c", prefix)
 
     def object(self, program: Program, variant: str) -> Path:
-        """The variant is `host`, `polygpu` or a tile shape."""
+        """The variant is `host`, `polygpu` or one of a sweep."""
         return self.objects / f"{file_name(program, variant)}.o"
 
     def ptx(self, program: Program) -> Path:

@@ -8,7 +8,9 @@ from pathlib import Path
 BENCHES = Path(__file__).resolve().parent.parent
 SUPPORT = BENCHES / "support"
 SIZES = ["tiny", "small", "medium", "full"]
-CLASSES = ["product", "memory", "solver", "stencil", "sweep", "arithmetic"]
+CLASSES = ["product", "memory", "solver", "stencil", "sweep", "arithmetic", "openmp"]
+
+SWEEPS = {"tiles": ("", "--tile="), "passes": ("without-", "--disable-pass=")}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Program:
 
     def tolerance(self) -> float:
         return float(next(iter(self.lines("tolerance")), 0))
+
+    def sweep(self, key: str) -> dict[str, str]:
+        """The further builds that its `tiles` or `passes` lines ask for: the name of each, and its compiler option."""
+        name, option = SWEEPS[key]
+        return {name + word: option + word for word in self.words(key)}
 
     def uses_support(self) -> bool:
         return '"bench.h"' in self._text()

@@ -28,7 +28,8 @@ def render(results: Json) -> str:
         ("Problems", _problems_table(results)),
         ("Driver costs", _costs(results)),
         ("Kernel time", _kernels(results)),
-        ("Tile shapes", _tiles(results)),
+        ("Tile shapes", _sweep(results, "tiles")),
+        ("Device passes", _sweep(results, "passes")),
         ("End to end", _end_to_end(results)),
         ("Loading PTX", _modules(results)),
     ]
@@ -117,15 +118,15 @@ def _transfer_rate(record: Json) -> float | None:
     return _ratio(moved, sum(region["total_seconds"] - region["kernel_seconds"] for region in regions))
 
 
-def _tiles(results: Json) -> str:
+def _sweep(results: Json, stage: str) -> str:
     defaults = {(program, size): variants.get("polygpu", {}) for program, size, variants in _groups(results, "kernels")}
     rows = []
-    for program, size, variants in _groups(results, "tiles"):
+    for program, size, variants in _groups(results, stage):
         default = defaults.get((program, size), {}).get("kernel_seconds")
-        for tile, record in variants.items():
+        for variant, record in variants.items():
             speedup = _ratio(default, record.get("kernel_seconds"))
-            rows.append([program, size, tile, _time(record, "kernel_seconds"), _number(speedup)])
-    return table(["Program", "Size", "Tile", "Kernel, ms", "Speed-up over the default"], rows, 3)
+            rows.append([program, size, variant, _time(record, "kernel_seconds"), _number(speedup)])
+    return table(["Program", "Size", "Build", "Kernel, ms", "Speed-up over the default"], rows, 3)
 
 
 def _end_to_end(results: Json) -> str:

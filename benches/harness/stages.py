@@ -107,11 +107,11 @@ def kernels(session: Session) -> None:
                 session.attempt(program.name, size, variant, partial(_time_kernels, session, program, variant, size))
 
 
-def tiles(session: Session) -> None:
+def sweep(key: str, session: Session) -> None:
     for program in session.timed_programs():
         for size in program.sizes("full")[:1]:
-            for tile in program.words("tiles"):
-                session.attempt(program.name, size, tile, partial(_time_kernels, session, program, tile, size))
+            for variant in program.sweep(key):
+                session.attempt(program.name, size, variant, partial(_time_kernels, session, program, variant, size))
 
 
 def end_to_end(size_name: str, repeats: int, session: Session) -> None:
@@ -148,6 +148,7 @@ def _time_kernels(session: Session, program: Program, variant: str, size: str) -
         if region["offloaded"] == rounds
         else region["kernel_seconds"] / rounds
         for region in run.offloaded()
+        if region["launches"]
     )
     record |= {"kernel_seconds": seconds, "call_seconds": _warm_median(calls) if calls else None}
     return record | {"rounds": rounds, "regions": run.regions()}
@@ -205,7 +206,8 @@ STAGES = [
     Stage("baselines", 0.2, build_baselines),
     Stage("kernels", 0.45, kernels),
     Stage("small", 0.05, partial(end_to_end, "small", 9)),
-    Stage("tiles", 0.15, tiles),
+    Stage("tiles", 0.15, partial(sweep, "tiles")),
+    Stage("passes", 0.1, partial(sweep, "passes")),
     Stage("medium", 0.45, partial(end_to_end, "medium", 2)),
     Stage("full", 1, partial(end_to_end, "full", 1)),
 ]

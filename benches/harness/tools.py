@@ -81,7 +81,8 @@ def build_baseline(
 ) -> None:
     """The host side: the C program, with the call of its hot function replaced."""
     caller = f"{executable}.caller.o"
-    runner([host_compiler(), "-DWITH_BASELINE", "-c", *source_arguments(program, UNFUSED), "-o", caller])
+    source = source_arguments(program, UNFUSED)
+    runner([host_compiler(), "-DWITH_BASELINE", "-c", *source, "-fno-openmp", "-o", caller])
     build_driver_program(program.cuda_source(), executable, runner, flags, [caller, support])
 
 

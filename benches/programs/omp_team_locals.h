@@ -1,0 +1,3 @@
+#pragma once
+
+enum { WIDTH = 256 };
