@@ -126,9 +126,14 @@ impl Access {
             Op::Store => data.args[1],
             _ => return None,
         };
-        let Type::Ptr(space) = f.ty(data.args[0]) else { return None };
-        let address = Address::of(f, data.args[0]);
-        Some(Access { object: underlying_object(f, address.base), address, ty: f.ty(value), space })
+        Access::at(f, data.args[0], f.ty(value))
+    }
+
+    /// None unless `pointer` is one.
+    pub fn at(f: &Function, pointer: Value, ty: Type) -> Option<Access> {
+        let Type::Ptr(space) = f.ty(pointer) else { return None };
+        let address = Address::of(f, pointer);
+        Some(Access { object: underlying_object(f, address.base), address, ty, space })
     }
 }
 

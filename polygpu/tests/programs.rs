@@ -78,8 +78,8 @@ impl Program {
         format!("-O2 -ffp-contract=off {}", self.words("flags").join(" "))
     }
 
-    /// Builds with these options and runs. Gives the remarks.
-    fn build_and_compare(&self, options: &str) -> String {
+    /// Builds with these options and runs, then again in each of these orders of the simulator. Gives the remarks.
+    fn build_and_compare(&self, options: &str, seeds: &[u32]) -> String {
         let (folder, flags) = (&self.folder, self.flags());
         let built = folder.polygpu(&format!("cc {options} {flags} -o ours")).arg(&self.path).arg("-lm").succeed();
         assert!(built.stderr.lines().all(|line| line.contains(": remark: ")), "{}", built.stderr);
@@ -92,11 +92,17 @@ impl Program {
         };
         assert_eq!(ours.stderr, theirs.stderr);
         assert_same_output(&ours.stdout, &theirs.stdout, self.number("tolerance"));
+        // A missing barrier may show only when a later warp runs first.
+        for seed in seeds {
+            let reordered = folder.program("ours").env("POLYGPU_SIM_SEED", seed.to_string()).succeed();
+            assert_same_output(&reordered.stdout, &theirs.stdout, self.number("tolerance"));
+        }
         built.stderr
     }
 
     fn check_default_build(&self) {
-        let remarks = self.build_and_compare("-Rpass=.* -Rpass-missed=.*");
+        let seeds: &[u32] = if self.words("flags").contains(&"-fopenmp") { &[1, 2, 3] } else { &[] };
+        let remarks = self.build_and_compare("-Rpass=.* -Rpass-missed=.*", seeds);
         for (key, flag) in [("remark", "-Rpass"), ("missed", "-Rpass-missed")] {
             for passes in self.words(key) {
                 let pattern = regex_lite::Regex::new(&format!(r":\d+:\d+: remark: .*\[{flag}=({passes})\]")).unwrap();
@@ -130,7 +136,7 @@ impl Program {
     }
 
     fn check_without(&self, pass: &str) {
-        self.build_and_compare(&format!("--disable-pass={pass}"));
+        self.build_and_compare(&format!("--disable-pass={pass}"), &[]);
     }
 
     fn check_with_ptxas(&self) {

@@ -4,7 +4,7 @@
 //! the previous barriers against those on the paths to the next. Barriers are judged one at a time, each without those
 //! that have already gone.
 
-use polygpu_ir::{Block, Function, Inst, Op, Remarks, Space};
+use polygpu_ir::{Block, Function, Inst, Op, Remarks, Space, Type};
 use polygpu_opt::alias::{Access, AliasInfo};
 use polygpu_opt::motion::Effects;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -112,7 +112,12 @@ impl Touch {
 
     fn at(f: &Function, place: Place) -> Option<Touch> {
         let Some(inst) = place else { return (!is_kernel(f)).then_some(Touch::ANYTHING) };
-        let (own, access) = (Effects::own(f, inst), Access::of(f, inst));
+        let own = Effects::own(f, inst);
+        // An atomic access orders no other without a fence. Only its object matters here, and not its size.
+        let access = match f[inst].op {
+            Op::Atomic(_) => Access::at(f, f[inst].args[0], Type::I8),
+            _ => Access::of(f, inst),
+        };
         let is_private = access.as_ref().is_some_and(|access| access.space == Space::Local);
         ((own.reads || own.writes) && !is_private).then(|| Touch {
             place,
@@ -139,6 +144,7 @@ impl Touch {
         let what = match f[inst].op {
             Op::Load => "a load",
             Op::Store => "a store",
+            Op::Atomic(_) => "an atomic access",
             Op::Call(_) => "a call",
             _ => "a synchronization",
         };

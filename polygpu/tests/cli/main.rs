@@ -3,6 +3,7 @@
 mod cc;
 mod cc_diagnostics;
 mod compile;
+mod device_passes;
 mod loop_files;
 mod openmp;
 mod options;

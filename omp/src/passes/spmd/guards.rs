@@ -30,7 +30,11 @@ pub fn guard_sequential_code(f: &mut Function, calls: &Calls) -> usize {
     let sequential: Vec<Inst> =
         f.walk(f.body()).into_iter().filter(|&inst| enclosing_region(f, inst).is_none()).collect();
     let stack_escapes = sequential.iter().any(|&inst| is_stack(f, inst) && !aliases.is_private(f, f[inst].results[0]));
-    let mut guarder = Guarder { calls, aliases: &aliases, roles: FxHashMap::default(), guards: Vec::new() };
+    let mut users: FxHashMap<Value, Vec<Inst>> = FxHashMap::default();
+    for inst in f.walk(f.body()) {
+        f[inst].args.iter().for_each(|&arg| users.entry(arg).or_default().push(inst));
+    }
+    let mut guarder = Guarder { calls, aliases: &aliases, users, roles: FxHashMap::default(), guards: Vec::new() };
     // An instruction comes after those that it holds.
     for &inst in sequential.iter().rev() {
         let role = guarder.role(f, inst, stack_escapes);
@@ -59,6 +63,7 @@ struct Guard {
 struct Guarder<'a> {
     calls: &'a Calls,
     aliases: &'a AliasInfo,
+    users: FxHashMap<Value, Vec<Inst>>,
     roles: FxHashMap<Inst, Role>,
     guards: Vec<Guard>,
 }
@@ -81,6 +86,9 @@ impl Guarder<'_> {
         // Jumps and allocations that stay inside an instruction concern only the threads that run it.
         let inner = f.walk_inst(inst).into_iter().skip(1).map(|inner| match self.roles.get(&inner) {
             _ if self.concerns_all_threads(f, inner) => Role::Collective,
+            _ if callee(f, inner) == Some(FREE_SHARED) && !f.is_defined_inside(f[inner].args[0], inst) => {
+                Role::Collective
+            }
             Some(Role::Once) => Role::Once,
             _ => Role::Either,
         });
@@ -117,10 +125,11 @@ impl Guarder<'_> {
     /// that its values need no broadcast.
     fn convert_run(&mut self, f: &mut Function, block: Block, run: &[Inst]) {
         let end = run.iter().rposition(|inst| self.roles[inst] == Role::Once).map_or(0, |last| last + 1);
+        let members = self.side_effects_with_their_inputs(f, &run[..end]);
         let (mut group, mut defined) = (Vec::new(), FxHashSet::<Value>::default());
         for &inst in &run[..end] {
             let uses_group = f.walk_inst(inst).into_iter().any(|it| f[it].args.iter().any(|arg| defined.contains(arg)));
-            if self.roles[&inst] == Role::Either && !uses_group && self.may_precede(f, inst, &group) {
+            if !members.contains(&inst) && !uses_group && self.may_precede(f, inst, &group) {
                 f.append(block, inst);
             } else {
                 defined.extend(&f[inst].results);
@@ -138,6 +147,21 @@ impl Guarder<'_> {
             self.guards.push(Guard { block: f.parent(first), closing_barrier });
         }
         run[end..].iter().for_each(|&inst| f.append(block, inst));
+    }
+
+    /// A load that only the side effects need is best made by their thread: it then needs no barrier.
+    fn side_effects_with_their_inputs(&self, f: &Function, run: &[Inst]) -> FxHashSet<Inst> {
+        let mut members = FxHashSet::default();
+        for &inst in run.iter().rev() {
+            let is_inside = |&user: &Inst| f.ancestors(f.parent(user)).chain([user]).any(|it| members.contains(&it));
+            let mut users = f[inst].results.iter().filter_map(|result| self.users.get(result)).flatten();
+            // Memory may be needed for longer than the value of its address.
+            let is_input = !matches!(f[inst].op, Op::Alloca { .. } | Op::Const(_)) && users.all(is_inside);
+            if self.roles[&inst] == Role::Once || is_input {
+                members.insert(inst);
+            }
+        }
+        members
     }
 
     fn may_precede(&self, f: &Function, inst: Inst, group: &[Inst]) -> bool {
