@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::thread;
 
+use polygpu_abi::openmp::map;
 use serde_json::json;
 
+use crate::construct::{cells, construct, enter, item};
 use crate::process::{FORCED, in_process, on_both_drivers};
 use crate::region::{Operand, Region, matrix, small_region_is_offloaded};
 
@@ -78,4 +80,17 @@ fn regions_in_exit_handlers_are_counted() {
         unsafe { libc::atexit(at_exit) };
         small_region_is_offloaded(|_| {});
     });
+}
+
+#[test]
+fn a_child_runs_target_regions_on_the_host_unless_data_is_mapped() {
+    let outcome = in_process(FORCED, || {
+        let runs_on_host = || !construct(&[]).launch(c"bump", |_, _| {});
+        enter(&[]);
+        assert!(holds_in_child(runs_on_host));
+        enter(&[item(map::TO, &cells([1]))]);
+        assert!(!holds_in_child(runs_on_host));
+    });
+    outcome.expect(json!({ "offloaded": 2 }));
+    assert!(outcome.stderr.contains("maps.c:5: in `work`: mapped data is on the device"), "{}", outcome.stderr);
 }
