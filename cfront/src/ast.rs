@@ -42,6 +42,28 @@ pub struct Unit {
     pub on_device: Vec<(FunctionId, Span)>,
     /// The variables with static storage that the device has.
     pub statics: BTreeMap<VariableId, Static>,
+    pub reductions: Vec<DeclaredReduction>,
+}
+
+pub struct DeclaredReduction {
+    pub name: String,
+    pub scope: Span,
+    pub combiner: Result<Combiner, Obstacle>,
+}
+
+pub struct Combiner {
+    /// `omp_in`, `omp_out`, `omp_orig` and `omp_priv`.
+    pub variables: [VariableId; 4],
+    pub combine: Expr,
+    /// What `omp_priv` is set to. Without it, that is zero, and then a call may `initialize` it.
+    pub first_value: Option<Expr>,
+    pub initialize: Option<Expr>,
+}
+
+impl Combiner {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        [&self.combine].into_iter().chain(&self.first_value).chain(&self.initialize)
+    }
 }
 
 pub struct Static {
@@ -88,6 +110,8 @@ pub struct Variable {
     pub has_initializer: bool,
     /// The bits of a `const` scalar whose initialiser is a constant.
     pub constant: Option<i64>,
+    /// Of an array that is variable in name only, since its lengths are `const` variables.
+    pub known_bytes: Option<i64>,
     /// Some pointer that we cannot follow may point to it.
     pub escapes: bool,
     /// Of a pointer: its value may be kept somewhere, or be replaced by a pointer to another object.

@@ -165,6 +165,13 @@ impl Dialect {
         };
         let passed_on = self.flags.iter().map(String::as_str).filter(is_passed_on);
         let standard = format!("-std={standard}");
-        FIXED.into_iter().chain(machine).chain([sign, &standard]).chain(passed_on).map(String::from).collect()
+        FIXED
+            .into_iter()
+            .chain(crate::openmp::MARKER_MACROS)
+            .chain(machine)
+            .chain([sign, &standard])
+            .chain(passed_on)
+            .map(String::from)
+            .collect()
     }
 }

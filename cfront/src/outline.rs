@@ -156,10 +156,13 @@ impl<'t> Outline<'t> {
         &self.declarations
     }
 
+    pub fn is_in_body(&self, offset: Offset) -> bool {
+        !self.items.is_empty() && self.item_at(offset).body.as_ref().is_some_and(|body| body.contains(&offset))
+    }
+
     /// Whether an offset is in the body of a function that nothing needs.
     pub fn hides(&self, offset: Offset) -> bool {
-        let item = self.items.first().map(|_| self.item_at(offset));
-        item.is_some_and(|item| item.body_is_hidden && item.span.contains(&offset))
+        self.is_in_body(offset) && self.item_at(offset).body_is_hidden
     }
 
     pub fn item_at(&self, offset: Offset) -> &Item<'t> {
@@ -188,8 +191,7 @@ impl<'t> Outline<'t> {
                 text[line.clone()].copy_from_slice(&source.text[line]);
             }
         }
-        let bodies = self.items.iter().filter(|item| !item.body_is_hidden).flat_map(|item| &item.body);
-        bodies.for_each(|body| directives.write_markers(source, body, &mut text));
+        directives.write_markers(source, self, &mut text);
         text
     }
 }

@@ -249,6 +249,15 @@ impl<'t> Source<'t> {
         self.tokens[open..].iter().position(closes).map_or(self.tokens.len() - 1, |length| open + length)
     }
 
+    /// The `}` of the innermost block around an offset.
+    pub fn end_of_block(&self, offset: Offset) -> Offset {
+        let mut index = self.token_index(offset);
+        while self.tokens.get(index).is_some_and(|token| token.kind != b'}') {
+            index = self.closing(index) + 1;
+        }
+        self.tokens.get(index).map_or(Offset::MAX, |brace| brace.start)
+    }
+
     pub fn pragmas_in(&self, span: &Span) -> &[Pragma] {
         let index = |offset| self.pragmas.partition_point(|pragma| pragma.span.start < offset);
         &self.pragmas[index(span.start)..index(span.end)]

@@ -6,7 +6,7 @@ use super::expression::implicitly_converted;
 use super::{Imported, Importer, not_understood};
 use crate::ast::{Obstacle, Stmt, StmtKind};
 use crate::clang::Cursor;
-use crate::openmp::{Construct, Directive};
+use crate::openmp::{Construct, Directive, Leaf};
 
 fn unconverted(cursor: Cursor) -> Cursor {
     std::iter::successors(Some(cursor), |&outer| implicitly_converted(outer)).last().unwrap_or(cursor)
@@ -15,7 +15,8 @@ fn unconverted(cursor: Cursor) -> Cursor {
 impl<'a> Importer<'a> {
     /// The directive that a statement is the marker of.
     pub(super) fn marked(&self, cursor: Cursor) -> Option<&'a Directive> {
-        (cursor.kind() == CXCursor_ForStmt).then(|| self.directives.at(cursor.offset()))?
+        matches!(cursor.kind(), CXCursor_ForStmt | CXCursor_CompoundStmt)
+            .then(|| self.directives.at(cursor.offset()))?
     }
 
     pub(super) fn construct(
@@ -25,6 +26,10 @@ impl<'a> Importer<'a> {
         import_body: impl FnOnce(&mut Self, Cursor<'a>) -> Imported<Stmt>,
     ) -> Imported<Stmt> {
         let at = directive.span.start;
+        if directive.has(Leaf::DeclareReduction) {
+            self.declare_reduction(marker, directive);
+            return Ok(Stmt::new(StmtKind::Block(Vec::new()), directive.span.clone()));
+        }
         let [mut list, body] = marker.children()[..] else { return Err(not_understood(at)) };
         let mut expressions = Vec::new();
         for span in directive.operands().collect::<Vec<_>>().into_iter().rev() {

@@ -6,7 +6,9 @@ use clang_sys::*;
 use rustc_hash::FxHashMap;
 
 use super::{Defined, Imported, Importer};
-use crate::ast::{Definition, ExprKind, FunctionId, Obstacle, Static, Stmt, StmtKind, Storage, VariableId};
+use crate::ast::{
+    Combiner, Definition, Expr, ExprKind, FunctionId, Obstacle, Static, Stmt, StmtKind, Storage, VariableId,
+};
 use crate::clang::{Cursor, TranslationUnit};
 use crate::openmp::{Declared, Directive, Leaf};
 use crate::source::Span;
@@ -129,28 +131,35 @@ impl<'a> Importer<'a> {
     /// Adds what a device function uses, or else what the target regions of a host function use.
     fn follow(&mut self, function: FunctionId, is_on_device: bool, reach: &mut Reach) {
         let Some(Ok(definition)) = &self.unit.functions[function].definition else { return };
-        let mut roots = vec![&definition.body];
+        let (mut roots, mut constructs) = (vec![&definition.body], Vec::new());
         if !is_on_device {
-            let regions = definition.body.constructs().filter(|construct| construct.directive.has(Leaf::Target));
-            roots = regions.flat_map(|region| &region.body).collect();
+            constructs.extend(definition.body.constructs().filter(|construct| construct.directive.has(Leaf::Target)));
+            roots = constructs.iter().flat_map(|region| &region.body).collect();
         }
-        let mut kept = Vec::new();
+        let (mut kept, mut expressions) = (Vec::new(), Vec::new());
         for statement in roots.into_iter().flat_map(Stmt::walk) {
             if let StmtKind::Declare { variables, .. } = &statement.kind {
                 let declared = variables.iter().map(|declarator| declarator.variable);
                 kept.extend(declared.filter(|&id| self.unit.variables[id].storage == Storage::StaticLocal));
             }
-            for part in statement.expressions().into_iter().flat_map(|expr| expr.walk()) {
-                match part.kind {
-                    ExprKind::Call(callee) | ExprKind::Function(callee) => reach.function(callee),
-                    // A region maps a table of pointers, which leaves what they point to on the host.
-                    ExprKind::Variable(id)
-                        if self.unit.variables[id].is_table() && (is_on_device || !self.holds_addresses(&part.ty)) =>
-                    {
-                        kept.push(id)
-                    }
-                    _ => {}
+            constructs.extend(statement.construct());
+            expressions.extend(statement.expressions());
+        }
+        for construct in constructs {
+            let combiners =
+                construct.directive.items().flat_map(|(clause, item)| construct.combiner(clause, item, &self.unit));
+            expressions.extend(combiners.flatten().flat_map(Combiner::expressions));
+        }
+        for part in expressions.into_iter().flat_map(Expr::walk) {
+            match part.kind {
+                ExprKind::Call(callee) | ExprKind::Function(callee) => reach.function(callee),
+                // A region maps a table of pointers, which leaves what they point to on the host.
+                ExprKind::Variable(id)
+                    if self.unit.variables[id].is_table() && (is_on_device || !self.holds_addresses(&part.ty)) =>
+                {
+                    kept.push(id)
                 }
+                _ => {}
             }
         }
         kept.into_iter().for_each(|variable| self.keep_on_device(variable, None, reach));
@@ -203,7 +212,10 @@ impl<'a> Importer<'a> {
             Ok(())
         };
         while let Some(cursor) = pending.pop() {
-            match self.marked(cursor).filter(|directive| directive.is_for_device()) {
+            match self
+                .marked(cursor)
+                .filter(|directive| directive.is_for_device() || directive.has(Leaf::DeclareReduction))
+            {
                 Some(directive) => {
                     self.depth = 0;
                     let construct = self.construct(cursor, directive, |this, body| {

@@ -267,6 +267,10 @@ impl<'a> Importer<'a> {
             let target = (**target).clone();
             base = Expr::new(ExprKind::Deref, vec![base], target, at);
         }
+        // The members of an anonymous member count as those of the record around it.
+        if cursor.referenced().is_some_and(super::types::is_anonymous) {
+            return Ok(base);
+        }
         let name = cursor.name();
         let member = match &base.ty {
             CType::Record { id, .. } => self.unit.members(*id).into_iter().find(|member| member.name == name),

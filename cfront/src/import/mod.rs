@@ -4,6 +4,7 @@ mod construct;
 mod device;
 mod expression;
 mod initializer;
+mod reduction;
 mod statement;
 mod string;
 mod types;
@@ -207,7 +208,11 @@ impl<'a> Importer<'a> {
                 CXCursor_FunctionDecl => {
                     if let Some(&body) = cursor.children().last().filter(|last| last.kind() == CXCursor_CompoundStmt) {
                         self.function_spans.push(cursor.span());
-                        definitions.push(Defined { cursor, body });
+                        match self.marked(body) {
+                            Some(directive) if self.for_device => self.declare_reduction(body, directive),
+                            Some(_) => {}
+                            None => definitions.push(Defined { cursor, body }),
+                        }
                     }
                 }
                 CXCursor_TypedefDecl | CXCursor_VarDecl => self.name_untagged_record(cursor, Site::EndOfFile),
@@ -363,6 +368,7 @@ impl<'a> Importer<'a> {
         let variable = self.unit.variables.push(Variable {
             constant: is_foldable.then(|| expression::evaluate(declaration, &ty)).flatten(),
             escapes: has_cleanup || storage == Storage::Global && is_reachable_global,
+            known_bytes: None,
             loses_track: false,
             name,
             at: declaration.offset(),
@@ -387,10 +393,16 @@ impl<'a> Importer<'a> {
         let initializer = declaration.initializer();
         let mut written = declaration.operands();
         written.truncate(written.len().saturating_sub(initializer.is_some().into()));
+        let lengths = self.lengths(declaration, written, &ty)?;
+        let arrays = ty.levels().take_while(|level| level.is_variable_array()).count();
+        let mut counts = (0..arrays).map(|level| lengths.get(level)?.widened_integer(&self.unit));
+        let element = ty.levels().nth(arrays).and_then(CType::size);
+        self.unit.variables[variable].known_bytes =
+            element.and_then(|size| counts.try_fold(size, |bytes, count| bytes.checked_mul(count?)));
         Ok(Declarator {
             variable,
             at: declaration.offset(),
-            lengths: self.lengths(declaration, written, &ty)?,
+            lengths,
             initializer: initializer.map(|initializer| self.initializer(initializer, &ty)).transpose()?,
         })
     }

@@ -170,6 +170,6 @@ impl<'a> Importer<'a> {
     }
 }
 
-fn is_anonymous(field: Cursor) -> bool {
+pub fn is_anonymous(field: Cursor) -> bool {
     field.ty().canonical().declaration().is_anonymous_member()
 }

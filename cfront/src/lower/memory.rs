@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use polygpu_ir::{Binary, Builder, Compare, Flags, Op, Space, Type, Value};
+use polygpu_ir::{Binary, Builder, Flags, Op, Space, Type, Value};
 
 use super::access::{Access, Root};
 use super::{Free, Lowered, Lowering, unusable};
@@ -114,15 +114,8 @@ impl Lowering<'_, '_> {
 
     fn declare_variable_array(&mut self, declarator: &Declarator) -> Lowered<()> {
         let (id, at) = (declarator.variable, declarator.at);
-        let variable = &self.unit.variables[id];
         self.measure_variable(declarator)?;
-        let bytes = self.size(&variable.ty, &Expr::of_variable(id, self.unit, at))?;
-        // A length that is a `const` variable makes an array variable in name only.
-        let arrays = variable.ty.levels().take_while(|level| level.is_variable_array()).count();
-        let mut lengths = declarator.lengths.iter().take(arrays).map(|length| length.widened_integer(self.unit));
-        let known = variable.ty.levels().nth(arrays).and_then(CType::size);
-        let known = known.and_then(|size| lengths.try_fold(size, |bytes, length| bytes.checked_mul(length?)));
-        let address = self.room(&variable.name, &variable.ty, bytes, known, at)?;
+        let address = self.allocate_like(id, at)?;
         self.name(address, id);
         self.locals.insert(id, address);
         declarator.initializer.as_ref().map_or(Ok(()), |initializer| self.initialize(address, initializer))
@@ -240,10 +233,7 @@ impl Lowering<'_, '_> {
             ExprKind::List(paths) => {
                 let written: i64 = expr.operands.iter().filter_map(|part| part.ty.size()).sum();
                 if Some(written) != self.bytes_without_padding(&expr.ty) {
-                    self.each_scalar(&expr.ty, &[target], false, expr.at, &|builder, ty, addresses| {
-                        let zero = builder.int(ty, 0);
-                        builder.store(addresses[0], zero);
-                    })?;
+                    self.clear(target, &expr.ty, expr.at)?;
                 }
                 let start = self.accesses.len();
                 for (path, part) in paths.iter().zip(&expr.operands) {
@@ -267,6 +257,13 @@ impl Lowering<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn clear(&mut self, target: Value, ty: &CType, at: Offset) -> Lowered<()> {
+        self.each_scalar(ty, &[target], false, at, &|builder, ty, addresses| {
+            let zero = builder.int(ty, 0);
+            builder.store(addresses[0], zero);
+        })
     }
 
     fn bytes_without_padding(&self, ty: &CType) -> Option<i64> {
@@ -295,7 +292,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Calls `visit` with the addresses of each scalar in several objects of one type. A union is so many integers.
-    fn each_scalar(
+    pub(super) fn each_scalar(
         &mut self,
         ty: &CType,
         objects: &[Value],
@@ -314,14 +311,11 @@ impl Lowering<'_, '_> {
                 if *length <= MAX_UNROLLED {
                     return (0..*length).try_for_each(|index| part(self, element, Step::Element { index, stride }));
                 }
-                let (start, bound) = (self.at(at).int(Type::I64, 0), self.builder.int(Type::I64, *length));
-                let inst = self.builder.inst(Op::For { compare: Compare::SLt, step: 1 }, &[start, bound], &[Type::I64]);
-                self.builder.function[inst].flags = Flags::NO_WRAP;
-                self.nested(inst, at, |this| {
-                    let index = this.builder.function.add_param(this.builder.block, Type::I64);
+                let count = self.at(at).int(Type::I64, *length);
+                self.repeat(count, at, |this, index| {
                     let parts: Vec<Value> =
                         objects.iter().map(|&object| this.builder.element(object, index, stride)).collect();
-                    this.each_scalar(element, &parts, with_padding, at, visit).map(|()| None)
+                    this.each_scalar(element, &parts, with_padding, at, visit)
                 })
             }
             &CType::Record { id, size, align } => {

@@ -2,6 +2,7 @@
 
 mod access;
 mod arithmetic;
+mod bulk;
 mod call;
 mod device;
 mod expression;
@@ -13,7 +14,7 @@ mod statement;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use polygpu_ir::{Builder, Function, Inst, Op, Type, Value};
+use polygpu_ir::{Builder, Compare, Flags, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub use library::is_standard;
@@ -85,8 +86,6 @@ struct Lowering<'l, 'a> {
     sizes: FxHashMap<(Shaped, usize), Value>,
     /// In the order of lowering.
     accesses: Vec<Access>,
-    /// The variables that loops test.
-    tested: BTreeSet<VariableId>,
     calls: Vec<Rc<Callee>>,
     /// The records whose layout the IR relies on.
     records: BTreeSet<RecordId>,
@@ -114,7 +113,6 @@ impl<'l, 'a> Lowering<'l, 'a> {
             free: BTreeMap::new(),
             sizes: FxHashMap::default(),
             accesses: Vec::new(),
-            tested: BTreeSet::new(),
             calls: Vec::new(),
             records: BTreeSet::new(),
             break_targets: Vec::new(),
@@ -183,6 +181,17 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let inst = self.at(at).inst(Op::If, &[condition], &[]);
         self.nested(inst, at, |this| then(this).map(|()| None))?;
         self.nested(inst, at, |_| Ok(None))
+    }
+
+    /// A `for` over the `i64`s from 0 up to `count`.
+    fn repeat(&mut self, count: Value, at: Offset, body: impl FnOnce(&mut Self, Value) -> Lowered<()>) -> Lowered<()> {
+        let start = self.at(at).int(Type::I64, 0);
+        let inst = self.builder.inst(Op::For { compare: Compare::SLt, step: 1 }, &[start, count], &[Type::I64]);
+        self.builder.function[inst].flags = Flags::NO_WRAP;
+        self.nested(inst, at, |this| {
+            let index = this.builder.function.add_param(this.builder.block, Type::I64);
+            body(this, index).map(|()| None)
+        })
     }
 
     /// Whether this is a range's own code, and not a callee's or the device's.

@@ -103,13 +103,13 @@ impl Lowering<'_, '_> {
         if variable.is_automatic() && !variable.escapes {
             return variable.ty.scalar().is_some();
         }
-        // Old C counts with globals. No loop is affine on a counter in memory, so copy one that no pointer reaches.
-        let CType::Int { ty, .. } = variable.ty else { return false };
+        // Old C counts and sums in globals. In memory they would tie iterations together, so copy those that no pointer
+        // reaches.
+        let (CType::Int { ty, .. } | CType::Float(ty)) = variable.ty else { return false };
         let is_strict = self.translator.dialect.has_strict_aliasing();
         let mut indirect = self.accesses.iter().filter(|access| !matches!(access.root, Root::Variable(_)));
         is_written
             && free.named_at.is_some()
-            && self.tested.contains(&id)
             && (!variable.escapes || indirect.all(|access| is_strict && access.ty != ty && access.ty != Type::I8))
     }
 

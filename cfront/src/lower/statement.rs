@@ -2,9 +2,8 @@
 
 use polygpu_ir::{Binary, Inst, Op, Value};
 
-use super::access::Root;
 use super::{Lowered, Lowering, Returns};
-use crate::ast::{Expr, ExprKind, Loop, Obstacle, Relation, Stmt, StmtKind};
+use crate::ast::{Expr, ExprKind, Label, Loop, Obstacle, Relation, Stmt, StmtKind};
 use crate::source::Offset;
 use crate::types::CType;
 
@@ -41,11 +40,11 @@ impl Lowering<'_, '_> {
             StmtKind::Label(_) => Ok(()),
             StmtKind::Goto(label) => {
                 let target = self.labels.iter().find(|(ahead, _)| ahead == label).map(|&(_, scope)| scope);
-                self.jump(
-                    target,
-                    at,
-                    &format!("a `goto` leaves {}, or jumps backwards or into a block", self.boundary()),
-                )
+                let why = match self.is_on_device() {
+                    true => "a `goto` leaves an OpenMP construct, or jumps into a block or a loop",
+                    false => "a `goto` leaves the loop, or jumps backwards or into a block",
+                };
+                self.jump(target, at, why)
             }
             StmtKind::Break => {
                 self.jump(self.break_targets.last().copied(), at, "a `break` leaves the enclosing statement")
@@ -58,11 +57,6 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// What no jump may leave.
-    fn boundary(&self) -> &'static str {
-        if self.is_on_device() { "an OpenMP construct" } else { "the loop" }
-    }
-
     fn jump(&mut self, target: Option<Inst>, at: Offset, otherwise: &str) -> Lowered<()> {
         let target = target.ok_or_else(|| Obstacle::new(at, otherwise))?;
         self.at(at).break_(target, &[]);
@@ -73,7 +67,10 @@ impl Lowering<'_, '_> {
     pub(super) fn return_(&mut self, value: Option<&Expr>, at: Offset) -> Lowered<()> {
         let result = &self.definition.result;
         let returned = match (self.returns, value, result.scalar()) {
-            (Returns::Never, ..) => return Err(Obstacle::new(at, format!("a `return` leaves {}", self.boundary()))),
+            (Returns::Never, ..) if self.is_on_device() => {
+                return Err(Obstacle::new(at, "a `return` leaves an OpenMP construct"));
+            }
+            (Returns::Never, ..) => return Err(Obstacle::new(at, "a `return` leaves the loop")),
             (Returns::Through(target), Some(value), _) => self.initialize(target, value).map(|()| None)?,
             (_, Some(value), Some(_)) => Some(self.value_as(value, result)?),
             (_, Some(value), None) => self.evaluate(value).map(|_| None)?,
@@ -90,6 +87,9 @@ impl Lowering<'_, '_> {
 
     /// The statements of a block. Those before a label go in a scope, which a `goto` to the label leaves.
     pub(super) fn sequence(&mut self, statements: &[Stmt]) -> Lowered<()> {
+        if let Some(position) = first_label_behind(statements).filter(|_| self.is_on_device()) {
+            return self.go_back_to(position, statements);
+        }
         let last_label = statements.iter().enumerate().rev().find_map(|(position, statement)| match statement.kind {
             StmtKind::Label(label) => Some((position, label)),
             _ => None,
@@ -112,6 +112,26 @@ impl Lowering<'_, '_> {
             self.statement(statement)?;
         }
         Ok(())
+    }
+
+    /// The statements after a label that later ones jump back to are a loop, which their end leaves.
+    fn go_back_to(&mut self, position: usize, statements: &[Stmt]) -> Lowered<()> {
+        let ((before, after), label) = (statements.split_at(position + 1), statements[position].span.start);
+        self.sequence(before)?;
+        self.reserve_early(after)?;
+        let again = self.at(label).inst(Op::Loop, &[], &[]);
+        self.nested(again, label, |this| {
+            this.scope(label, |this, scope| {
+                this.labels.push((label, scope));
+                this.sequence(after)?;
+                this.labels.pop();
+                if !this.has_ended() {
+                    this.builder.break_(again, &[]);
+                }
+                Ok(())
+            })?;
+            Ok(None)
+        })
     }
 
     /// Makes room for variables that stay in scope after the IR block that will hold their declarations.
@@ -169,13 +189,7 @@ impl Lowering<'_, '_> {
 
     fn test(&mut self, parts: &Loop, loop_: Inst, at: Offset) -> Lowered<()> {
         let Some(condition) = &parts.condition else { return Ok(()) };
-        let start = self.accesses.len();
         let truth = self.truth(condition)?;
-        for access in &self.accesses[start..] {
-            if let Root::Variable(variable) = access.root {
-                self.tested.insert(variable);
-            }
-        }
         self.at(at).if_else(
             truth,
             |_| Vec::new(),
@@ -291,6 +305,20 @@ impl Lowering<'_, '_> {
             |this: &mut Self, is_taken| if is_taken { lower_run(this) } else { this.runs(others, no_case, breaks, at) };
         self.branch(reached[run.len() - 1], None, at, |this, is_taken| arm(this, is_taken).map(|()| None)).map(|_| ())
     }
+}
+
+/// If a jump goes back from after the last label, the position of the first label that any jump goes back to.
+fn first_label_behind(statements: &[Stmt]) -> Option<usize> {
+    let labels = statements.iter().enumerate().filter(|(_, statement)| matches!(statement.kind, StmtKind::Label(_)));
+    let labels: Vec<(usize, Label)> = labels.map(|(position, label)| (position, label.span.start)).collect();
+    let jumps = |from: usize, label: Label| {
+        statements[from..]
+            .iter()
+            .flat_map(Stmt::walk)
+            .any(|inner| matches!(inner.kind, StmtKind::Goto(to) if to == label))
+    };
+    labels.last().filter(|&&(last, _)| labels.iter().any(|&(_, label)| jumps(last, label)))?;
+    labels.iter().find(|&&(position, label)| jumps(position, label)).map(|&(position, _)| position)
 }
 
 /// A `case` in this statement that belongs to a `switch` around it.

@@ -32,7 +32,7 @@ pub fn capture(region: &Construct, unit: &Unit, id: VariableId, at: Offset) -> R
         return Ok(Capture::Address(id, None));
     } else if is_in(|kind| matches!(kind, ClauseKind::IsDevicePtr | ClauseKind::HasDeviceAddr)) {
         return Ok(if variable.ty.is_pointer() { Capture::Value(id) } else { Capture::DeviceAddress(id) });
-    } else if is_in(|kind| matches!(kind, ClauseKind::Reduction(_) | ClauseKind::Lastprivate | ClauseKind::Linear))
+    } else if is_in(|kind| matches!(kind, ClauseKind::Reduction(..) | ClauseKind::Lastprivate | ClauseKind::Linear))
         || unit.statics.get(&id).is_some_and(|found| found.declared == Some(Declared::Link))
     {
         return Ok(both_ways);

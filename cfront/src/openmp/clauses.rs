@@ -18,8 +18,8 @@ const REDUCTIONS: [(&str, Reduction); 10] = [
     ("+", Reduction::Add),
     ("-", Reduction::Add),
     ("*", Reduction::Multiply),
-    ("& &", Reduction::LogicalAnd),
-    ("| |", Reduction::LogicalOr),
+    ("&&", Reduction::LogicalAnd),
+    ("||", Reduction::LogicalOr),
     ("&", Reduction::And),
     ("|", Reduction::Or),
     ("^", Reduction::Xor),
@@ -58,6 +58,8 @@ fn describe(name: &str, first: Leaf) -> Option<(Form, &'static [Leaf])> {
     use Leaf::*;
     Some(match name {
         "" if first == Critical => (Special, &[Critical]),
+        "" if first == DeclareReduction => (Special, &[DeclareReduction]),
+        "initializer" => (Expression(Kind::Initializer), &[DeclareReduction]),
         "" if first == Flush => (Unread(Kind::Ignored), &[Flush]),
         "" | "enter" => (List(Kind::To), &[DeclareTarget]),
         "to" => (List(Kind::To), &[DeclareTarget, TargetUpdate]),
@@ -171,24 +173,37 @@ fn defaultmap(tokens: &mut Tokens) -> Parsed<ClauseKind> {
     Ok(ClauseKind::Defaultmap(rule, tokens.eat(":").then(|| keyword(tokens, &categories)).transpose()?))
 }
 
-fn reduction(tokens: &mut Tokens) -> Parsed<Reduction> {
+fn before_colon<'p>(tokens: &mut Tokens<'p>, what: &str) -> Parsed<Tokens<'p>> {
+    let before = tokens.until(b':').filter(|before| !before.is_empty());
+    before.map_or_else(|| tokens.error(format!("expected {what} and `:`")), Ok)
+}
+
+fn reduction(tokens: &mut Tokens) -> Parsed<ClauseKind> {
     tokens.eat("default ,");
-    let Some(operator) = tokens.choose(&REDUCTIONS) else {
-        return tokens.error(format!("`{}` is not supported in a reduction on the device", tokens.peek()));
-    };
-    if tokens.eat(":") { Ok(operator) } else { tokens.error("expected `:`") }
+    let mut operator = before_colon(tokens, "an operator")?;
+    if let Some(modifier) = operator.until(b',') {
+        return modifier.error(format!("the `{}` modifier is not supported", modifier.peek()));
+    }
+    let name = operator.joined();
+    let built_in = REDUCTIONS.iter().find(|(text, _)| *text == name).map(|&(_, reduction)| reduction);
+    Ok(ClauseKind::Reduction(name, built_in))
 }
 
 /// Parses the arguments of a clause that has a grammar of its own.
 fn special(directive: &Directive, clause: &mut Clause, mut tokens: Tokens) -> Parsed<()> {
     use ClauseKind as Kind;
     clause.kind = match clause.name.as_str() {
+        "" if directive.has(Leaf::DeclareReduction) => {
+            let name = before_colon(&mut tokens, "a name")?.joined();
+            let mut types = before_colon(&mut tokens, "a type")?;
+            Kind::Combiner { name, ty: types.until(b',').unwrap_or(types).expression()? }
+        }
         "" => {
             let name = tokens.peek().into();
             tokens.name("a name").map(|_| Kind::Name(name))?
         }
         "map" => Kind::Map(mapping(directive, &mut tokens)?),
-        "reduction" => Kind::Reduction(reduction(&mut tokens)?),
+        "reduction" => reduction(&mut tokens)?,
         "defaultmap" => defaultmap(&mut tokens)?,
         "linear" => {
             let list = tokens.until(b':');
@@ -238,8 +253,10 @@ fn special(directive: &Directive, clause: &mut Clause, mut tokens: Tokens) -> Pa
         )?,
     };
     match clause.kind {
-        Kind::Map(_) | Kind::Reduction(_) | Kind::Linear => clause.items = tokens.items()?,
-        Kind::If(_) | Kind::Device | Kind::NumTeams => clause.expression = Some(tokens.expression()?),
+        Kind::Map(_) | Kind::Reduction(..) | Kind::Linear => clause.items = tokens.items()?,
+        Kind::If(_) | Kind::Device | Kind::NumTeams | Kind::Combiner { .. } => {
+            clause.expression = Some(tokens.expression()?)
+        }
         Kind::Schedule(_) | Kind::DistSchedule if tokens.eat(",") => clause.expression = Some(tokens.expression()?),
         _ => tokens.finish()?,
     }
@@ -282,7 +299,7 @@ pub fn check(directive: &Directive) -> Parsed<()> {
             return Err(Obstacle::new(clause.span.start, format!("there is more than one `{}` clause", clause.name)));
         }
         let takes_parts = match clause.kind {
-            Kind::Map(_) | Kind::Reduction(_) | Kind::HasDeviceAddr | Kind::UseDeviceAddr => true,
+            Kind::Map(_) | Kind::Reduction(..) | Kind::HasDeviceAddr | Kind::UseDeviceAddr => true,
             Kind::To | Kind::From => first == Leaf::TargetUpdate,
             _ => false,
         };
@@ -291,6 +308,9 @@ pub fn check(directive: &Directive) -> Parsed<()> {
         }
     }
     let needed = match first {
+        Leaf::DeclareReduction if !directive.clauses.first().is_some_and(|clause| clause.name.is_empty()) => {
+            return Err(Obstacle::new(directive.span.start, "expected `(` after `declare reduction`"));
+        }
         Leaf::TargetData => "`map` or `use_device_ptr`",
         Leaf::TargetEnterData | Leaf::TargetExitData => "`map`",
         Leaf::TargetUpdate => "`to` or `from`",

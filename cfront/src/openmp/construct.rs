@@ -1,7 +1,7 @@
 //! A directive in the tree, with its typed expressions and its statement.
 
-use super::{Clause, Directive, Item, SelectorKind};
-use crate::ast::{Expr, ExprKind, Stmt, VariableId};
+use super::{Clause, ClauseKind, Directive, Item, SelectorKind};
+use crate::ast::{Combiner, Expr, ExprKind, Obstacle, Stmt, Unit, VariableId};
 use crate::source::Span;
 use crate::types::CType;
 
@@ -69,6 +69,17 @@ impl Construct {
     /// The items that begin with a variable, each with its clause.
     pub fn clauses_naming(&self, variable: VariableId) -> impl Iterator<Item = (&Clause, &Item)> {
         self.directive.items().filter(move |(_, item)| self.variable(item) == variable)
+    }
+
+    /// The innermost `declare reduction` for an item of a reduction. One that is not understood may be for any type.
+    pub fn combiner<'u>(&self, clause: &Clause, item: &Item, unit: &'u Unit) -> Option<&'u Result<Combiner, Obstacle>> {
+        let ClauseKind::Reduction(name, _) = &clause.kind else { return None };
+        let ty = self.expr(&item.span).ty.element();
+        let visible =
+            unit.reductions.iter().filter(|found| found.name == *name && found.scope.contains(&item.span.start));
+        let fitting = visible
+            .filter(|found| found.combiner.iter().all(|combiner| unit.variables[combiner.variables[0]].ty == *ty));
+        fitting.max_by_key(|found| found.scope.start).map(|found| &found.combiner)
     }
 
     pub fn variable(&self, item: &Item) -> VariableId {

@@ -34,6 +34,8 @@ pub enum Leaf {
     /// Also `begin declare target`. Without a list, it holds until `end declare target`.
     DeclareTarget,
     EndDeclareTarget,
+    /// Its first clause is the combiner.
+    DeclareReduction,
     Requires,
 }
 
@@ -88,7 +90,14 @@ pub enum ClauseKind {
     Shared,
     Copyprivate,
     Linear,
-    Reduction(Reduction),
+    /// Its identifier or operator, and what that means unless `declare reduction` says otherwise.
+    Reduction(String, Option<Reduction>),
+    /// The parentheses of `declare reduction`, with the first of its types.
+    Combiner {
+        name: String,
+        ty: Span,
+    },
+    Initializer,
     DefaultShared,
     /// `default(private)` or `default(firstprivate)`.
     Default {
@@ -226,7 +235,15 @@ impl Directive {
         use Leaf::*;
         matches!(
             self.leaves[0],
-            TargetEnterData | TargetExitData | TargetUpdate | Barrier | Flush | Taskwait | Taskyield | Requires
+            TargetEnterData
+                | TargetExitData
+                | TargetUpdate
+                | Barrier
+                | Flush
+                | Taskwait
+                | Taskyield
+                | DeclareReduction
+                | Requires
         )
     }
 

@@ -17,10 +17,14 @@ pub fn check(construct: &Construct, unit: &Unit) -> Result<(), Obstacle> {
                 .clauses_naming(construct.variable(item))
                 .any(|(other, named)| matches!(other.kind, ClauseKind::Map(_)) && named.selectors.is_empty())
         };
+        let naming = construct.clauses_naming(construct.variable(item));
+        let reductions = naming.filter(|(other, _)| matches!(other.kind, ClauseKind::Reduction(..)));
         let problem = if takes_pointer && variable.ty.inner().is_none() {
             Some("is no pointer")
         } else if is_kept_apart(&clause.kind) && is_mapped() {
             Some("is in a `map` clause too")
+        } else if reductions.count() > 1 {
+            Some("is in more than one reduction")
         } else {
             shape_problem(construct, item, unit)
         };

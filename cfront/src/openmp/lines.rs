@@ -6,8 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{ClauseKind, Directive, Leaf, SelectorKind, parser};
+use super::{Clause, ClauseKind, Directive, Leaf, SelectorKind, parser};
 use crate::ast::Obstacle;
+use crate::outline::Outline;
 use crate::source::{Offset, Pragma, Source, Span};
 
 #[derive(Default)]
@@ -85,30 +86,68 @@ impl Directives {
         self.lines.get(&offset)?.as_ref().ok()
     }
 
-    /// Writes the markers of a function's body into a copy of the text in which the lines are blank.
-    pub fn write_markers(&self, source: &Source, body: &Span, text: &mut [u8]) {
-        let is_declarative =
-            |directive: &Directive| matches!(directive.leaves[0], Leaf::DeclareTarget | Leaf::EndDeclareTarget);
-        for directive in self.within(body).filter(|directive| !is_declarative(directive)) {
-            const OPENING: &[u8] = b"for(;;0";
+    /// Writes the markers into a copy of the text in which the lines are blank.
+    pub fn write_markers(&self, source: &Source, outline: &Outline, text: &mut [u8]) {
+        // A marker may take the place of its line's newline.
+        let lines = self.all().filter(|directive| (directive.span.end as usize) < source.text.len());
+        for directive in lines.filter(|directive| !outline.hides(directive.span.start)) {
             let mut write = |at: Offset, bytes: &[u8]| text[at as usize..][..bytes.len()].copy_from_slice(bytes);
-            write(directive.span.start, OPENING);
-            let mut end = directive.span.start + OPENING.len() as Offset;
-            for span in directive.operands() {
-                write(span.start - 1, b",");
-                write(span.start, source.slice(span));
-                end = span.end;
-            }
-            // The line's last token follows, and a newline follows that.
-            write(end, if directive.stands_alone() { b");" } else { b")" });
-            for selector in directive.items().flat_map(|(_, item)| &item.selectors) {
-                match &selector.kind {
-                    SelectorKind::Section { lower: Some(_), colon, length: Some(_) } => write(*colon, b","),
-                    SelectorKind::Section { lower: None, colon, length: None } => write(*colon, b"0"),
-                    SelectorKind::Section { colon, .. } => write(*colon, b" "),
-                    _ => {}
-                }
+            let is_in_body = outline.is_in_body(directive.span.start);
+            match directive.leaves[0] {
+                Leaf::DeclareReduction => write_combiner(source, directive, is_in_body, &mut write),
+                Leaf::DeclareTarget | Leaf::EndDeclareTarget => {}
+                _ if is_in_body => write_construct(source, directive, &mut write),
+                _ => {}
             }
         }
+    }
+}
+
+fn write_construct(source: &Source, directive: &Directive, write: &mut impl FnMut(Offset, &[u8])) {
+    const OPENING: &[u8] = b"for(;;0";
+    write(directive.span.start, OPENING);
+    let mut end = directive.span.start + OPENING.len() as Offset;
+    for span in directive.operands() {
+        write(span.start - 1, b",");
+        write(span.start, source.slice(span));
+        end = span.end;
+    }
+    write(end, if directive.stands_alone() { b");" } else { b")" });
+    for selector in directive.items().flat_map(|(_, item)| &item.selectors) {
+        match &selector.kind {
+            SelectorKind::Section { lower: Some(_), colon, length: Some(_) } => write(*colon, b","),
+            SelectorKind::Section { lower: None, colon, length: None } => write(*colon, b"0"),
+            SelectorKind::Section { colon, .. } => write(*colon, b" "),
+            _ => {}
+        }
+    }
+}
+
+/// What the markers of `declare reduction` have no room to spell out. The last takes the place of `initializer`.
+pub const MARKER_MACROS: [&str; 5] = [
+    "-D__polygpu_block(type)={ __typeof__(type) omp_in, omp_out, omp_orig, omp_priv;",
+    "-D__polygpu_function(type)=void __polygpu_name(__COUNTER__)(void) __polygpu_block(type)",
+    "-D__polygpu_name(number)=__polygpu_paste(number)",
+    "-D__polygpu_paste(number)=__polygpu_reduction_##number",
+    "-D__polygpu_v=__typeof__(omp_in) omp_value",
+];
+
+/// `{ type omp_in, omp_out, omp_orig, omp_priv; combiner; initializer; }`, which at file scope is a function's body.
+/// Since `omp_priv = value` may have braces, it becomes the declaration of a fifth variable.
+fn write_combiner(source: &Source, directive: &Directive, is_in_body: bool, write: &mut impl FnMut(Offset, &[u8])) {
+    let first = &directive.clauses[0];
+    let ClauseKind::Combiner { ty, .. } = &first.kind else { return };
+    let opening: &[u8] = if is_in_body { b"__polygpu_block(" } else { b"__polygpu_function(" };
+    write(directive.span.start, &[opening, source.slice(ty), b")"].concat());
+    for span in directive.operands() {
+        write(span.start, &[source.slice(span), b";"].concat());
+    }
+    write(directive.span.end, b"}");
+    if let Some(Clause { span, expression: Some(value), .. }) = directive.clause(&ClauseKind::Initializer)
+        && let Some(rest) = source.slice(value).strip_prefix(b"omp_priv")
+        && rest.trim_ascii_start().starts_with(b"=")
+    {
+        write(value.start, &[b' '; "omp_priv".len()]);
+        write(span.start, b"__polygpu_v");
     }
 }

@@ -24,7 +24,7 @@ pub use construct::Construct;
 pub use declarations::{Declarations, Declared};
 pub use directive::*;
 pub use items::check as check_items;
-pub use lines::Directives;
+pub use lines::{Directives, MARKER_MACROS};
 pub use loops::{Canonical, Nest};
 pub use program::translate;
 

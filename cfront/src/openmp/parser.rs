@@ -7,7 +7,7 @@ use crate::source::{Offset, Source, Span, Token, WORD};
 pub(super) type Parsed<T> = Result<T, Obstacle>;
 
 /// The directives that combine with no other.
-const SINGLE: [(&str, Leaf); 19] = [
+const SINGLE: [(&str, Leaf); 20] = [
     ("target data", Leaf::TargetData),
     ("target enter data", Leaf::TargetEnterData),
     ("target exit data", Leaf::TargetExitData),
@@ -26,6 +26,7 @@ const SINGLE: [(&str, Leaf); 19] = [
     ("declare target", Leaf::DeclareTarget),
     ("begin declare target", Leaf::DeclareTarget),
     ("end declare target", Leaf::EndDeclareTarget),
+    ("declare reduction", Leaf::DeclareReduction),
     ("requires", Leaf::Requires),
 ];
 
@@ -142,6 +143,11 @@ impl<'p> Tokens<'p> {
         Ok(first.start..last.end)
     }
 
+    /// All the tokens, with no blanks between them.
+    pub fn joined(self) -> String {
+        self.rest.iter().map(|token| String::from_utf8_lossy(self.source.spelling(token))).collect()
+    }
+
     fn optional_expression(self) -> Parsed<Option<Span>> {
         (!self.is_empty()).then(|| self.expression()).transpose()
     }
@@ -235,7 +241,7 @@ fn map_reduced_sections(source: &Source, directive: &mut Directive) {
         });
         mapped.map(|(_, item)| source.slice(&item.name)).any(|mapped| mapped == source.slice(name))
     };
-    let reduced = directive.items().filter(|(clause, _)| matches!(clause.kind, ClauseKind::Reduction(_)));
+    let reduced = directive.items().filter(|(clause, _)| matches!(clause.kind, ClauseKind::Reduction(..)));
     let sections = reduced.map(|(_, item)| item).filter(|item| !item.selectors.is_empty() && !is_mapped(&item.name));
     let items: Vec<Item> = sections.cloned().collect();
     if directive.has(Leaf::Target) && !items.is_empty() {

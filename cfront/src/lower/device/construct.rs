@@ -160,37 +160,53 @@ impl Lowering<'_, '_> {
         } else {
             None
         };
-        let run = |this: &mut Self| {
+        // The copies of `parallel master` are every thread's, and those of `single` only the chosen one's.
+        let (outer, inner) = if directive.has(Leaf::Single) { (chosen, None) } else { (None, chosen) };
+        self.if_chosen(outer, at, |this| {
             let privates = this.privatize(construct, nest, plan)?;
             this.enclosing.innermost = directive.leaves.last().copied();
-            match (nest.zip(space), directive.leaves[0]) {
-                (Some((nest, space)), _) => this.shared_loop(nest, space, &privates)?,
-                _ if directive.has(Leaf::Sections) => this.sections(body, &privates, at)?,
-                (_, Leaf::Atomic) => this.atomic(construct, body)?,
+            this.if_chosen(inner, at, |this| match (nest.zip(space), directive.leaves[0]) {
+                (Some((nest, space)), _) => this.shared_loop(nest, space, &privates),
+                _ if directive.has(Leaf::Sections) => this.sections(body, &privates, at),
+                (_, Leaf::Atomic) => this.atomic(construct, body),
                 (_, Leaf::Critical) => {
                     let name = directive.clauses.iter().find_map(|clause| {
                         if let ClauseKind::Name(name) = &clause.kind { Some(name.as_str()) } else { None }
                     });
-                    let critical = this.at(at).inst(Op::Omp(Omp::Critical(name.unwrap_or_default().into())), &[], &[]);
-                    this.nested(critical, at, |this| this.statement(body).map(|()| None))?;
+                    this.critical(name.unwrap_or_default(), at, |this| this.statement(body))
                 }
-                _ => {
-                    this.statement(body)?;
-                    this.copy_out(&privates, at)?;
-                }
-            }
+                _ => this.statement(body).and_then(|()| this.copy_out(&privates, at)),
+            })?;
             this.end_privatization(privates, at)
-        };
-        match chosen {
-            Some(chosen) => self.when(chosen, at, run)?,
-            None => run(self)?,
-        }
+        })?;
         for (_, item) in directive.items().filter(|(clause, _)| clause.kind == ClauseKind::Copyprivate) {
             let object = construct.expr(&item.span);
             let arguments = [self.address(object)?, self.size(&object.ty, object)?];
             self.call_import("__omp_copyprivate", &arguments, &[], at)?;
         }
         Ok(())
+    }
+
+    fn if_chosen(
+        &mut self,
+        chosen: Option<Value>,
+        at: Offset,
+        run: impl FnOnce(&mut Self) -> Lowered<()>,
+    ) -> Lowered<()> {
+        match chosen {
+            Some(chosen) => self.when(chosen, at, run),
+            None => run(self),
+        }
+    }
+
+    pub(super) fn critical(
+        &mut self,
+        name: &str,
+        at: Offset,
+        run: impl FnOnce(&mut Self) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let critical = self.at(at).inst(Op::Omp(Omp::Critical(name.into())), &[], &[]);
+        self.nested(critical, at, |this| run(this).map(|()| None))
     }
 
     /// Evaluates the clauses that mean nothing here, for their effects.

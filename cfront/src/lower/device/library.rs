@@ -11,7 +11,7 @@ use crate::types::CType;
 pub const MAX_VARIABLE_BYTES: i64 = 4096;
 
 /// Runs `body` for each `i64` from 0 up to `count`.
-pub fn repeat(builder: &mut Builder, count: Value, body: impl FnOnce(&mut Builder, Value)) {
+fn repeat(builder: &mut Builder, count: Value, body: impl FnOnce(&mut Builder, Value)) {
     let counter = Counter {
         start: builder.int(Type::I64, 0),
         compare: Compare::SLt,
@@ -144,7 +144,7 @@ impl Lowering<'_, '_> {
                 let string = self.value(&call.operands[0])?;
                 scan(self.at(at), [string, string], None, true)[0]
             }
-            _ => return Ok(None),
+            _ => return self.float_parts(name, call),
         };
         Ok(Some(Some(result).filter(|&result| call.ty.scalar() == Some(self.builder.ty(result)))))
     }

@@ -7,6 +7,7 @@ mod atomic;
 mod bit_field;
 mod call;
 mod construct;
+mod float_parts;
 mod library;
 mod loops;
 mod reduction;

@@ -1,55 +1,34 @@
 //! Reductions of scalars, arrays and array sections.
 
-use polygpu_ir::{Binary, Builder, Reduction, Type, Value};
+use polygpu_ir::{Binary, Reduction, Type, Value};
 
 use super::super::{Lowered, Lowering};
-use super::library::{MAX_VARIABLE_BYTES, repeat};
+use super::library::MAX_VARIABLE_BYTES;
 use super::sharing::Privates;
-use crate::ast::{Expr, ExprKind, Obstacle, Operator, Stmt, StmtKind, VariableId};
-use crate::openmp::{self, Construct, Item, SelectorKind};
+use crate::ast::{Combiner, Expr, ExprKind, Obstacle, Operator, Stmt, StmtKind, VariableId};
+use crate::openmp::{self, Clause, ClauseKind, Construct, Item, Leaf, SelectorKind};
+use crate::source::Offset;
 use crate::types::CType;
 
 /// For a larger array, atomic updates of the original are cheaper than a copy for each thread.
 const MAX_COPIED_BYTES: i64 = 256;
 
-/// One thread's share of a reduction.
-pub struct Partial {
-    reduction: Reduction,
-    ty: Type,
-    original: Value,
-    copy: Value,
-    /// Of an array's scalars.
-    count: Option<Value>,
+/// The lock under which partial results are combined by the user's code.
+const LOCK: &str = "__omp_reduction";
+
+#[derive(Clone, Copy)]
+enum Method<'u> {
+    BuiltIn(Reduction, Type),
+    Declared(&'u Combiner),
 }
 
-impl Partial {
-    /// Calls `visit` with the index of each scalar.
-    fn each(&self, builder: &mut Builder, visit: impl FnOnce(&mut Builder, Option<Value>)) {
-        match self.count {
-            Some(count) => repeat(builder, count, |builder, index| visit(builder, Some(index))),
-            None => visit(builder, None),
-        }
-    }
-
-    fn element(&self, builder: &mut Builder, array: Value, index: Option<Value>) -> Value {
-        index.map_or(array, |index| builder.element(array, index, self.ty.bytes().into()))
-    }
-
-    fn initialize(&self, builder: &mut Builder) {
-        self.each(builder, |builder, index| {
-            let (address, identity) =
-                (self.element(builder, self.copy, index), builder.int(self.ty, self.reduction.identity(self.ty)));
-            builder.store(address, identity);
-        });
-    }
-
-    pub fn combine(&self, builder: &mut Builder) {
-        self.each(builder, |builder, index| {
-            let [original, copy] = [self.original, self.copy].map(|array| self.element(builder, array, index));
-            let value = builder.load(self.ty, copy);
-            builder.omp_reduce(self.reduction, original, value);
-        });
-    }
+/// One thread's share of a reduction.
+pub struct Partial<'u> {
+    method: Method<'u>,
+    original: Value,
+    copy: Value,
+    /// Of an array: the number of its elements, and the bytes of each.
+    elements: Option<(Value, i64)>,
 }
 
 fn typed(operator: openmp::Reduction, ty: &CType) -> Option<Reduction> {
@@ -82,7 +61,8 @@ fn updated_array(expr: &Expr) -> Option<(VariableId, Operator)> {
 }
 
 /// Whether all that a statement does with an array is to update its elements with the reduction's operator.
-fn only_updates(body: &Stmt, array: VariableId, reduction: Reduction) -> bool {
+fn only_updates(body: &Stmt, array: VariableId, method: Method) -> bool {
+    let Method::BuiltIn(reduction, _) = method else { return false };
     let operators: &[Operator] = match reduction {
         Reduction::Add => &[Operator::Add, Operator::Subtract],
         Reduction::Mul => &[Operator::Multiply],
@@ -108,7 +88,104 @@ struct Extent {
     known_bytes: Option<i64>,
 }
 
-impl Lowering<'_, '_> {
+impl<'a> Lowering<'_, 'a> {
+    /// Calls `visit` with each element of the original and of the copy.
+    fn each_pair(
+        &mut self,
+        partial: &Partial,
+        at: Offset,
+        visit: impl FnOnce(&mut Self, [Value; 2]) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let arrays = [partial.original, partial.copy];
+        let Some((count, stride)) = partial.elements else { return visit(self, arrays) };
+        self.repeat(count, at, |this, index| {
+            let elements = arrays.map(|array| this.builder.element(array, index, stride));
+            visit(this, elements)
+        })
+    }
+
+    fn initialize_partial(&mut self, partial: &Partial, at: Offset) -> Lowered<()> {
+        self.each_pair(partial, at, |this, [original, copy]| match partial.method {
+            Method::BuiltIn(reduction, ty) => {
+                let identity = this.at(at).int(ty, reduction.identity(ty));
+                this.builder.store(copy, identity);
+                Ok(())
+            }
+            Method::Declared(Combiner { variables: [.., omp_orig, omp_priv], first_value, initialize, .. }) => {
+                this.locals.extend([(*omp_orig, original), (*omp_priv, copy)]);
+                match first_value {
+                    Some(value) => this.initialize(copy, value)?,
+                    None => this.clear(copy, &this.unit.variables[*omp_priv].ty, at)?,
+                }
+                initialize.iter().try_for_each(|call| this.evaluate(call).map(|_| ()))
+            }
+        })
+    }
+
+    pub(super) fn end_reduction(&mut self, partial: &Partial, at: Offset) -> Lowered<()> {
+        match partial.method {
+            Method::BuiltIn(reduction, ty) => self.each_pair(partial, at, |this, [original, copy]| {
+                let value = this.at(at).load(ty, copy);
+                this.builder.omp_reduce(reduction, original, value);
+                Ok(())
+            }),
+            Method::Declared(Combiner { variables: [omp_in, omp_out, ..], combine, .. }) => {
+                self.critical(LOCK, at, |this| {
+                    this.each_pair(partial, at, |this, [original, copy]| {
+                        this.locals.extend([(*omp_out, original), (*omp_in, copy)]);
+                        this.evaluate(combine).map(|_| ())
+                    })
+                })
+            }
+        }
+    }
+
+    fn method(&self, construct: &Construct, clause: &Clause, item: &Item) -> Lowered<Method<'a>> {
+        let element = construct.expr(&item.span).ty.element();
+        if let ClauseKind::Reduction(_, Some(operator)) = clause.kind
+            && let Some(reduction) = typed(operator, element)
+        {
+            return self.scalar(element, item.span.start).map(|ty| Method::BuiltIn(reduction, ty));
+        }
+        let name = &self.unit.variables[construct.variable(item)].name;
+        let message = match (construct.combiner(clause, item, self.unit), element) {
+            (Some(combiner), _) => return combiner.as_ref().map(Method::Declared).map_err(Obstacle::clone),
+            (None, CType::Unsupported(reason)) => reason.to_string(),
+            (None, _) if matches!(clause.kind, ClauseKind::Reduction(_, None)) => {
+                format!("no `declare reduction` of this name has the type of `{name}` as the first in its list")
+            }
+            (None, _) => format!("this reduction does not take the type of `{name}`"),
+        };
+        Err(Obstacle::new(item.span.start, message))
+    }
+
+    /// Gives none where the original is updated in place.
+    pub(super) fn begin_reduction(
+        &mut self,
+        construct: &Construct,
+        (clause, item): (&Clause, &Item),
+        privates: &mut Privates,
+    ) -> Lowered<Option<Partial<'a>>> {
+        let (method, at) = (self.method(construct, clause, item)?, item.span.start);
+        let Some(partial) = self.partial(construct, item, method, privates)? else { return Ok(None) };
+        self.initialize_partial(&partial, at)?;
+        if let Method::Declared(combiner) = method
+            && combiner.expressions().any(|expr| expr.mentions(combiner.variables[2]))
+        {
+            // Nobody may combine before all have read the original, and teams cannot wait for each other.
+            if construct.directive.has(Leaf::Teams)
+                || construct.directive.has(Leaf::Loop) && self.enclosing.innermost == Some(Leaf::Teams)
+            {
+                return Err(Obstacle::new(
+                    at,
+                    "an initializer that uses `omp_orig` is not supported in a reduction over teams",
+                ));
+            }
+            self.at(at).omp_barrier();
+        }
+        Ok(Some(partial))
+    }
+
     /// An expression statement, which is atomic if it updates an array that is being reduced in place.
     pub(in super::super) fn expression_statement(&mut self, expr: &Expr) -> Lowered<()> {
         match updated_array(expr) {
@@ -155,44 +232,32 @@ impl Lowering<'_, '_> {
         Ok(extent)
     }
 
-    /// Gives none where the original is updated in place.
-    pub(super) fn begin_reduction(
+    /// Makes room for a private copy, unless the original is updated in place.
+    fn partial(
         &mut self,
         construct: &Construct,
         item: &Item,
-        operator: openmp::Reduction,
+        method: Method<'a>,
         privates: &mut Privates,
-    ) -> Lowered<Option<Partial>> {
+    ) -> Lowered<Option<Partial<'a>>> {
         let (id, at) = (construct.variable(item), item.span.start);
         let (variable, element) = (&self.unit.variables[id], construct.expr(&item.span).ty.element());
-        let ty = self.scalar(element, at)?;
-        let reduction = typed(operator, element).ok_or_else(|| {
-            Obstacle::new(at, format!("this reduction does not take the type of `{}`", variable.name))
-        })?;
         let address = self.variable_address(id, Some(at));
-        if item.selectors.is_empty() && !variable.ty.is_aggregate() {
-            let partial = Partial { reduction, ty, original: address, copy: self.allocate(element, at)?, count: None };
-            self.rebind(privates, id, partial.copy);
-            partial.initialize(&mut self.builder);
-            return Ok(Some(partial));
+        if item.selectors.is_empty() && !matches!(variable.ty, CType::Array(..)) {
+            let copy = self.allocate(element, at)?;
+            self.rebind(privates, id, copy);
+            return Ok(Some(Partial { method, original: address, copy, elements: None }));
         }
         let Extent { offset, bytes, known_bytes } = self.extent(construct, item)?;
-        let whole = variable.ty.size().filter(|_| variable.ty.is_aggregate());
+        let whole = variable.ty.size().or(variable.known_bytes).filter(|_| variable.ty.is_aggregate());
         let is_large = known_bytes.or(whole).is_none_or(|bytes| bytes > MAX_COPIED_BYTES);
-        if construct
-            .clauses_naming(id)
-            .filter(|(clause, _)| matches!(clause.kind, openmp::ClauseKind::Reduction(_)))
-            .count()
-            > 1
-        {
-            return Err(Obstacle::new(at, format!("`{}` is in more than one reduction", variable.name)));
-        } else if is_large && construct.body.as_ref().is_some_and(|body| only_updates(body, id, reduction)) {
+        if is_large && construct.body.as_ref().is_some_and(|body| only_updates(body, id, method)) {
             self.enclosing.updated_atomically.push(id);
             return Ok(None);
         }
         // The copy stands for the whole array, though only the section has room if the array is large.
         let (base, copy) = if whole.is_some_and(|whole| whole <= MAX_VARIABLE_BYTES) {
-            let base = self.allocate(&variable.ty, at)?;
+            let base = self.room(&variable.name, element, bytes, whole, at)?;
             (base, self.builder.element(base, offset, 1))
         } else {
             let copy = self.room(&variable.name, element, bytes, known_bytes.or(whole), at)?;
@@ -209,9 +274,8 @@ impl Lowering<'_, '_> {
             address
         };
         let original = self.builder.element(original, offset, 1);
-        let count = Some(self.builder.binary_int(Binary::LShr, bytes, ty.bytes().ilog2().into()));
-        let partial = Partial { reduction, ty, original, copy, count };
-        partial.initialize(&mut self.builder);
-        Ok(Some(partial))
+        let stride = element.size().unwrap_or(1).max(1);
+        let count = self.builder.binary_int(Binary::SDiv, bytes, stride);
+        Ok(Some(Partial { method, original, copy, elements: Some((count, stride)) }))
     }
 }

@@ -9,7 +9,7 @@ use super::construct::Plan;
 use super::library::{fill, load_element, word};
 use super::reduction::Partial;
 use crate::ast::{Expr, ExprKind, Stmt, StmtKind, VariableId};
-use crate::openmp::{Capture, ClauseKind, Construct, Leaf, Nest, capture};
+use crate::openmp::{Capture, Clause, ClauseKind, Construct, Leaf, Nest, capture};
 use crate::source::Offset;
 use crate::types::CType;
 
@@ -29,16 +29,16 @@ struct Linear {
 
 /// The private copies of one construct.
 #[derive(Default)]
-pub struct Privates {
+pub struct Privates<'u> {
     /// What each variable was before, if it was a local.
     hidden: Vec<(VariableId, Option<Value>)>,
     /// Each variable with the addresses of its original and its copy.
     last: Vec<(VariableId, [Value; 2])>,
     linear: Vec<Linear>,
-    partials: Vec<Partial>,
+    partials: Vec<Partial<'u>>,
 }
 
-impl Privates {
+impl Privates<'_> {
     pub fn has_last(&self) -> bool {
         !self.last.is_empty()
     }
@@ -68,7 +68,7 @@ fn may_modify(body: &Stmt, variable: VariableId) -> bool {
     body.parts().filter_map(Expr::target).any(is_inside) || addresses.count() > subscripts.count()
 }
 
-impl Lowering<'_, '_> {
+impl<'a> Lowering<'_, 'a> {
     /// Whether a loop may write a variable of the code around it that it has no copy of.
     pub(super) fn modifies_locals(&self, construct: &Construct, nest: Option<&Nest>) -> bool {
         let is_copied = |variable| {
@@ -132,9 +132,7 @@ impl Lowering<'_, '_> {
         }
         for variable in outer_variables(body) {
             if is_counter(variable) {
-                // The last value of a counter stays behind where something could read it.
-                let is_kept =
-                    (directive.has(Leaf::Simd) || directive.has(Leaf::Loop)) && self.outlasts_region(variable);
+                let is_kept = (directive.has(Leaf::Simd) || directive.has(Leaf::Loop)) && self.is_read_later(variable);
                 copies.entry(variable).or_insert(Ties { first: false, last: is_kept });
             } else if !is_named(variable)
                 && (default.is_some() || is_task && !self.is_shared_with_tasks(variable, body.span.start))
@@ -145,15 +143,34 @@ impl Lowering<'_, '_> {
         copies
     }
 
-    /// Whether it is not merely a value that all of a region's loop was given.
-    fn outlasts_region(&self, variable: VariableId) -> bool {
-        self.locals.contains_key(&variable)
-            || self.is_static_here(variable)
-            || self.enclosing.region.is_some_and(|region| {
-                let mut chain = std::iter::successors(Some(region), |outer| outer.sole_construct());
-                !chain.any(|construct| construct.directive.governs_loops())
-                    || matches!(capture(region, self.unit, variable, 0), Ok(Capture::Address(..)))
-            })
+    /// Whether anything may read the value that a loop leaves in its counter.
+    fn is_read_later(&self, counter: VariableId) -> bool {
+        let region = self.enclosing.region;
+        let is_mapped = |region| matches!(capture(region, self.unit, counter, 0), Ok(Capture::Address(..)));
+        let is_used = match region {
+            Some(region) => self.uses_beyond_counting(region, counter),
+            None => self.mentions_beyond_counting(&self.definition.body, counter),
+        };
+        is_used
+            || !self.locals.contains_key(&counter) && (self.is_static_here(counter) || region.is_some_and(is_mapped))
+    }
+
+    fn uses_beyond_counting(&self, construct: &Construct, counter: VariableId) -> bool {
+        let nest = construct.directive.governs_loops().then(|| Nest::new(construct, self.unit).ok()).flatten();
+        let is_copied_out =
+            |(clause, _): (&Clause, _)| !matches!(clause.kind, ClauseKind::Private | ClauseKind::Shared);
+        construct.clauses_naming(counter).any(is_copied_out)
+            || !nest.is_some_and(|nest| nest.counters.contains(&counter))
+                && construct.body.iter().any(|body| self.mentions_beyond_counting(body, counter))
+    }
+
+    fn mentions_beyond_counting(&self, statement: &Stmt, counter: VariableId) -> bool {
+        if let Some(construct) = statement.construct() {
+            return self.uses_beyond_counting(construct, counter);
+        }
+        let mut inner = statement.children().into_iter().chain(statement.statements_in_expressions());
+        statement.expressions().iter().any(|expr| expr.mentions(counter))
+            || inner.any(|inner| self.mentions_beyond_counting(inner, counter))
     }
 
     /// Until the construct ends, the variable is at `address`.
@@ -162,7 +179,12 @@ impl Lowering<'_, '_> {
         privates.hidden.push((variable, self.locals.insert(variable, address)));
     }
 
-    pub(super) fn privatize(&mut self, construct: &Construct, nest: Option<&Nest>, plan: Plan) -> Lowered<Privates> {
+    pub(super) fn privatize(
+        &mut self,
+        construct: &Construct,
+        nest: Option<&Nest>,
+        plan: Plan,
+    ) -> Lowered<Privates<'a>> {
         let (directive, at) = (&construct.directive, construct.directive.span.start);
         let mut privates = Privates::default();
         let mut strides = BTreeMap::new();
@@ -175,8 +197,8 @@ impl Lowering<'_, '_> {
         }
         let is_collective = plan.sharing.is_some() || plan.forks || directive.has(Leaf::Teams);
         for (clause, item) in directive.items().filter(|_| is_collective && !directive.has(Leaf::Taskloop)) {
-            if let ClauseKind::Reduction(operator) = clause.kind {
-                let partial = self.begin_reduction(construct, item, operator, &mut privates)?;
+            if let ClauseKind::Reduction(..) = clause.kind {
+                let partial = self.begin_reduction(construct, (clause, item), &mut privates)?;
                 privates.partials.extend(partial);
             }
         }
@@ -204,13 +226,13 @@ impl Lowering<'_, '_> {
         Ok(privates)
     }
 
-    fn allocate_like(&mut self, id: VariableId, at: Offset) -> Lowered<Value> {
+    pub(in super::super) fn allocate_like(&mut self, id: VariableId, at: Offset) -> Lowered<Value> {
         let variable = &self.unit.variables[id];
         if !variable.ty.is_variable_array() {
             return self.allocate(&variable.ty, at);
         }
         let bytes = self.size(&variable.ty, &Expr::of_variable(id, self.unit, at))?;
-        self.room(&variable.name, &variable.ty, bytes, None, at)
+        self.room(&variable.name, &variable.ty, bytes, variable.known_bytes, at)
     }
 
     fn copy_variable(&mut self, id: VariableId, [target, source]: [Value; 2], at: Offset) -> Lowered<()> {
@@ -236,7 +258,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn end_privatization(&mut self, privates: Privates, at: Offset) -> Lowered<()> {
-        privates.partials.iter().for_each(|partial| partial.combine(self.at(at)));
+        privates.partials.iter().try_for_each(|partial| self.end_reduction(partial, at))?;
         for (variable, hidden) in privates.hidden.into_iter().rev() {
             self.locals.remove(&variable);
             self.locals.extend(hidden.map(|address| (variable, address)));

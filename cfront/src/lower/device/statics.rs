@@ -1,5 +1,7 @@
 //! What has static storage on the device: variables with their initial values, and string literals.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::EntityRef;
 use polygpu_ir::{Data, Global, Linkage, Name, Type, Value};
 
@@ -68,8 +70,24 @@ impl Translator<'_> {
         if let &CType::Record { id, .. } = variable.ty.element() {
             self.device().records.insert(id);
         }
+        // A device's loader fills in a pointer only if what it points to is complete.
+        if self.leads_back(id) {
+            let message =
+                format!("the initial value of `{}` leads back to it, which the device does not support", variable.name);
+            return Err(Obstacle::new(variable.at, message));
+        }
         self.device().module.globals.push(global);
         Ok(())
+    }
+
+    fn leads_back(&self, start: VariableId) -> bool {
+        let (mut pending, mut seen) = (vec![start], BTreeSet::new());
+        while let Some(id) = pending.pop() {
+            let initializer = self.unit.statics.get(&id).into_iter().flat_map(|found| &found.initializer).flatten();
+            pending
+                .extend(initializer.flat_map(Expr::walk).filter_map(Expr::variable).filter(|&next| seen.insert(next)));
+        }
+        seen.contains(&start)
     }
 
     fn write(&mut self, global: &mut Global, offset: i64, bits: Option<BitField>, value: &Expr) -> Lowered<()> {
