@@ -37,6 +37,7 @@ bind! {
     BasicSet {
         pub(crate) fn to_set() -> Set = takes isl_set_from_basic_set;
         fn size(dim: Dim) -> Result<u32> = keeps isl_basic_set_dim;
+        fn constraint_count() -> Result<u32> = keeps isl_basic_set_n_constraint;
         fn without_redundancies() -> BasicSet = takes isl_basic_set_remove_redundancies;
         fn constraints() -> ConstraintList = keeps isl_basic_set_get_constraint_list;
     }
@@ -263,6 +264,11 @@ impl Map {
     /// The same relation between the instances of two other statements.
     pub fn between(&self, source: usize, sink: usize) -> Map {
         self.with_tuple(Dim::In, &Id::of_statement(source)).with_tuple(Dim::Out, &Id::of_statement(sink))
+    }
+
+    /// The number of constraints in all convex pieces.
+    pub fn complexity(&self) -> Result<u32> {
+        self.wrap().basic_sets().items()?.iter().map(BasicSet::constraint_count).sum()
     }
 
     /// Each source followed by its target, as one point.

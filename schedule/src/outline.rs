@@ -3,8 +3,11 @@
 use polygpu_poly::{Expr, Member, Result, Tree};
 use polygpu_scop::Scop;
 
-use crate::Options;
 use crate::thread::{image, pinned};
+use crate::{Options, axes};
+
+/// Fewer would leave most of a warp idle.
+const LEAST_TEAM_POINTS: i64 = 16;
 
 #[derive(Clone)]
 pub enum Outline {
@@ -47,7 +50,11 @@ pub fn outline(scop: &Scop, tree: &Tree, outer: &[Member]) -> Result<Vec<Outline
         Tree::Band(members, body) => {
             let parallel = independent(scop, parallel_members(tree), &statements, outer)?;
             if !parallel.is_empty() {
-                return Ok(vec![Outline::Kernel { statements, parallel }]);
+                let sequential = members.iter().filter(|member| !member.parallel);
+                let inside = sequential.rev().fold((**body).clone(), |inner, member| Tree::band(member.clone(), inner));
+                let is_whole_band = parallel.iter().eq(members.iter().filter(|member| member.parallel));
+                let team = if is_whole_band { block_for_each(scop, &parallel, &inside, outer)? } else { None };
+                return Ok(vec![team.unwrap_or(Outline::Kernel { statements, parallel })]);
             }
             let mut inner = outline(scop, body, &[outer, members].concat())?;
             if inner.iter_mut().all(|outline| outline.as_one_thread().is_some()) {
@@ -56,6 +63,56 @@ pub fn outline(scop: &Scop, tree: &Tree, outer: &[Member]) -> Result<Vec<Outline
             Ok(members.iter().rev().fold(inner, |inner, member| vec![Outline::Loop(member.clone(), inner)]))
         }
     }
+}
+
+/// A block for each iteration of parallel `members`, as for a batch of independent time loops. That is better than a
+/// thread for each where neighbouring threads would be far apart in memory, and the loops inside are wide and are not.
+fn block_for_each(scop: &Scop, members: &[Member], body: &Tree, outer: &[Member]) -> Result<Option<Outline>> {
+    let statements = body.statements();
+    let scattering = |members: &[Member], statements: &[usize]| {
+        members.iter().map(|member| axes::scattering(scop, statements, member)).fold(f64::MAX, f64::min)
+    };
+    if members.len() > 3 || scattering(members, &statements) == 0.0 || !has_parallel_member(body) {
+        return Ok(None);
+    }
+    let around = [outer, members].concat();
+    let inner = outline(scop, body, &around)?;
+    let deepest = statements.iter().map(|&statement| scop.statements[statement].deepest_nest()).max();
+    let mut pending: Vec<(&Outline, Vec<Member>)> = inner.iter().map(|outline| (outline, around.clone())).collect();
+    while let Some((outline, around)) = pending.pop() {
+        match outline {
+            Outline::Loop(member, body) => {
+                pending.extend(body.iter().map(|inner| (inner, [&around[..], std::slice::from_ref(member)].concat())))
+            }
+            Outline::Kernel { statements, parallel }
+                if statements.iter().any(|&statement| Some(scop.statements[statement].deepest_nest()) == deepest) =>
+            {
+                if most_points(scop, statements, &around, parallel)? < LEAST_TEAM_POINTS
+                    || scattering(parallel, statements) >= scattering(members, statements)
+                {
+                    return Ok(None);
+                }
+            }
+            Outline::Kernel { .. } => {}
+            Outline::Team { .. } => return Ok(None),
+        }
+    }
+    Ok(Some(Outline::Team { grid: members.to_vec(), body: inner }))
+}
+
+fn has_parallel_member(tree: &Tree) -> bool {
+    match tree {
+        Tree::Statement(_) => false,
+        Tree::Sequence(parts) => parts.iter().any(has_parallel_member),
+        Tree::Band(members, body) => members.iter().any(|member| member.parallel) || has_parallel_member(body),
+    }
+}
+
+/// A constant bound on the points of a launch, or the greatest number.
+fn most_points(scop: &Scop, statements: &[usize], outer: &[Member], parallel: &[Member]) -> Result<i64> {
+    let points = image(scop, statements, outer, parallel);
+    (0..parallel.len())
+        .try_fold(1i64, |count, axis| Ok(count.saturating_mul(points.greatest_extent(axis)?.unwrap_or(i64::MAX))))
 }
 
 /// Replaces launches that are too small to fill the chip by barriers inside one block.
@@ -128,11 +185,7 @@ fn fits_one_block(scop: &Scop, outline: &Outline, outer: &[Member], options: &Op
             body.iter().try_fold(true, |fits, outline| Ok(fits && fits_one_block(scop, outline, &inner, options)?))
         }
         Outline::Kernel { statements, parallel } => {
-            let (points, mut count) = (image(scop, statements, outer, parallel), 1i64);
-            for axis in 0..parallel.len() {
-                count = count.saturating_mul(points.greatest_extent(axis)?.unwrap_or(i64::MAX));
-            }
-            Ok(count <= 4 * i64::from(options.arch.team_threads))
+            Ok(most_points(scop, statements, outer, parallel)? <= 4 * i64::from(options.arch.team_threads))
         }
         Outline::Team { .. } => Ok(false),
     }

@@ -10,6 +10,11 @@ use crate::thread::pinned;
 use crate::transform::Program;
 use crate::{Dependences, Options, contraction, wavefront};
 
+const STEEPEST_SKEW: i64 = 8;
+/// One operation of isl's scheduler takes longer the more dependences there are, so the budget alone does not bound
+/// its time.
+const MAX_COMPLEXITY: u32 = 900;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum General {
     /// isl's scheduler: fusion, distribution, interchange and skewing.
@@ -60,27 +65,53 @@ impl Arranger<'_> {
         if let Some(tree) = self.around_contraction(statements, &dependences, depth)? {
             return Ok(tree);
         }
-        if self.general == General::SourceOrder {
-            return self.in_source_order(statements, &dependences, depth);
-        }
-        let tiled = |part: Tree| {
-            if !self.options.wavefronts || !wavefront::is_wavefront(self.scop, &part, depth) {
-                return Ok(part);
+        match self.with_isl(statements, &dependences, Goal::OuterParallelism)? {
+            Some(tree) => {
+                let parts = tree.into_parts().into_iter().map(|part| self.refine(part, &dependences, depth));
+                Ok(Tree::sequence(parts.collect::<Result<Vec<_>>>()?))
             }
-            let permutable = self.with_isl(&part.statements(), &dependences, Goal::Tiling)?;
-            Ok(wavefront::tile(self.scop, permutable, depth, self.options.arch).unwrap_or(part))
-        };
-        let parts = self.with_isl(statements, &dependences, Goal::OuterParallelism)?.into_parts();
-        Ok(Tree::sequence(parts.into_iter().map(tiled).collect::<Result<Vec<_>>>()?))
+            None => self.by_source_loops(statements, &dependences, depth),
+        }
     }
 
-    fn with_isl(&self, statements: &[usize], dependences: &Dependences, goal: Goal) -> Result<Tree> {
-        let domains: Vec<Set> = statements.iter().map(|&statement| pinned(self.scop, statement, &self.host)).collect();
+    fn inside(&self, members: &[Member]) -> Self {
+        Arranger { host: [&self.host, members].concat(), ..self.clone() }
+    }
+
+    /// Asks isl again about one part of its answer, where another question may find more to do at once.
+    fn refine(&self, part: Tree, dependences: &Dependences, depth: usize) -> Result<Tree> {
+        let statements = self.scop.order.restricted(&part.statements()).statements();
+        if self.options.wavefronts && wavefront::is_wavefront(self.scop, &part, depth) {
+            let permutable = self.with_isl(&statements, dependences, Goal::Tiling)?;
+            return Ok(permutable
+                .and_then(|band| wavefront::tile(self.scop, band, depth, self.options.arch))
+                .unwrap_or(part));
+        }
+        // Inside a parallel loop, isl prefers a skewed band to a sequential loop around parallel ones.
+        let Tree::Band(members, _) = &part else { return Ok(part) };
+        let (parallel, sequential): (Vec<Member>, Vec<Member>) =
+            members.iter().cloned().partition(|member| member.parallel);
+        if !self.options.teams || parallel.is_empty() || sequential.len() < 2 {
+            return Ok(part);
+        }
+        let inner = self.inside(&parallel).with_isl(&statements, dependences, Goal::OuterParallelism)?;
+        Ok(inner.map_or(part, |inner| Tree::Band(parallel, Box::new(inner))))
+    }
+
+    /// None where isl would take too long, or its answer is of no use.
+    fn with_isl(&self, statements: &[usize], dependences: &Dependences, goal: Goal) -> Result<Option<Tree>> {
         let dependences = dependences.among(statements);
         let relations: Vec<&Map> = dependences.0.iter().map(|dependence| &dependence.relation).collect();
+        if self.general == General::SourceOrder
+            || relations.iter().map(|relation| relation.complexity()).sum::<Result<u32>>()? > MAX_COMPLEXITY
+        {
+            return Ok(None);
+        }
+        let domains: Vec<Set> = statements.iter().map(|&statement| pinned(self.scop, statement, &self.host)).collect();
         let mut tree = compute_schedule(&domains, &relations, goal)?;
+        let is_tame = is_tame(&tree);
         self.unpin(&mut tree);
-        Ok(tree)
+        Ok(is_tame.then_some(tree))
     }
 
     /// Puts the host loops' positions back where isl has used their symbols.
@@ -132,8 +163,7 @@ impl Arranger<'_> {
             if group.iter().any(|&statement| contraction::has_shape_below(self.scop, statement, depth + 1)) {
                 let member = Member::counter(group, depth);
                 let inner = dependences.among(group).within(self.scop, &member)?;
-                let arranger =
-                    Arranger { host: [&self.host[..], std::slice::from_ref(&member)].concat(), ..self.clone() };
+                let arranger = self.inside(std::slice::from_ref(&member));
                 if let Some(body) = arranger.around_contraction(group, &inner, depth + 1)? {
                     return self.around(Tree::band(member, body), statements, dependences, depth).map(Some);
                 }
@@ -142,18 +172,41 @@ impl Arranger<'_> {
         Ok(None)
     }
 
-    fn in_source_order(&self, statements: &[usize], dependences: &Dependences, depth: usize) -> Result<Tree> {
-        let mut parts = Vec::new();
-        for group in by_loop(self.scop, statements, depth) {
-            if self.scop.statements[group[0]].depth() == depth {
-                parts.push(Tree::Statement(group[0]));
-                continue;
-            }
-            let (mut member, dependences) = (Member::counter(group, depth), dependences.among(group));
-            member.parallel = dependences.carried_by(self.scop, &member)?.is_none();
-            let body = self.in_source_order(group, &dependences.within(self.scop, &member)?, depth + 1)?;
-            parts.push(Tree::band(member, body));
+    /// Keeps the source's outermost loops as they are, and arranges what is inside each.
+    fn by_source_loops(&self, statements: &[usize], dependences: &Dependences, depth: usize) -> Result<Tree> {
+        let groups = by_loop(self.scop, statements, depth);
+        if groups.len() > 1 {
+            return Ok(Tree::sequence(
+                groups.iter().map(|group| self.arrange(group, dependences, depth)).collect::<Result<Vec<_>>>()?,
+            ));
         }
-        Ok(Tree::sequence(parts))
+        if self.scop.statements[statements[0]].depth() == depth {
+            return Ok(Tree::Statement(statements[0]));
+        }
+        let mut member = Member::counter(statements, depth);
+        member.parallel = dependences.carried_by(self.scop, &member)?.is_none();
+        let body = self.inside(std::slice::from_ref(&member)).arrange(
+            statements,
+            &dependences.within(self.scop, &member)?,
+            depth + 1,
+        )?;
+        Ok(Tree::band(member, body))
+    }
+}
+
+/// Steep skews only arise where constant sizes let isl merge loops into one. They make for sparse grids, and for sets
+/// on which isl's count of operations says little of its time.
+fn is_tame(tree: &Tree) -> bool {
+    let is_gentle = |position: &Expr| {
+        position
+            .linear()
+            .is_some_and(|linear| linear.coefficients.values().all(|coefficient| coefficient.abs() <= STEEPEST_SKEW))
+    };
+    match tree {
+        Tree::Statement(_) => true,
+        Tree::Sequence(parts) => parts.iter().all(is_tame),
+        Tree::Band(members, body) => {
+            members.iter().flat_map(|member| member.position.values()).all(is_gentle) && is_tame(body)
+        }
     }
 }

@@ -7,6 +7,8 @@ use polygpu_arch::Arch;
 use polygpu_poly::{Expr, Member, Operator, Symbol, Tree};
 use polygpu_scop::Scop;
 
+use crate::transform::Program;
+
 /// Whether `tree` is a sequential loop across several source loops, around statements with no loop of their own left.
 pub fn is_wavefront(scop: &Scop, tree: &Tree, depth: usize) -> bool {
     let Tree::Band(members, _) = tree else { return false };
@@ -50,4 +52,18 @@ pub fn tile(scop: &Scop, permutable: Tree, depth: usize, arch: &Arch) -> Option<
         Tree::band(diagonal, Tree::Band(members, Box::new(body)))
     };
     Some(diagonals(tiles, diagonals(points, *body)))
+}
+
+/// Makes a remark for each wavefront of tiles in `tree`.
+pub fn remark(tree: &Tree, program: &mut Program) {
+    match tree {
+        Tree::Statement(_) => {}
+        _ if program.chosen.contains(tree) => {}
+        Tree::Sequence(parts) => parts.iter().for_each(|part| remark(part, program)),
+        Tree::Band(members, body) if members[0].for_blocks => {
+            let loc = crate::kernel::location(&program.scop, &body.statements(), 0);
+            program.remarks.done("wavefront", loc, "no loop is parallel, so the nest runs as diagonals of tiles");
+        }
+        Tree::Band(_, body) => remark(body, program),
+    }
 }
