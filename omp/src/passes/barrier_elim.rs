@@ -1,8 +1,8 @@
 //! Barrier elimination: an aligned barrier goes if nothing before it conflicts with anything after it.
 //!
-//! All threads pass the same aligned barriers in the same order, so a barrier orders just the accesses on the paths from
-//! the previous barriers against those on the paths to the next. Barriers are judged one at a time, each without those
-//! that have already gone.
+//! All threads pass the same aligned barriers in the same order, so a barrier orders just the accesses on the paths
+//! from the previous barriers against those on the paths to the next. Barriers are judged one at a time, each without
+//! those that have already gone.
 
 use polygpu_ir::{Block, Function, Inst, Op, Remarks, Space, Type};
 use polygpu_opt::alias::{Access, AliasInfo};
@@ -27,14 +27,19 @@ pub fn eliminate_barriers(f: &mut Function, remarks: &mut Remarks) -> bool {
     for barrier in barriers {
         let [before, after] = [&paths.previous, &paths.next].map(|steps| touches(f, steps, barrier, &removed));
         let mut pairs = before.iter().flat_map(|first| after.iter().map(move |second| (first, second)));
-        if let Some((first, second)) = pairs.find(|(first, second)| first.conflicts_with(f, &aliases, second)) {
-            let [first, second] = [first, second].map(|touch| touch.describe(f));
-            let reason = format!("{first} before it and {second} after it may touch the same memory in two threads");
-            let remedy = "if they cannot, use one parallel region and `nowait`";
-            remarks.missed(PASS, f[barrier].loc, format!("the barrier stays: {reason}; {remedy}"));
-        } else {
-            remarks.done(PASS, f[barrier].loc, "removed a barrier that orders no conflicting accesses");
-            removed.insert(barrier);
+        let conflict = pairs.find(|(first, second)| first.conflicts_with(f, &aliases, second));
+        removed.extend(conflict.is_none().then_some(barrier));
+        let loc = f[barrier].loc;
+        match conflict.map(|(first, second)| [first.describe(f), second.describe(f)]) {
+            // The device runtime's own barriers have no place in the source.
+            _ if loc.line == 0 => {}
+            Some([first, second]) => {
+                let reason =
+                    format!("{first} before it and {second} after it may touch the same memory in two threads");
+                let remedy = "if they cannot, use one parallel region and `nowait`";
+                remarks.missed(PASS, loc, format!("the barrier stays: {reason}; {remedy}"));
+            }
+            None => remarks.done(PASS, loc, "removed a barrier that orders no conflicting accesses"),
         }
     }
     if !removed.is_empty() {

@@ -15,7 +15,7 @@ use super::pointer_flow::{Node, enters_memory, pointer_operands, receivers};
 const PASS: &str = "heap-to-stack";
 /// The driver reserves a kernel's stack for every resident thread, so a large variable that only one thread of a team
 /// needs is better off elsewhere.
-const INITIAL_THREAD_LIMIT: u64 = 1024;
+const INITIAL_THREAD_LIMIT: u64 = 4096;
 
 /// A pass that runs twice says what it has missed only when no later run can do it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
