@@ -13,6 +13,36 @@ pub struct ContractionTile {
     pub thread: [u32; 2],
 }
 
+/// A block of a stencil that takes several steps in one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StencilTile {
+    /// Across the tile, x first: the threads, and the neighbouring points of each.
+    pub threads: [u32; 2],
+    pub points: [u32; 2],
+    /// The widest halo on each side.
+    pub reach: u32,
+    /// The outermost of two or three dimensions is cut into so many runs, if each then has so many rows.
+    pub runs: u32,
+    pub run_rows: [u32; 2],
+}
+
+/// A block whose first `lines` threads each sweep a row or a column, while all its threads load `strip_bytes` of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SweepTile {
+    pub lines: u32,
+    pub threads: u32,
+    pub strip_bytes: u32,
+    /// Strips are shortened until so many fit in shared memory.
+    pub stages: u32,
+}
+
+/// What one tensor-core instruction does: `rows` x 8 results, `depth` steps of their accumulation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixShape {
+    pub rows: u32,
+    pub depth: u32,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Arch {
     pub name: &'static str,
@@ -34,8 +64,18 @@ pub struct Arch {
     pub solver_block: u32,
     /// The tile of a wavefront across two loops, and across three.
     pub wavefront_tiles: [&'static [u32]; 2],
-    /// For results that take 4 bytes of registers each, 8, and 16 or more.
+    /// For grids of one, two and three dimensions.
+    pub stencil_tiles: [StencilTile; 3],
+    /// The registers of a thread that may hold a stencil's rows.
+    pub stencil_registers: u32,
+    /// For large problems, for small ones, and for results that take many registers.
     pub contraction_tiles: [ContractionTile; 3],
+    /// For many lines, and for few.
+    pub sweep_tiles: [SweepTile; 2],
+    /// With fewer blocks, a launch takes the smaller tile: two for each multiprocessor of an H100.
+    pub blocks_to_fill: u32,
+    pub has_async_copies: bool,
+    pub f64_matrix: Option<MatrixShape>,
 }
 
 const VOLTA: Arch = Arch {
@@ -51,34 +91,59 @@ const VOLTA: Arch = Arch {
     team_threads: 512,
     solver_block: 32,
     wavefront_tiles: [&[64, 64], &[16, 16, 32]],
+    stencil_tiles: [
+        StencilTile { threads: [256, 1], points: [2, 1], reach: 16, runs: 1, run_rows: [1, 1] },
+        StencilTile { threads: [128, 1], points: [2, 1], reach: 8, runs: 64, run_rows: [20, 256] },
+        StencilTile { threads: [32, 8], points: [1, 4], reach: 4, runs: 8, run_rows: [24, 128] },
+    ],
+    stencil_registers: 88,
     contraction_tiles: [
         ContractionTile { block: [128, 128], depth: 16, thread: [8, 8] },
-        ContractionTile { block: [128, 64], depth: 16, thread: [8, 4] },
+        ContractionTile { block: [64, 64], depth: 16, thread: [4, 8] },
         ContractionTile { block: [64, 64], depth: 8, thread: [4, 4] },
     ],
+    sweep_tiles: [
+        SweepTile { lines: 128, threads: 128, strip_bytes: 128, stages: 2 },
+        SweepTile { lines: 16, threads: 128, strip_bytes: 512, stages: 3 },
+    ],
+    blocks_to_fill: 264,
+    has_async_copies: false,
+    f64_matrix: None,
 };
+
+const AMPERE: Arch = Arch { has_async_copies: true, f64_matrix: Some(MatrixShape { rows: 8, depth: 4 }), ..VOLTA };
+const HOPPER: Arch = Arch { f64_matrix: Some(MatrixShape { rows: 16, depth: 8 }), ..AMPERE };
 
 /// Oldest first. Code for one runs on every later one.
 pub const ARCHITECTURES: &[Arch] = &[
     VOLTA,
     Arch { name: "sm_75", compute_capability: 75, ptx_version: (6, 3), costs: Costs::with_bandwidth(0.32e12), ..VOLTA },
-    Arch { name: "sm_80", compute_capability: 80, ptx_version: (7, 0), costs: Costs::with_bandwidth(1.55e12), ..VOLTA },
-    Arch { name: "sm_86", compute_capability: 86, ptx_version: (7, 1), costs: Costs::with_bandwidth(0.6e12), ..VOLTA },
-    Arch { name: "sm_89", compute_capability: 89, ptx_version: (7, 8), costs: Costs::with_bandwidth(0.8e12), ..VOLTA },
-    Arch { name: "sm_90", compute_capability: 90, ptx_version: (7, 8), costs: Costs::H100, ..VOLTA },
-    Arch { name: "sm_100", compute_capability: 100, ptx_version: (8, 6), costs: Costs::with_bandwidth(8e12), ..VOLTA },
+    Arch {
+        name: "sm_80",
+        compute_capability: 80,
+        ptx_version: (7, 0),
+        costs: Costs::with_bandwidth(1.55e12),
+        ..AMPERE
+    },
+    Arch { name: "sm_86", compute_capability: 86, ptx_version: (7, 1), costs: Costs::with_bandwidth(0.6e12), ..AMPERE },
+    Arch { name: "sm_89", compute_capability: 89, ptx_version: (7, 8), costs: Costs::with_bandwidth(0.8e12), ..AMPERE },
+    Arch { name: "sm_90", compute_capability: 90, ptx_version: (7, 8), costs: Costs::H100, ..HOPPER },
+    Arch { name: "sm_100", compute_capability: 100, ptx_version: (8, 6), costs: Costs::with_bandwidth(8e12), ..HOPPER },
     Arch {
         name: "sm_120",
         compute_capability: 120,
         ptx_version: (8, 7),
         costs: Costs::with_bandwidth(1.5e12),
-        ..VOLTA
+        ..HOPPER
     },
 ];
 
 impl Arch {
     /// What is compiled for when no architecture is named.
     pub const DEFAULT: &Arch = &ARCHITECTURES[0];
+
+    /// With it, those whose instructions make some kernels faster.
+    pub const GENERATIONS: &[&Arch] = &[Arch::DEFAULT, &ARCHITECTURES[2], &ARCHITECTURES[5]];
 
     /// The shared memory that the variables of an OpenMP team may take. The rest is for its runtime and its guards.
     pub fn team_variable_bytes(&self) -> u32 {

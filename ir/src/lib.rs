@@ -3,6 +3,7 @@
 //! Source loops, host code and kernels differ only in which operations they use.
 
 mod builder;
+mod bulk;
 mod diagnostic;
 pub mod filetest;
 mod function;
@@ -14,6 +15,7 @@ mod types;
 mod verify;
 
 pub use builder::{Builder, Counter};
+pub use bulk::{Bulk, VECTOR_BYTES};
 pub use diagnostic::{Diagnostic, Loc, Remark, RemarkKind, Remarks};
 pub use function::{ANY_BLOCK, Block, Def, Function, Inst, InstData, Linkage, Value, ValueMap};
 pub use module::{Data, Global, Level, Module, Name};

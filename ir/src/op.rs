@@ -1,6 +1,6 @@
 //! The operations, with their operands and meaning.
 
-use crate::{Atomic, Inst, Name, Omp};
+use crate::{Atomic, Bulk, Inst, Name, Omp};
 
 /// Declares an enum together with each variant's spelling in the text form.
 macro_rules! named_enum {
@@ -191,6 +191,8 @@ bitflags::bitflags! {
         const UNROLL = 32;
         /// `for`, nested in an OpenMP loop: its iterations may be shared out together with that loop's.
         const COLLAPSE = 64;
+        /// `for`: it runs seldom, so short code matters more than speed.
+        const ROLLED = 128;
     }
 }
 
@@ -268,6 +270,8 @@ pub enum Op {
     ShuffleDown,
     /// Kernels only: `pointer -> bool`, whether a generic pointer points to the thread's own memory.
     IsLocal,
+    /// Kernels only.
+    Bulk(Bulk),
 
     /// OpenMP code and kernels only, as are the three below.
     Omp(Omp),

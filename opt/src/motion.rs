@@ -3,7 +3,7 @@
 //! Queries change nothing. They try the structure of the operations first, then alias information, then the
 //! dependence oracle; without the last two they are only more cautious.
 
-use polygpu_ir::{Binary, Flags, Function, Inst, Math, Omp, Op, Unary};
+use polygpu_ir::{Binary, Bulk, Flags, Function, Inst, Math, Omp, Op, Unary};
 
 use crate::alias::{Access, AliasInfo};
 
@@ -45,6 +45,9 @@ impl Effects {
             Op::Barrier | Op::BarrierAny | Op::Fence => Effects { reads: true, writes: true, convergent: true, ..none },
             Op::Omp(Omp::Last) | Op::ShuffleDown => Effects { convergent: true, ..none },
             Op::Omp(_) | Op::Atomic(_) => Effects { reads: true, writes: true, traps: true, convergent: true, ..none },
+            Op::Bulk(Bulk::Load) => Effects { reads: true, traps: true, ..none },
+            Op::Bulk(Bulk::Multiply) => Effects { convergent: true, ..none },
+            Op::Bulk(_) => Effects { reads: true, writes: true, traps: true, ..none },
             Op::Trap => Effects { reads: true, writes: true, traps: true, may_spin: true, ..none },
             Op::Loop => Effects { may_spin: true, ..none },
             Op::Break(_) | Op::Return => Effects { exits: true, ..none },

@@ -12,6 +12,7 @@ mod context;
 mod convert;
 mod expr;
 mod flow;
+mod interval;
 mod objects;
 mod scheduler;
 mod tree;

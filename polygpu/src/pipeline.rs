@@ -29,10 +29,13 @@ pub const PASS_NAMES: &[&str] = &[
     "block-solver",
     "contraction",
     "wavefront",
+    "time-tile",
     "merge-kernels",
     "fold-launches",
     "shared-memory",
     "register-promotion",
+    "tensor-cores",
+    "stream",
     "offload",
     "fuse",
     "address-space",
@@ -124,7 +127,8 @@ pub fn compile_region(
     let (scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
     let source_scop = if describe { scop.to_string() } else { String::new() };
     let (scop, plan) = plan(&scop, &analysis, oldest, &mut passes)?;
-    let mut kernels = nodes::build_kernels(&scop, &plan, candidate.files.clone());
+    let generations = if options.archs.is_empty() { Arch::GENERATIONS } else { archs };
+    let mut kernels = nodes::build_kernels(&scop, &plan, generations, candidate.files.clone());
     optimize_kernels(&mut kernels.module, &mut passes);
     let mut host = nodes::build_host(&scop, &plan, &mut kernels, oldest)?;
     let mut size_test = nodes::size_test(&scop);
@@ -132,6 +136,13 @@ pub fn compile_region(
         passes.tidy(function);
     }
 
+    let is_wanted = |arch: &&&Arch| archs.contains(arch) || kernels.changes_at(arch);
+    let (mut modules, mut code) = (Vec::new(), Vec::new());
+    for arch in generations.iter().filter(is_wanted) {
+        let module = kernels.for_arch(arch);
+        code.push(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(&module, arch)? });
+        modules.push(module);
+    }
     let image = RegionImage {
         file: candidate.files.get(region.loc.file as usize).cloned().unwrap_or_default(),
         line: region.loc.line,
@@ -139,12 +150,13 @@ pub fn compile_region(
         mostly_sequential: schedule::deepest_sequential_kernel(&scop, &plan).is_some(),
         allows_flush_to_zero: false,
         arrays: host.arrays,
-        kernels: kernels.module.functions.iter().filter_map(kernel_info).collect(),
-        code: options.device_code(&kernels.module)?,
+        kernels: modules[modules.len() - 1].functions.iter().filter_map(kernel_info).collect(),
+        code,
     };
     report.remarks.0.extend(passes.remarks.0);
     let (scop, schedule) = (source_scop, if describe { plan.describe(&scop) } else { String::new() });
-    Ok(Region { host: host.function, image, size_test, scop, schedule, kernels: vec![kernels.module; archs.len()] })
+    modules.truncate(archs.len());
+    Ok(Region { host: host.function, image, size_test, scop, schedule, kernels: modules })
 }
 
 /// The region as one function of `for` loops, `if`s and values in registers.
@@ -157,6 +169,12 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     if passes.run("invariant-load", &mut region, |region, _| scop::mark_invariant_loads(region)) {
         simplify(&mut region, passes);
         passes.run("invariant-load", &mut region, |region, _| scop::mark_invariant_loads(region));
+    }
+    // These two make code slower that does not become a SCoP.
+    if passes.run("induction", &mut region, opt::induction_with_variable_steps)
+        | passes.run("induction", &mut region, opt::flag_early_exits)
+    {
+        simplify(&mut region, passes);
     }
     region
 }
@@ -216,10 +234,13 @@ fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Pass
         solvers: passes.is_enabled("block-solver"),
         contractions: passes.is_enabled("contraction"),
         wavefronts: passes.is_enabled("wavefront"),
+        time_tiles: passes.is_enabled("time-tile"),
         fusion: passes.is_enabled("merge-kernels"),
         teams: passes.is_enabled("fold-launches"),
         shared_memory: passes.is_enabled("shared-memory"),
         registers: passes.is_enabled("register-promotion"),
+        tensor_cores: passes.is_enabled("tensor-cores") && passes.is_enabled("fuse"),
+        streams: passes.is_enabled("stream"),
     };
     let scheduled = schedule::schedule(scop, analysis, &options).map_err(|_| Refusal::past_budget(&scop.function))?;
     let schedule::Scheduled { scop, plan, sequential_nest, remarks } = scheduled;

@@ -19,7 +19,28 @@ impl Plan {
                 0 => "",
                 _ => ", launched from a sequential loop on the host while the data stays on the device",
             };
+            if kernel.team.is_some() && kernel.axes.is_empty() {
+                remarks.done(
+                    "fold-launches",
+                    kernel.loc,
+                    "steps that are too small for the whole chip share one launch",
+                );
+            }
             remarks.done("offload", kernel.loc, format!("runs as a kernel{repeats}: {}", kernel.summary(scop)));
+            let products = kernel.phases.iter().filter_map(|phase| phase.strips.as_ref()?.product.as_ref());
+            for product in products {
+                let loc = scop.statements[product.statement].loc;
+                remarks.done("tensor-cores", loc, "the product runs on the tensor cores of sm_80 and later");
+            }
+            if let Some(axis) = kernel.axes.iter().find(|axis| axis.points > 1)
+                && kernel.phases.iter().all(|phase| phase.tiles.is_empty())
+            {
+                remarks.done("stream", kernel.loc, format!("each thread loads for {} points at once", axis.points));
+            }
+            if let Some(stencil) = &kernel.stencil {
+                let message = "each block takes several steps on the chip, and computes its halo again";
+                remarks.done("time-tile", kernel.loc, format!("{message}: {stencil}"));
+            }
         }
         if let Some(kernel) = deepest_sequential_kernel(scop, self) {
             let message =
@@ -38,6 +59,9 @@ impl Plan {
 impl Kernel {
     /// The grid and the placement of arrays, in one line.
     fn summary(&self, scop: &Scop) -> String {
+        if let Some(stencil) = &self.stencil {
+            return stencil.to_string();
+        }
         if !self.is_parallel() {
             return "one thread".into();
         }
@@ -54,6 +78,13 @@ impl Kernel {
         let resident = self.team.iter().flat_map(|team| &team.resident).map(|resident| resident.array);
         if self.axes.iter().any(|axis| axis.points > 1) {
             text += &format!(" with {} points each", sizes(|axis| axis.points));
+        }
+        if self.helpers > 0 {
+            text += &format!(" and {} that help to load", self.helpers);
+        }
+        if let Some((_, smaller)) = &self.smaller {
+            let sizes: Vec<u32> = smaller.axes.iter().map(|axis| axis.size()).collect();
+            text += &format!(", or of {} points in all for small problems", shape(&sizes));
         }
         let staged = self.phases.iter().flat_map(|phase| &phase.tiles).map(|tile| tile.array).chain(resident).collect();
         let kept =
@@ -119,6 +150,9 @@ impl Writer<'_> {
                 );
             }
             self.team(&team.nodes, depth + 1, depth + kernel.axes.len());
+        }
+        for stage in kernel.stencil.iter().flat_map(|stencil| stencil.describe_stages()) {
+            self.line(depth + 1, stage);
         }
         for phase in &kernel.phases {
             let inner = depth + 1 + usize::from(phase.strips.is_some());

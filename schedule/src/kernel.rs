@@ -1,23 +1,26 @@
 //! Plans one kernel: its grid, what it keeps on chip, and the code of one point.
 
-use polygpu_ir::{Loc, Op};
-use polygpu_poly::{Ast, Bounds, Expr, Member, Result, Set, generate};
+use polygpu_ir::Loc;
+use polygpu_poly::{Bounds, Expr, Member, Result};
 use polygpu_scop::{Access, Scop};
 
-use crate::staging::{self, Benefit, Step};
+use crate::phases::{Draft, Phaser};
+use crate::promotion::Promoted;
+use crate::shapes::{Shape, code_size, fills_chip, is_light};
+use crate::staging::{self, Benefit, Group, Step};
 use crate::thread::{Thread, image};
-use crate::{Accumulator, Axis, Kernel, Options, Phase, Strips, Tile, axes, promotion};
+use crate::{Kernel, Options, axes};
 
 /// The rows of a transposed tile that each thread moves, which makes the tile square.
 const TRANSPOSED_POINTS: u32 = 4;
+/// The largest register tile is for so many staged operands, bytes of results for each point, and instructions.
+const LARGEST_TILE_LIMITS: (usize, u32, u32) = (2, 8, 24);
 
-struct Planner<'a> {
-    thread: Thread<'a>,
-    /// What is known of the symbols in every launch.
-    launched: Set,
-    axes: Vec<Axis>,
-    private: Vec<usize>,
-    accumulators: Vec<Accumulator>,
+/// A step, with its candidates for staging.
+struct Candidate<'a> {
+    step: Step,
+    groups: Vec<Group<'a>>,
+    benefit: Benefit,
 }
 
 pub fn plan(
@@ -28,25 +31,137 @@ pub fn plan(
     options: &Options,
 ) -> Result<Kernel> {
     let (members, extents, bounds) = choose_axes(scop, &statements, host, parallel)?;
-    let thread = Thread::new(scop, &statements, host, &members)?;
-    let has_work = thread.runs_any(&statements);
-    let launched = thread.for_any_point(&has_work).hull();
-    let private = promotion::private_arrays(&thread);
-    let accumulators =
-        if options.registers { promotion::accumulators(&thread, &private, &launched)? } else { Vec::new() };
-    let threads_loop = statements.iter().any(|&statement| thread.repeats(statement));
-    let axes = axes::plain_shape(options.arch, &extents, threads_loop);
-    let mut planner = Planner { thread, launched, axes, private, accumulators };
+    let thread = &Thread::new(scop, &statements, host, &members)?;
+    let has_work = &thread.runs_any(&statements);
+    let launched = &thread.for_any_point(has_work).hull();
+    let promoted = &Promoted::find(thread, launched, options)?;
+    let phaser = Phaser { thread, promoted, options, launched, has_work };
+    let candidates: Vec<Candidate> =
+        staging::steps(thread).into_iter().map(|step| candidate(&phaser, step, &extents)).collect();
 
-    let phases = planner.phases(&extents, options)?;
-    let Planner { thread, launched, axes, private, accumulators } = planner;
-    let block_has_work = if phases.iter().all(|phase| phase.tiles.is_empty()) {
-        Expr::Bool(true)
-    } else {
-        thread.for_any_point_of_block(&has_work, axes.iter().map(|axis| axis.size())).gist(&launched).condition()?
+    let build = |drafts: &[Draft], shape: &Shape| {
+        let block_has_work = match drafts.iter().any(Draft::is_staged) {
+            true => {
+                let sizes = shape.axes.iter().map(|axis| axis.size());
+                thread.for_any_point_of_block(has_work, sizes).gist(launched).condition()?
+            }
+            false => Expr::Bool(true),
+        };
+        Ok(Kernel {
+            loc: location(scop, &statements, host.len()),
+            statements: statements.clone(),
+            symbols: thread.symbols,
+            axes: shape.axes.clone(),
+            bounds: bounds.clone(),
+            block_has_work,
+            private: promoted.private.clone(),
+            accumulators: promoted.accumulators.clone(),
+            phases: drafts.iter().map(|draft| phaser.phase(draft, shape)).collect::<Result<_>>()?,
+            helpers: shape.helpers,
+            smaller: None,
+            team: None,
+            stencil: None,
+        })
     };
-    let (loc, symbols) = (location(scop, &statements, host.len()), thread.symbols);
-    Ok(Kernel { loc, statements, symbols, axes, bounds, block_has_work, private, accumulators, phases, team: None })
+    // Staging for less than `least` does not pay.
+    let drafts = |shape: &Shape, least: Benefit| {
+        let steps = candidates.iter().map(|it| (&it.step, if it.benefit < least { &[] } else { &it.groups[..] }));
+        phaser.drafts(&steps.collect::<Vec<_>>(), shape)
+    };
+
+    let best = candidates.iter().map(|candidate| candidate.benefit).max().unwrap_or(Benefit::None);
+    let (large, small) = shapes(&phaser, &candidates, best, &extents);
+    let Some(small) = small else { return build(&drafts(&large, Benefit::RowSweep)?, &large) };
+    let extent = |axis: usize| {
+        let [first, last] = bounds.range(axis);
+        extents[axis].map_or(last - first + Expr::Int(1), Expr::Int)
+    };
+    let is_large = fills_chip(&large.axes, &(0..extents.len()).map(extent).collect::<Vec<_>>(), options.arch);
+    let for_small = drafts(if best == Benefit::ColumnSweep { &small } else { &large }, Benefit::ColumnSweep)?;
+    // A short product is bound by the traffic of its results, which smaller blocks overlap better.
+    let is_short = |draft: &Draft| draft.is_shorter_than(small.axes[0].size());
+    if is_large == Expr::Bool(false) || best == Benefit::TwoWayReuse && for_small.iter().any(is_short) {
+        return build(&for_small, &small);
+    }
+    let mut kernel = match best {
+        Benefit::ColumnSweep => build(&drafts(&large, Benefit::RowSweep)?, &large)?,
+        _ => build(&for_small, &large)?,
+    };
+    if is_large != Expr::Bool(true) && for_small.iter().any(Draft::is_staged) {
+        kernel.smaller = Some((is_large.negated(), Box::new(build(&for_small, &small)?)));
+    }
+    Ok(kernel)
+}
+
+fn candidate<'a>(phaser: &Phaser<'a>, step: Step, extents: &[Option<i64>]) -> Candidate<'a> {
+    let Phaser { thread, promoted, options, .. } = phaser;
+    let groups = if options.shared_memory { staging::groups(thread, &step, promoted) } else { Vec::new() };
+    // Tiles of a few rows or columns would be mostly padding.
+    let is_wide = |axis: usize| {
+        extents.get(axis).is_some_and(|extent| extent.is_none_or(|extent| extent >= options.arch.warp_size.into()))
+    };
+    let benefit = match staging::benefit(&groups) {
+        benefit @ (Benefit::RowSweep | Benefit::ColumnSweep) if is_wide(0) && extents.len() == 1 => benefit,
+        benefit @ (Benefit::Transposition | Benefit::TwoWayReuse) if is_wide(0) && is_wide(1) => benefit,
+        _ => Benefit::None,
+    };
+    Candidate { step, groups, benefit }
+}
+
+/// The shape of a block, and one for problems that are too small to fill the chip with that.
+fn shapes(phaser: &Phaser, candidates: &[Candidate], best: Benefit, extents: &[Option<i64>]) -> (Shape, Option<Shape>) {
+    let Phaser { thread, promoted, options, .. } = phaser;
+    let (scop, arch, statements) = (thread.scop, options.arch, thread.statements());
+    let threads_loop = statements.iter().any(|&statement| thread.repeats(statement));
+    let mut plain = Shape::plain(axes::plain_shape(arch, extents, threads_loop), arch);
+    let chosen = || candidates.iter().filter(|candidate| candidate.benefit == best);
+    let accesses = || {
+        let of = |&statement: &usize| scop.statements[statement].accesses.iter().map(move |access| (statement, access));
+        chosen().flat_map(|candidate| &candidate.step.statements).flat_map(of)
+    };
+    let has_small_locals = promoted.private.iter().all(|&array| {
+        thread.accesses_to(array).all(|(statement, access)| promoted.is_in_register(thread, statement, access))
+    });
+    let writes: Vec<(usize, &Access)> = accesses().filter(|(_, access)| access.is_write).collect();
+    let accumulates = writes.iter().all(|&(statement, write)| promoted.is_in_register(thread, statement, write));
+
+    match best {
+        Benefit::TwoWayReuse if has_small_locals && accumulates => {
+            let shape = |tile| Shape::contraction(tile, extents.len());
+            if let Some(tile) = options.tile {
+                return (shape(tile), None);
+            }
+            let written: std::collections::BTreeMap<_, u32> =
+                writes.iter().map(|(_, write)| ((write.array, &write.subscripts), write.ty.bytes())).collect();
+            let (bytes, (most_operands, most_bytes, most_size)) = (written.values().sum::<u32>(), LARGEST_TILE_LIMITS);
+            let is_simple =
+                |it: &Candidate| it.groups.len() <= most_operands && code_size(scop, &it.step.statements) <= most_size;
+            let [large, medium, small] = arch.contraction_tiles.map(shape);
+            return match bytes {
+                _ if bytes > most_bytes => (small, None),
+                _ if chosen().all(is_simple) => (large, Some(medium)),
+                _ => (medium, None),
+            };
+        }
+        Benefit::RowSweep | Benefit::ColumnSweep => {
+            let bytes = chosen().flat_map(|candidate| &candidate.groups).map(Group::element_bytes).max();
+            let [large, small] = arch.sweep_tiles.map(|tile| Shape::sweep(tile, bytes.unwrap_or(1)));
+            return (if best == Benefit::RowSweep { large } else { plain }, Some(small));
+        }
+        Benefit::Transposition => plain.axes[1].points = TRANSPOSED_POINTS,
+        Benefit::None if options.streams && !threads_loop && has_small_locals && is_light(scop, &statements) => {
+            // More loads are in flight. Along y if there is one, since rows may be short.
+            let widest = accesses().map(|(_, access)| access.ty.bytes()).max().unwrap_or(1);
+            let (index, points) = (extents.len().clamp(1, 2) - 1, polygpu_ir::VECTOR_BYTES / widest.max(4));
+            if let Some(axis) = plain.axes.get_mut(index)
+                && extents[index].is_none_or(|extent| extent >= (4 * points * axis.threads).into())
+            {
+                axis.points = points;
+            }
+        }
+        _ => {}
+    }
+    (plain, None)
 }
 
 /// Where the deepest of `statements` has its loop at `depth`.
@@ -70,149 +185,4 @@ fn choose_axes(
     let order: Vec<usize> =
         members.iter().filter_map(|chosen| parallel.iter().position(|member| member == chosen)).collect();
     Ok((members, extents, all.select(&order)))
-}
-
-impl Planner<'_> {
-    fn phases(&mut self, extents: &[Option<i64>], options: &Options) -> Result<Vec<Phase>> {
-        let steps = staging::steps(&self.thread);
-        let groups: Vec<_> = steps
-            .iter()
-            .map(|step| if options.shared_memory { staging::groups(&self.thread, step) } else { Vec::new() })
-            .collect();
-        // Tiles of a few rows or columns would be mostly padding.
-        let is_wide = |axis: usize| {
-            extents.get(axis).is_some_and(|extent| extent.is_none_or(|extent| extent >= options.arch.warp_size.into()))
-        };
-        let benefit = |groups: &Vec<staging::Group>| match staging::benefit(groups) {
-            Benefit::RowSweep if is_wide(0) && extents.len() == 1 => Benefit::RowSweep,
-            benefit @ (Benefit::Transposition | Benefit::TwoWayReuse) if is_wide(0) && is_wide(1) => benefit,
-            _ => Benefit::None,
-        };
-        let benefits: Vec<Benefit> = groups.iter().map(benefit).collect();
-        let strip_length = self.reshape(&steps, &benefits, options);
-
-        let (mut phases, mut plain) = (Vec::new(), Vec::new());
-        let mut shared_bytes = options.arch.static_shared_bytes;
-        for ((step, groups), benefit) in steps.iter().zip(&groups).zip(benefits) {
-            let length = if step.depth.is_some() { strip_length } else { 1 };
-            let mut tiles = Vec::new();
-            for group in groups.iter().filter(|group| benefit != Benefit::None && group.gains(&self.axes)) {
-                let tile = group.tile(&self.thread, &self.axes, length, &self.launched, shared_bytes)?;
-                shared_bytes -= tile.as_ref().map_or(0, |tile| tile.bytes().next_multiple_of(16).min(shared_bytes));
-                tiles.extend(tile);
-            }
-            if tiles.is_empty() {
-                plain.extend(&step.statements);
-                continue;
-            }
-            phases.extend(self.plain_phase(std::mem::take(&mut plain))?);
-            phases.push(self.staged_phase(step, tiles, length)?);
-        }
-        phases.extend(self.plain_phase(plain)?);
-        Ok(phases)
-    }
-
-    /// Gives the block the shape that its tiles call for, and says how long strips are.
-    fn reshape(&mut self, steps: &[Step], benefits: &[Benefit], options: &Options) -> u32 {
-        let scop = self.thread.scop;
-        let reusing = steps.iter().zip(benefits).filter(|&(_, &benefit)| benefit == Benefit::TwoWayReuse);
-        let accesses: Vec<&Access> = reusing
-            .flat_map(|(step, _)| &step.statements)
-            .flat_map(|&statement| &scop.statements[statement].accesses)
-            .collect();
-        let is_register = |array: usize| self.is_in_registers(array);
-        let has_small_locals = self.private.iter().all(|&array| is_register(array));
-        if !accesses.is_empty()
-            && has_small_locals
-            && accesses.iter().all(|access| !access.is_write || is_register(access.array))
-        {
-            let written: std::collections::BTreeMap<usize, u32> = accesses
-                .iter()
-                .filter(|access| access.is_write)
-                .map(|access| (access.array, access.ty.bytes()))
-                .collect();
-            let bytes =
-                accesses.iter().map(|access| access.ty.bytes()).chain([written.values().sum()]).max().unwrap_or(0);
-            let shapes = options.arch.contraction_tiles;
-            let tile = options.tile.unwrap_or(shapes[((bytes.max(4) / 4).ilog2() as usize).min(shapes.len() - 1)]);
-            self.axes.fill(Axis { threads: 1, points: 1 });
-            for (axis, side) in [(0, 1), (1, 0)] {
-                self.axes[axis] = Axis { threads: tile.block[side] / tile.thread[side], points: tile.thread[side] };
-            }
-            return tile.depth;
-        }
-        if benefits.contains(&Benefit::Transposition) {
-            self.axes[1].points = TRANSPOSED_POINTS;
-        }
-        options.arch.warp_size
-    }
-
-    /// Whether a point's part of `array` is a few values at constant places.
-    fn is_in_registers(&self, array: usize) -> bool {
-        let polygpu_scop::Storage::Local { depth, .. } = self.thread.scop.arrays[array].storage else {
-            return self.accumulators.iter().any(|accumulator| accumulator.array == array);
-        };
-        let is_fixed =
-            |access: &Access| access.subscripts[depth..].iter().all(|subscript| matches!(subscript, Expr::Int(_)));
-        self.accumulators.iter().any(|accumulator| accumulator.array == array)
-            || self.private.contains(&array) && self.thread.accesses_to(array).all(|(_, access)| is_fixed(access))
-    }
-
-    fn point_code(&self, statements: &[usize], instances: &dyn Fn(usize) -> Set) -> Result<Ast> {
-        generate(
-            &self.thread.scop.order.restricted(statements),
-            instances,
-            &self.launched,
-            self.thread.symbols.first_free(),
-        )
-    }
-
-    fn plain_phase(&self, statements: Vec<usize>) -> Result<Option<Phase>> {
-        if statements.is_empty() {
-            return Ok(None);
-        }
-        let body = self.point_code(&statements, &|statement| self.thread.instances[&statement].clone())?;
-        Ok(Some(Phase { statements, strips: None, tiles: Vec::new(), body }))
-    }
-
-    fn staged_phase(&self, step: &Step, tiles: Vec<Tile>, length: u32) -> Result<Phase> {
-        let (thread, statements) = (&self.thread, step.statements.clone());
-        let Some(depth) = step.depth else {
-            let body = self.point_code(&statements, &|statement| thread.instances[&statement].clone())?;
-            return Ok(Phase { statements, strips: None, tiles, body });
-        };
-        let of_point = statements.iter().fold(Set::empty(1), |all, statement| {
-            all.union(&thread.instances[statement].map_to(&[Expr::counter(depth)]).range())
-        });
-        let of_launch = thread.for_any_point(&of_point);
-
-        // If every point with work runs the same iterations, the points without may as well compute on zeros: they
-        // store nothing, and the main loop is left without a test.
-        let is_uniform = statements.len() == 1
-            && of_launch.is_box()?
-            && of_launch.when(&thread.runs_any(&thread.statements())).is_subset(&of_point)?;
-        let counters: Option<Vec<Expr>> = thread.counters_in_strip(statements[0], step.depth).into_iter().collect();
-        let (iterations, body) = match counters.filter(|_| is_uniform && self.is_harmless(statements[0], &tiles)) {
-            Some(counters) => (of_launch, Ast::Instance { statement: statements[0], counters }),
-            None => {
-                let in_strip = Expr::counter(depth).equals(Expr::Symbol(thread.symbols.strip_counter()));
-                let body =
-                    self.point_code(&statements, &|statement| thread.instances[&statement].such_that(&in_strip))?;
-                (thread.for_any_point_of_block(&of_point, self.axes.iter().map(|axis| axis.size())), body)
-            }
-        };
-        Ok(Phase { statements, strips: Some(Strips { bounds: iterations.bounds()?, length }), tiles, body })
-    }
-
-    /// Whether a statement can run outside its domain: it touches only tiles and registers, and cannot get stuck.
-    fn is_harmless(&self, index: usize, tiles: &[Tile]) -> bool {
-        let (statement, function) = (&self.thread.scop.statements[index], &self.thread.scop.function);
-        let is_staged = |access: &Access| {
-            tiles.iter().flat_map(|tile| &tile.reads).any(|read| (read.0, read.1) == (index, access.inst))
-        };
-        let mut insts = statement.insts.iter().flat_map(|&inst| function.walk_inst(inst));
-        !statement.may_set_errno
-            && statement.accesses.iter().all(|access| is_staged(access) || self.is_in_registers(access.array))
-            && insts.all(|inst| !matches!(function[inst].op, Op::For { .. } | Op::Loop | Op::Alloca { .. }))
-    }
 }

@@ -10,14 +10,19 @@ mod fusion;
 mod kernel;
 mod mapping;
 mod outline;
+mod phases;
 mod plan;
 mod privatize;
+mod product;
 mod promotion;
 mod sequential;
+mod shapes;
 mod staging;
+mod stencil;
 mod strategy;
 mod team;
 mod thread;
+mod tile;
 mod transform;
 mod wavefront;
 
@@ -31,12 +36,14 @@ pub use directives::carried_by_shared_loop;
 pub use plan::*;
 pub use privatize::scopes_to_keep_whole;
 pub use sequential::deepest_sequential_kernel;
+pub use stencil::{Field, Home, Margins, Offset, Pipeline, Stage, Stencil, Tap};
+pub use tile::{Layout, Tile};
 
 use strategy::General;
 use transform::Program;
 
-/// isl operations for one step of the compiler: about two seconds.
-pub const BUDGET: u64 = 20_000_000;
+/// isl operations for one step of the compiler: about a second.
+pub const BUDGET: u64 = 8_000_000;
 
 /// The target, and which optional transformations may be used.
 #[derive(Clone, Copy)]
@@ -49,10 +56,13 @@ pub struct Options {
     pub solvers: bool,
     pub contractions: bool,
     pub wavefronts: bool,
+    pub time_tiles: bool,
     pub fusion: bool,
     pub teams: bool,
     pub shared_memory: bool,
     pub registers: bool,
+    pub tensor_cores: bool,
+    pub streams: bool,
 }
 
 pub struct Scheduled {
@@ -85,8 +95,8 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
     };
     // The transformations find parallelism, which a target region's directives have given already.
     attempt(if scop.is_resident { plain } else { *options }, General::Isl)
-        .or_else(|_| attempt(plain, General::Isl))
-        .or_else(|_| attempt(plain, General::SourceOrder))
+        .or_else(|_| attempt(Options { time_tiles: false, ..plain }, General::Isl))
+        .or_else(|_| attempt(Options { time_tiles: false, ..plain }, General::SourceOrder))
 }
 
 fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
@@ -97,14 +107,16 @@ fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
     if options.snapshots {
         transform::snapshot_operands(&mut program)?;
     }
+    let stencils = if options.time_tiles { stencil::tile_time_loops(&mut program)? } else { Vec::new() };
     // Blocking changes no footprint, but it splits statements into pieces whose footprints are harder to join.
     let unblocked = program.scop.clone();
     if options.solvers {
         transform::block_solvers(&mut program)?;
     }
     let tree = strategy::arrange(&program, general)?;
+    wavefront::remark(&tree, &mut program);
     let Program { scop, analysis, remarks, .. } = program;
-    let (nodes, kernels) = mapping::map(&scop, &analysis.dependences, &tree, &options)?;
+    let (nodes, kernels) = mapping::map(&scop, &analysis.dependences, &tree, &stencils, &options)?;
 
     let sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
     let footprint = |array| {
@@ -112,6 +124,7 @@ fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
         let needs_none = is_private || sequential_nest.is_some() || scop.accesses_to(array).next().is_none();
         if needs_none { Ok(None) } else { footprint::find(&unblocked, array, &analysis.live_in[array]).map(Some) }
     };
-    let footprints = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
+    let mut footprints: Vec<_> = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
+    kernels.iter().flat_map(|kernel| &kernel.stencil).for_each(|stencil| stencil.size_spares(&mut footprints));
     Ok(Scheduled { scop, plan: Plan { nodes, kernels, footprints }, sequential_nest, remarks })
 }

@@ -1,7 +1,9 @@
 //! What code generation is to build.
 
-use polygpu_ir::{Inst, Loc, Type};
+use polygpu_ir::{Inst, Loc, Type, Value};
 use polygpu_poly::{Ast, Bounds, Expr, Symbol};
+
+use crate::{Stencil, Tile};
 
 pub struct Plan {
     pub nodes: Vec<Node>,
@@ -51,8 +53,14 @@ pub struct Kernel {
     pub accumulators: Vec<Accumulator>,
     /// Each runs for all of a thread's points before the next starts.
     pub phases: Vec<Phase>,
+    /// More threads along x, which have no points and only copy tiles.
+    pub helpers: u32,
+    /// The same work in smaller blocks, and the condition under which the host launches that instead.
+    pub smaller: Option<(Expr, Box<Kernel>)>,
     /// In place of phases, where a point of the grid is the work of a whole block.
     pub team: Option<Team>,
+    /// In place of phases, where a launch takes several steps of a time loop.
+    pub stencil: Option<Stencil>,
 }
 
 /// The threads of a block, running sequential loops together.
@@ -96,7 +104,7 @@ impl Resident {
     }
 }
 
-/// A block covers `threads * points` coordinates. Thread `t` takes `t`, `t + threads`, and so on.
+/// A block covers `threads * points` coordinates. Code generation deals them out to the threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Axis {
     pub threads: u32,
@@ -111,12 +119,15 @@ pub struct Symbols {
 }
 
 /// The one element of an array that a point accesses, kept in a register.
+#[derive(Clone)]
 pub struct Accumulator {
     pub array: usize,
     pub ty: Type,
     pub subscripts: Vec<Expr>,
     pub load_if: Expr,
     pub store_if: Expr,
+    /// The loads and stores that it serves, each with its statement.
+    pub accesses: Vec<(usize, Inst)>,
 }
 
 pub struct Phase {
@@ -126,28 +137,47 @@ pub struct Phase {
     pub tiles: Vec<Tile>,
     /// What one point does, in one iteration of that loop if there is one.
     pub body: Ast,
+    pub unguarded: Option<Unguarded>,
+}
+
+/// Simpler code that does the same as a phase's body wherever `condition` holds.
+#[derive(Clone)]
+pub struct Unguarded {
+    pub condition: Expr,
+    pub body: Ast,
 }
 
 pub struct Strips {
     pub bounds: Bounds,
     pub length: u32,
+    /// How many iterations of a full strip are written out together. It divides the length.
+    pub unrolled: u32,
+    /// No strip reads what an earlier one writes, so tiles may be fetched early.
+    pub may_prefetch: bool,
+    pub product: Option<Product>,
 }
 
-/// A box of an array that the threads of a block copy to shared memory together.
-pub struct Tile {
-    pub array: usize,
-    pub ty: Type,
-    /// The first subscripts.
-    pub origin: Vec<Expr>,
-    pub extents: Vec<u32>,
-    /// Elements of shared memory between subscripts of each dimension.
-    pub pitches: Vec<u32>,
-    /// Which subscripts, as counters, the kernel may read. The tile holds zero for the others.
-    pub present: Expr,
-    /// Each load that the tile serves, with its statement, and the element that it reads at the block's first point.
-    pub reads: Vec<(usize, Inst, i64)>,
-    /// How many elements further it reads for each step along each axis, and last for each step in the strip.
-    pub steps: Vec<i64>,
+/// A statement that adds the product of two factors to an `f64` in a register, or subtracts it, and may round once.
+pub struct Product {
+    pub statement: usize,
+    /// Which of its accesses stores the sum.
+    pub write: usize,
+    /// The one is the same along x, and the other along y.
+    pub of_row: Factor,
+    pub of_column: Factor,
+    pub is_subtracted: bool,
+}
+
+/// A value of a statement, and the instructions that compute it from tiles and invariants.
+pub struct Factor {
+    pub insts: Vec<Inst>,
+    pub value: Value,
+}
+
+impl Accumulator {
+    pub fn serves(&self, statement: usize, access: Inst) -> bool {
+        self.accesses.contains(&(statement, access))
+    }
 }
 
 impl Axis {
@@ -185,17 +215,12 @@ impl Symbols {
     }
 }
 
-impl Tile {
-    pub fn bytes(&self) -> u32 {
-        self.extents[0] * self.pitches[0] * self.ty.bytes()
-    }
-}
-
 impl Kernel {
     pub fn block(&self) -> [u32; 3] {
         match &self.team {
+            _ if let Some(stencil) = &self.stencil => [stencil.pipeline.threads(), 1, 1],
             Some(team) => [team.threads, 1, 1],
-            None => [0, 1, 2].map(|axis| self.axes.get(axis).map_or(1, |axis| axis.threads)),
+            None => [0, 1, 2].map(|axis| self.axes.get(axis).map_or(1, |axis| axis.threads + self.helpers)),
         }
     }
 

@@ -1,15 +1,18 @@
-//! Finds the reads that are worth copying to shared memory, and lays out their tiles.
+//! Finds the accesses that are worth moving to shared memory, and the boxes that they cover.
 
-use polygpu_ir::Inst;
-use polygpu_poly::{Expr, Linear, Result, Set, Symbol, Tree};
+use polygpu_poly::{Expr, Linear, Map, Result, Set, Symbol, Tree};
 use polygpu_scop::Access;
 
 use crate::axes::contiguous_dimension;
+use crate::promotion::Promoted;
 use crate::thread::Thread;
 use crate::{Axis, Tile};
 
-/// Reads whose subscripts differ by no more than this share a tile.
-const MAX_HALO: i64 = 8;
+/// Accesses whose subscripts differ by no more than this share a tile.
+const MAX_HALO: u64 = 8;
+
+/// Longer than any side of a tile that fits in shared memory.
+const MAX_EXTENT: i64 = 1 << 20;
 
 /// Statements that a point runs one after the other: those of one sequential loop, or some outside any.
 pub struct Step {
@@ -46,19 +49,27 @@ pub fn steps(thread: &Thread) -> Vec<Step> {
     steps
 }
 
-/// Reads of one array that move together.
+/// Accesses to one array that move together.
 pub struct Group<'a> {
-    reads: Vec<(usize, &'a Access, Vec<Linear>)>,
-    /// For each axis, and last for the step's loop: whether it moves the reads along memory, and across rows.
+    accesses: Vec<(usize, &'a Access, Vec<Linear>)>,
+    /// For each axis, and last for the step's loop: whether it moves the accesses along memory, and across rows.
     moves_along: Vec<bool>,
     moves_across: Vec<bool>,
+}
+
+/// Which subscripts, as counters, a group reads before it has written them, and which it writes, in one launch.
+pub struct Elements {
+    read: Expr,
+    written: Option<Expr>,
 }
 
 /// Why a step is better with tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Benefit {
     None,
-    /// Each thread walks a row of its own, so a warp's loads would each fetch a different sector.
+    /// Each thread walks a column of its own. If the columns are few, so are the loads in flight.
+    ColumnSweep,
+    /// Each thread walks a row of its own, so a warp's accesses would each touch a different sector.
     RowSweep,
     /// Neighbours in memory are read by threads that are neighbours in y.
     Transposition,
@@ -73,40 +84,51 @@ fn varying(thread: &Thread) -> Vec<Symbol> {
         .collect()
 }
 
-/// The reads of a step that could come from tiles: those of arrays that the kernel does not write.
-pub fn groups<'a>(thread: &Thread<'a>, step: &Step) -> Vec<Group<'a>> {
+/// The accesses of a step that could go to tiles: reads of what the kernel leaves unchanged, and all of the step's
+/// accesses to an array of which each thread sweeps a line.
+pub fn groups<'a>(thread: &Thread<'a>, step: &Step, promoted: &Promoted) -> Vec<Group<'a>> {
     let (scop, mut groups) = (thread.scop, Vec::<Group>::new());
-    for &statement in &step.statements {
-        for read in &scop.statements[statement].accesses {
-            let is_constant = thread.accesses_to(read.array).all(|(_, access)| !access.is_write);
-            let Some(subscripts) = thread.subscripts(statement, read, step.depth) else { continue };
-            if !is_constant || read.ty.bytes() != scop.arrays[read.array].unit {
-                continue;
-            }
-            let is_near = |(left, right): (&Linear, &Linear)| {
-                left.coefficients == right.coefficients && left.constant.abs_diff(right.constant) <= MAX_HALO as u64
-            };
-            let joins = |group: &&mut Group| {
-                let (_, first, theirs) = &group.reads[0];
-                (first.array, first.ty) == (read.array, read.ty) && theirs.iter().zip(&subscripts).all(is_near)
-            };
-            if let Some(group) = groups.iter_mut().find(joins) {
-                group.reads.push((statement, read, subscripts));
-                continue;
-            }
-            let contiguous = contiguous_dimension(scop, read.array);
-            let moves = |along: bool| {
-                let dimensions =
-                    || subscripts.iter().enumerate().filter(|&(dimension, _)| (Some(dimension) == contiguous) == along);
-                varying(thread)
-                    .into_iter()
-                    .map(|symbol| dimensions().any(|(_, subscript)| subscript.coefficient(symbol) != 0))
-                    .collect()
-            };
-            let (moves_along, moves_across) = (moves(true), moves(false));
-            groups.push(Group { reads: vec![(statement, read, subscripts)], moves_along, moves_across });
+    let accesses = || {
+        let of = |&statement: &usize| scop.statements[statement].accesses.iter().map(move |access| (statement, access));
+        step.statements.iter().flat_map(of)
+    };
+    for (statement, access) in accesses() {
+        let Some(subscripts) = thread.subscripts(statement, access, step.depth) else { continue };
+        // The user's own memory may end where a condition on data says so.
+        let may_be_absent = access.conditional && (access.is_write || scop.is_resident);
+        if may_be_absent || access.ty.bytes() != scop.arrays[access.array].unit || promoted.holds(statement, access) {
+            continue;
         }
+        let is_near = |(left, right): (&Linear, &Linear)| {
+            left.coefficients == right.coefficients && left.constant.abs_diff(right.constant) <= MAX_HALO
+        };
+        let joins = |group: &&mut Group| {
+            let (_, first, theirs) = &group.accesses[0];
+            (first.array, first.ty) == (access.array, access.ty) && theirs.iter().zip(&subscripts).all(is_near)
+        };
+        if let Some(group) = groups.iter_mut().find(joins) {
+            group.accesses.push((statement, access, subscripts));
+            continue;
+        }
+        let contiguous = contiguous_dimension(scop, access.array);
+        let moves = |along: bool| {
+            let dimensions =
+                || subscripts.iter().enumerate().filter(|&(dimension, _)| (Some(dimension) == contiguous) == along);
+            varying(thread)
+                .into_iter()
+                .map(|symbol| dimensions().any(|(_, subscript)| subscript.coefficient(symbol) != 0))
+                .collect()
+        };
+        let (moves_along, moves_across) = (moves(true), moves(false));
+        groups.push(Group { accesses: vec![(statement, access, subscripts)], moves_along, moves_across });
     }
+    let is_constant = |statement: usize, access: &Access| promoted.unchanged.contains(&(statement, access.inst));
+    groups.retain(|group| {
+        let array = group.accesses[0].1.array;
+        let mut changing = accesses().filter(|&(at, access)| access.array == array && !is_constant(at, access));
+        group.accesses.iter().all(|&(statement, access, _)| is_constant(statement, access))
+            || group.sweeps_own_lines(thread) && changing.all(|(statement, access)| group.serves(statement, access))
+    });
     groups
 }
 
@@ -131,81 +153,130 @@ impl Group<'_> {
         self.moves_along[direction] || self.moves_across[direction]
     }
 
+    pub fn element_bytes(&self) -> u32 {
+        self.accesses[0].1.ty.bytes()
+    }
+
+    pub fn serves(&self, statement: usize, access: &Access) -> bool {
+        self.accesses.iter().any(|(at, own, _)| (*at, own.inst) == (statement, access.inst))
+    }
+
+    /// The subscripts of the first write.
+    fn written(&self) -> Option<&Vec<Linear>> {
+        self.accesses.iter().find(|(_, access, _)| access.is_write).map(|(_, _, subscripts)| subscripts)
+    }
+
+    /// Whether a strip may read what an earlier one writes.
+    pub fn carries_values(&self) -> bool {
+        self.written().is_some_and(|written| self.accesses.iter().any(|(_, _, subscripts)| subscripts != written))
+    }
+
+    /// Whether each point stays in a line of its own, and writes at most the next element of it in each iteration.
+    fn sweeps_own_lines(&self, thread: &Thread) -> bool {
+        let first = &self.accesses[0].2;
+        let moved_by = |symbol| {
+            let mut moved = (0..first.len()).filter(|&dimension| first[dimension].coefficient(symbol) != 0);
+            moved.next().filter(|&only| moved.next().is_none() && first[only].coefficient(symbol).abs() == 1)
+        };
+        let [Some(across), Some(along)] = varying(thread).into_iter().map(moved_by).collect::<Vec<_>>()[..] else {
+            return false;
+        };
+        let stays = |(_, access, subscripts): &(usize, &Access, Vec<Linear>)| {
+            (0..first.len()).all(|dimension| dimension == along || subscripts[dimension] == first[dimension])
+                && (!access.is_write || access.guard == Expr::Bool(true) && self.written() == Some(subscripts))
+        };
+        across != along && self.accesses.iter().all(stays)
+    }
+
     fn coalescing(&self) -> Benefit {
         let only_along = |direction: usize| self.moves_along[direction] && !self.moves_across[direction];
-        if self.axes() == 0 || !self.moves_across[0] || self.moves_along[0] {
-            Benefit::None
-        } else if only_along(self.axes()) {
-            Benefit::RowSweep
-        } else if self.axes() >= 2 && only_along(1) && !self.moves(self.axes()) {
-            Benefit::Transposition
-        } else {
-            Benefit::None
+        let only_across = |direction: usize| self.moves_across[direction] && !self.moves_along[direction];
+        let reads = self.accesses.iter().any(|(_, access, _)| !access.is_write);
+        match self.axes() {
+            0 => Benefit::None,
+            1 if only_along(0) && only_across(1) && reads => Benefit::ColumnSweep,
+            strip if only_across(0) && only_along(strip) => Benefit::RowSweep,
+            strip @ 2.. if only_across(0) && only_along(1) && !self.moves(strip) => Benefit::Transposition,
+            _ => Benefit::None,
         }
     }
 
-    /// Whether a tile saves traffic: it coalesces the reads, or several points of a block share each element.
+    /// Whether a tile is of use: it improves the accesses, or several points of a block share each element.
     pub fn gains(&self, axes: &[Axis]) -> bool {
         self.coalescing() != Benefit::None
             || axes.iter().enumerate().any(|(index, axis)| axis.size() > 1 && !self.moves(index))
     }
 
-    /// The tile for one block and strip, unless it takes more than `limit` bytes.
-    pub fn tile(&self, thread: &Thread, axes: &[Axis], strip: u32, launched: &Set, limit: u32) -> Result<Option<Tile>> {
-        let (_, first, subscripts) = &self.reads[0];
+    pub fn elements(&self, thread: &Thread, launched: &Set) -> Result<Elements> {
+        let of = |wanted: &dyn Fn(usize, &Access) -> bool| -> Vec<Map> {
+            let accesses = self.accesses.iter().filter(|(statement, access, _)| wanted(*statement, access));
+            accesses.map(|(statement, access, _)| thread.relation(*statement, access)).collect()
+        };
+        let condition = |accesses: &[Map]| {
+            thread.elements(accesses).map_or(Ok(Expr::Bool(false)), |elements| elements.gist_for(launched).condition())
+        };
+        let reads = of(&|statement, access| {
+            thread.scop.statements[statement].exposed_reads(access.array).any(|read| read.inst == access.inst)
+        });
+        let writes = of(&|_, access| access.is_write);
+        if writes.is_empty() {
+            return Ok(Elements { read: condition(&of(&|_, _| true))?, written: None });
+        }
+        Ok(Elements {
+            read: condition(&thread.reads_from_outside(&reads, &writes)?)?,
+            written: Some(condition(&writes)?),
+        })
+    }
+
+    /// The tile for one block and strip.
+    pub fn tile(&self, thread: &Thread, axes: &[Axis], strip: u32, elements: &Elements) -> Tile {
+        let (_, first, subscripts) = &self.accesses[0];
         let sizes: Vec<i64> = axes.iter().map(|axis| axis.size()).chain([strip]).map(i64::from).collect();
         let starts = (0..axes.len()).map(|axis| thread.symbols.origin(axis)).chain([thread.symbols.strip_start()]);
         let directions: Vec<(Symbol, Symbol)> = varying(thread).into_iter().zip(starts).collect();
+        let at_start = |subscript: &Linear, constant| {
+            let start = |symbol| Some(Expr::Symbol(directions.iter().find(|direction| direction.0 == symbol)?.1));
+            Linear { constant, ..subscript.clone() }.expr().substitute(&start)
+        };
 
         let (mut origin, mut extents, mut lowest) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut present, mut stored) = (elements.read.clone(), elements.written.clone());
         for (dimension, subscript) in subscripts.iter().enumerate() {
-            let constants = || self.reads.iter().map(|(_, _, own)| own[dimension].constant);
-            let (mut low, mut high) = (constants().min().unwrap_or(0), constants().max().unwrap_or(0));
+            let (mut back, mut forth) = (0i64, 0i64);
             for (&(symbol, _), size) in directions.iter().zip(&sizes) {
                 let reach = subscript.coefficient(symbol).saturating_mul(size - 1);
-                (low, high) = (low.saturating_add(reach.min(0)), high.saturating_add(reach.max(0)));
+                (back, forth) = (back.saturating_add(reach.min(0)), forth.saturating_add(reach.max(0)));
             }
-            let at_start = |symbol| {
-                directions.iter().find(|direction| direction.0 == symbol).map(|&(_, start)| Expr::Symbol(start))
-            };
-            origin.push(Linear { constant: low, ..subscript.clone() }.expr().substitute(&at_start));
-            extents.push(high.saturating_sub(low).saturating_add(1).min(limit.into()) as u32);
+            let constants = || self.accesses.iter().map(|(_, _, own)| own[dimension].constant);
+            let (least, most) = (constants().min().unwrap_or(0), constants().max().unwrap_or(0));
+            let (low, high) = (least.saturating_add(back), most.saturating_add(forth));
+            origin.push(at_start(subscript, low));
+            extents.push(high.saturating_sub(low).saturating_add(1).min(MAX_EXTENT) as u32);
             lowest.push(low);
+            // The halo belongs to other strips, of which the earlier ones have put it back.
+            if let Some((written, is_written)) = self.written().zip(elements.written.clone()).filter(|_| least < most) {
+                let [from, to] = [back, forth].map(|reach| at_start(subscript, written[dimension].constant + reach));
+                let [is_below, is_above] = [Expr::counter(dimension).below(from), to.below(Expr::counter(dimension))];
+                stored = Some(is_written.clone().and(is_below.negated()).and(is_above.negated()));
+                let goes_up = subscript.coefficient(thread.symbols.strip_counter()) > 0;
+                present = present.or(is_written.and(if goes_up { is_below } else { is_above }));
+            }
         }
-
-        // An odd pitch puts the rows that a warp reads in different banks.
-        let contiguous = contiguous_dimension(thread.scop, first.array);
-        let crosses_rows = self.moves_across[..axes.len().min(2)].contains(&true);
-        let (mut pitches, mut pitch) = (vec![0; extents.len()], 1u32);
-        for dimension in (0..extents.len()).rev() {
-            pitches[dimension] = pitch;
-            pitch = pitch.saturating_mul(
-                extents[dimension] | u32::from(crosses_rows && Some(dimension) == contiguous && dimension > 0),
-            );
-        }
-        if pitch.saturating_mul(first.ty.bytes()) >= limit {
-            return Ok(None);
-        }
-
-        let weigh = |amounts: &mut dyn Iterator<Item = i64>| {
-            amounts.zip(&pitches).map(|(amount, &pitch)| amount * i64::from(pitch)).sum()
+        let position = |(statement, access, own): &(usize, &Access, Vec<Linear>)| {
+            let offsets = own.iter().zip(&lowest).map(|(subscript, &low)| subscript.constant.saturating_sub(low));
+            (*statement, access.inst, offsets.collect())
         };
-        let steps = directions
-            .iter()
-            .map(|&(symbol, _)| weigh(&mut subscripts.iter().map(|subscript| subscript.coefficient(symbol))))
-            .collect();
-        let place = |(statement, read, own): &(usize, &Access, Vec<Linear>)| -> (usize, Inst, i64) {
-            (
-                *statement,
-                read.inst,
-                weigh(&mut own.iter().zip(&lowest).map(|(subscript, low)| subscript.constant - low)),
-            )
-        };
-        let reads = self.reads.iter().map(place).collect();
-        let elements = self.reads.iter().fold(Set::empty(extents.len()), |all, (statement, read, _)| {
-            all.union(&read.relation.intersect_domain(&thread.instances[statement]).range())
-        });
-        let present = thread.for_any_point(&elements).gist_for(launched).condition()?;
-        Ok(Some(Tile { array: first.array, ty: first.ty, origin, extents, pitches, present, reads, steps }))
+        let steps = |&(symbol, _): &(Symbol, Symbol)| subscripts.iter().map(|own| own.coefficient(symbol)).collect();
+        Tile {
+            array: first.array,
+            ty: first.ty,
+            row: contiguous_dimension(thread.scop, first.array).unwrap_or(0),
+            origin,
+            extents,
+            present,
+            stored,
+            accesses: self.accesses.iter().map(position).collect(),
+            moves: directions.iter().map(steps).collect(),
+        }
     }
 }

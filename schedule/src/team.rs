@@ -1,6 +1,6 @@
 //! Plans a kernel in which each block runs sequential loops by itself, with barriers where launches would be.
 
-use polygpu_poly::{Expr, Map, Member, Result, Set, generate};
+use polygpu_poly::{Bounds, Expr, Linear, Map, Member, Result, Set, generate};
 use polygpu_scop::{Access, Scop};
 
 use crate::outline::Outline;
@@ -9,27 +9,39 @@ use crate::{Axis, Kernel, Options, Resident, Team, TeamNode, axes, promotion};
 
 struct Planner<'a> {
     scop: &'a Scop,
-    options: &'a Options,
     /// The host loops and the grid.
     block: &'a [Member],
     private: Vec<usize>,
     threads: u32,
+    /// For each access whose subscripts are linear: its array, and how they change from one thread to the next.
+    lane_steps: Vec<(usize, Vec<i64>)>,
+    most_threads: u32,
 }
 
 /// `grid` has the members whose iterations are blocks, and `body` what each block does.
 pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], options: &Options) -> Result<Kernel> {
     let statements = Outline::statements_of(body);
     let block = Thread::new(scop, &statements, host, grid)?;
-    let mut planner =
-        Planner { scop, options, block: &block.members, private: Vec::new(), threads: options.arch.warp_size };
-    let nodes = planner.nodes(body, &block.members)?;
-    let Planner { private, threads, .. } = planner;
+    // With a block for each of many iterations, small blocks waste less on short inner loops.
+    let is_tiled = grid.iter().all(|member| member.for_blocks);
+    let most_threads = if is_tiled { options.arch.team_threads } else { options.arch.team_threads / 4 };
+    let mut planner = Planner {
+        lane_steps: Vec::new(),
+        most_threads,
+        scop,
+        block: &block.members,
+        private: Vec::new(),
+        threads: options.arch.warp_size,
+    };
+    let has_work = block.runs_any(&statements).without_divisions().coalesce();
+    let nodes = planner.nodes(body, &block.members, &has_work.hull())?;
+    let Planner { private, threads, lane_steps, .. } = planner;
 
     let (mut resident, mut room) = (Vec::new(), options.arch.static_shared_bytes);
     let has_reuse = options.shared_memory && body.iter().any(|outline| matches!(outline, Outline::Loop(..)));
     for array in (0..scop.arrays.len()).filter(|array| has_reuse && !private.contains(array)) {
         for group in overlapping_groups(&block, array)? {
-            if let Some(tile) = keep_resident(&block, array, &group)?.filter(|tile| tile.bytes() < room) {
+            if let Some(tile) = keep_resident(&block, array, &group, &lane_steps)?.filter(|tile| tile.bytes() < room) {
                 room -= tile.bytes().next_multiple_of(16);
                 resident.push(tile);
             }
@@ -40,36 +52,51 @@ pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], opt
         symbols: block.symbols,
         axes: vec![Axis { threads: 1, points: 1 }; grid.len()],
         bounds: image(scop, &statements, host, grid).rough_bounds()?,
-        block_has_work: block.runs_any(&statements).without_divisions().coalesce().condition()?,
+        block_has_work: has_work.condition()?,
         statements,
         private,
         accumulators: Vec::new(),
         phases: Vec::new(),
+        helpers: 0,
+        smaller: None,
+        stencil: None,
         team: Some(Team { threads, resident, nodes }),
     })
 }
 
 impl Planner<'_> {
-    fn nodes(&mut self, outlines: &[Outline], outer: &[Member]) -> Result<Vec<TeamNode>> {
+    /// `known` holds for the symbols of the `outer` members.
+    fn nodes(&mut self, outlines: &[Outline], outer: &[Member], known: &Set) -> Result<Vec<TeamNode>> {
         let scop = self.scop;
         let node = |outline: &Outline| match outline {
             Outline::Loop(member, body) => {
                 let bounds =
                     image(scop, &Outline::statements_of(body), outer, std::slice::from_ref(member)).rough_bounds()?;
-                Ok(TeamNode::Loop { bounds, body: self.nodes(body, &[outer, std::slice::from_ref(member)].concat())? })
+                let body = self.nodes(
+                    body,
+                    &[outer, std::slice::from_ref(member)].concat(),
+                    &within(known, &bounds, outer.len()),
+                )?;
+                Ok(TeamNode::Loop { bounds, body })
             }
-            Outline::Kernel { statements, parallel } => self.parallel(statements, outer, parallel),
+            Outline::Kernel { statements, parallel } => self.parallel(statements, outer, parallel, known),
             Outline::Team { .. } => unreachable!("only outlines without teams are folded into one"),
         };
         outlines.iter().map(node).collect()
     }
 
-    fn parallel(&mut self, statements: &[usize], outer: &[Member], parallel: &[Member]) -> Result<TeamNode> {
+    fn parallel(
+        &mut self,
+        statements: &[usize],
+        outer: &[Member],
+        parallel: &[Member],
+        known: &Set,
+    ) -> Result<TeamNode> {
         let points = image(self.scop, statements, outer, parallel);
         let with_extent = |(index, member): (usize, &Member)| Ok((member.clone(), points.greatest_extent(index)?));
         let chosen =
             axes::choose(self.scop, statements, parallel.iter().enumerate().map(with_extent).collect::<Result<_>>()?);
-        let mut left = self.options.arch.team_threads;
+        let mut left = self.most_threads;
         let threads_along = |(_, extent): &(Member, Option<i64>)| {
             let threads = extent.map_or(left, |extent| (extent.clamp(1, left.into()) as u32).next_power_of_two());
             left /= threads;
@@ -81,16 +108,38 @@ impl Planner<'_> {
         let members: Vec<Member> = chosen.into_iter().map(|(member, _)| member).collect();
         let thread = Thread::new(self.scop, statements, outer, &members)?;
         self.private.extend(promotion::private_arrays(&thread));
-        let instances = |statement| thread.instances[&statement].clone();
-        let body = generate(&self.scop.order.restricted(statements), &instances, &Set::always(), thread.members.len())?;
+        for &statement in statements {
+            for access in &self.scop.statements[statement].accesses {
+                let step = |subscripts: Vec<Linear>| {
+                    subscripts.iter().map(|subscript| subscript.coefficient(thread.symbols.coordinate(0))).collect()
+                };
+                self.lane_steps.extend(
+                    thread.subscripts(statement, access, None).map(|subscripts| (access.array, step(subscripts))),
+                );
+            }
+        }
+
         // Where the threads cover all that the block ever does, the bounds need not be worked out anew in each step.
         let (ever, mut covered) = (image(self.scop, statements, self.block, &members), true);
         for (axis, &threads) in threads.iter().enumerate() {
             covered = covered && ever.greatest_extent(axis)?.is_some_and(|extent| extent <= threads.into());
         }
         let points = if covered { ever } else { image(self.scop, statements, outer, &members) };
-        Ok(TeamNode::Parallel { bounds: points.rough_bounds()?, threads, body })
+        let (bounds, instances) = (points.rough_bounds()?, |statement| thread.instances[&statement].clone());
+        let known = within(known, &bounds, outer.len());
+        let body = generate(&self.scop.order.restricted(statements), &instances, &known, thread.members.len())?;
+        Ok(TeamNode::Parallel { bounds, threads, body })
     }
+}
+
+/// What is known inside loops over `bounds`, which count from `Symbol::Time(first_time)` on.
+fn within(known: &Set, bounds: &Bounds, first_time: usize) -> Set {
+    let [piece] = &bounds.pieces[..] else { return known.clone() };
+    let inside = piece.ranges.iter().enumerate().map(|(dimension, [first, last])| {
+        let counter = Expr::time(first_time + dimension);
+        first.clone().at_most(counter.clone()).and(counter.at_most(last.clone()))
+    });
+    known.such_that(&Expr::all(inside)).without_divisions().coalesce().hull()
 }
 
 /// Accesses, each with its statement, and all the elements that they reach in one block.
@@ -125,7 +174,12 @@ fn overlapping_groups<'a>(block: &'a Thread, array: usize) -> Result<Vec<Group<'
 }
 
 /// The box of shared memory for a group, if constants bound it.
-fn keep_resident(block: &Thread, array: usize, group: &Group) -> Result<Option<Resident>> {
+fn keep_resident(
+    block: &Thread,
+    array: usize,
+    group: &Group,
+    lane_steps: &[(usize, Vec<i64>)],
+) -> Result<Option<Resident>> {
     let (scop, ty) = (block.scop, group.accesses[0].1.ty);
     let is_plain = |(_, access): &(usize, &Access)| access.ty == ty && !(access.is_write && access.conditional);
     if ty.bytes() != scop.arrays[array].unit || !group.accesses.iter().all(is_plain) {
@@ -139,15 +193,13 @@ fn keep_resident(block: &Thread, array: usize, group: &Group) -> Result<Option<R
         origin.push(first);
         extents.push(extent as u32);
     }
-    // An odd pitch puts the elements of a column in different banks.
-    let (mut pitches, mut pitch) = (vec![0; extents.len()], 1u32);
-    for dimension in (0..extents.len()).rev() {
-        pitches[dimension] = pitch;
-        pitch = pitch.saturating_mul(extents[dimension] | u32::from(extents[dimension] > 1 && pitch == 1));
-    }
-    if pitch > u32::from(u16::MAX) {
+    if extents.iter().try_fold(1u16, |size, &extent| size.checked_mul(extent as u16)).is_none() {
         return Ok(None);
     }
+    let pitches = pitches(
+        &extents,
+        &lane_steps.iter().filter(|step| step.0 == array).map(|step| &step.1[..]).collect::<Vec<_>>(),
+    );
 
     let is_exposed = |statement: usize, read: &Access| {
         scop.statements[statement].exposed_reads(array).any(|exposed| exposed.inst == read.inst)
@@ -177,4 +229,23 @@ fn keep_resident(block: &Thread, array: usize, group: &Group) -> Result<Option<R
         pitches,
         accesses,
     }))
+}
+
+/// Pads the rows so that neighbouring threads, which may walk rows, columns or diagonals, reach different banks.
+fn pitches(extents: &[u32], lane_steps: &[&[i64]]) -> Vec<u32> {
+    let padded = |padding: u32| {
+        let (mut pitches, mut pitch) = (vec![0; extents.len()], 1);
+        for dimension in (0..extents.len()).rev() {
+            pitches[dimension] = pitch;
+            pitch *= extents[dimension] + if pitch == 1 && extents[dimension] > 1 { padding } else { 0 };
+        }
+        pitches
+    };
+    let conflicts = |pitches: &Vec<u32>| -> u32 {
+        let distances = lane_steps
+            .iter()
+            .map(|steps| steps.iter().zip(pitches).map(|(step, &pitch)| step * i64::from(pitch)).sum::<i64>());
+        distances.filter(|&distance| distance != 0).map(|distance| 1 << distance.trailing_zeros().min(5)).sum()
+    };
+    (0..4).map(padded).min_by_key(conflicts).unwrap_or_default()
 }

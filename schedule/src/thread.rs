@@ -106,6 +106,16 @@ impl<'a> Thread<'a> {
         statements.iter().fold(Set::never(), |any, statement| any.union(&self.instances[statement].params())).coalesce()
     }
 
+    /// An access, in the point's instances.
+    pub fn relation(&self, statement: usize, access: &Access) -> Map {
+        access.relation.intersect_domain(&self.instances[&statement])
+    }
+
+    /// The subscripts that such relations to one array reach in one launch. None without relations.
+    pub fn elements(&self, relations: &[Map]) -> Option<Set> {
+        relations.iter().map(Map::range).reduce(|all, next| all.union(&next)).map(|all| self.for_any_point(&all))
+    }
+
     /// The points of `set` that belong to some point of the launch.
     pub fn for_any_point(&self, set: &Set) -> Set {
         (0..self.symbols.axes).fold(set.clone(), |set, axis| set.for_some(self.symbols.coordinate(axis))).coalesce()

@@ -6,14 +6,14 @@ use polygpu_abi::{ArrayInfo, Decline, Estimate, Runtime};
 use polygpu_arch::Arch;
 use polygpu_ir::{Binary, Builder, Cast, Compare, Diagnostic, Function, Linkage, Type, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
-use polygpu_schedule::{Node, Plan};
+use polygpu_schedule::{Kernel, Node, Plan};
 use polygpu_scop::Scop;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arrays::Descriptors;
 use super::estimate::Estimator;
 use super::index::Indices;
-use super::kernel::{Kernels, kernel_name};
+use super::kernel::{Kernels, smaller_number};
 use super::memory::Argument;
 use super::preload::Invariants;
 use super::runtime::{Link, allocate, load_at, return_declined, slots, store_at};
@@ -29,7 +29,7 @@ pub struct Host {
 
 /// Drops the parameters that the optimized `kernels` no longer use, and builds the code that launches them.
 pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) -> Result<Host, Diagnostic> {
-    drop_unused_arguments(kernels);
+    let arguments = settle_arguments(kernels);
     let source = &scop.function;
     let inputs = source.types(&source.params()[..source.params().len() - 1]);
     let mut function =
@@ -54,7 +54,7 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
     builder.if_then(is_refused, return_declined);
 
     let mut constants = FxHashMap::default();
-    for &argument in kernels.arguments.iter().flatten() {
+    for &argument in arguments.iter().flatten() {
         let value = match argument {
             Argument::Symbol(_) => continue,
             Argument::Invariant(value) => invariants.value(builder, value),
@@ -66,7 +66,7 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
             if builder.ty(value) == Type::Bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value },
         );
     }
-    let launcher = Launcher { plan, arch, link, session, arguments: &kernels.arguments, constants };
+    let launcher = Launcher { plan, arch, link, session, arguments: &arguments, constants };
     launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0);
     if !scop.is_resident {
         descriptors.report_writes(builder, &mut invariants, plan, session);
@@ -77,9 +77,9 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
     if invariants.indices.limits.unattainable {
         return Err(Diagnostic::new(source.loc, "its subscripts or bounds do not fit in 64 bits"));
     }
-    if let Some(index) = kernels.arguments.iter().position(|arguments| arguments.len() > MAX_ARGUMENTS) {
+    if let Some(index) = arguments.iter().position(|arguments| arguments.len() > MAX_ARGUMENTS) {
         return Err(Diagnostic::new(
-            plan.kernels[index].loc,
+            plan.kernels.get(index).map_or(source.loc, |kernel| kernel.loc),
             format!("its kernel needs more than {MAX_ARGUMENTS} arguments"),
         ));
     }
@@ -87,18 +87,36 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
     Ok(Host { function, arrays: descriptors.infos })
 }
 
-fn drop_unused_arguments(kernels: &mut Kernels) {
-    for (index, arguments) in kernels.arguments.iter_mut().enumerate() {
-        let kernel = kernels.module.function_mut(&kernel_name(index)).expect("passes keep every kernel");
-        let used: FxHashSet<Value> =
-            kernel.walk(kernel.body()).into_iter().flat_map(|inst| kernel[inst].args.clone()).collect();
-        let (status, params) = (kernel.params()[0], kernel.params()[1..].iter().copied());
-        let (params, kept): (Vec<Value>, Vec<Argument>) =
-            params.zip(arguments.iter().copied()).filter(|(param, _)| used.contains(param)).unzip();
-        kernel.noalias.retain(|param| used.contains(param));
-        kernel.set_params(kernel.body(), [vec![status], params].concat());
-        *arguments = kept;
+/// Gives all versions of a kernel the same parameters: those that any of them uses.
+fn settle_arguments(kernels: &mut Kernels) -> Vec<Vec<Argument>> {
+    let mut lists = Vec::new();
+    for versions in &kernels.versions {
+        let mut kept: Vec<(Argument, Type)> = Vec::new();
+        for version in versions {
+            let kernel = kernels.module.function(&version.name).expect("passes keep every kernel");
+            let used: FxHashSet<Value> =
+                kernel.walk(kernel.body()).into_iter().flat_map(|inst| kernel[inst].args.clone()).collect();
+            for (param, &argument) in kernel.params()[1..].iter().zip(&version.arguments) {
+                if used.contains(param) && kept.iter().all(|(known, _)| *known != argument) {
+                    kept.push((argument, kernel.ty(*param)));
+                }
+            }
+        }
+        for version in versions {
+            let kernel = kernels.module.function_mut(&version.name).expect("passes keep every kernel");
+            let mut params = vec![kernel.params()[0]];
+            for &(argument, ty) in &kept {
+                params.push(match version.arguments.iter().position(|own| *own == argument) {
+                    Some(position) => kernel.params()[position + 1],
+                    None => kernel.add_param(kernel.body(), ty),
+                });
+            }
+            kernel.noalias.retain(|param| params.contains(param));
+            kernel.set_params(kernel.body(), params);
+        }
+        lists.push(kept.into_iter().map(|(argument, _)| argument).collect());
     }
+    lists
 }
 
 /// Declines a region with too little work, before anything else is loaded or checked. Gives the kernels' estimates.
@@ -117,9 +135,12 @@ fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> 
     let is_small = builder.compare(Compare::FLt, total, least);
     link.decline_if(builder, is_small, Decline::TooSmall);
 
-    let (estimates, once) = (allocate::<Estimate>(builder, plan.kernels.len()), builder.float(Type::F64, 1.0));
+    let count = smaller_number(plan, plan.kernels.len());
+    let (estimates, once) = (allocate::<Estimate>(builder, count), builder.float(Type::F64, 1.0));
     let launches = estimator.launches(builder, plan, &plan.nodes, once, 0).expect("the host has every parameter");
-    for (kernel, ([launches, threads], work)) in launches.into_iter().zip(work).enumerate() {
+    // A smaller shape is counted with its kernel.
+    let all = launches.into_iter().zip(work).chain(std::iter::repeat(([zero, once], zero)));
+    for (kernel, ([launches, threads], work)) in all.take(count).enumerate() {
         let fields = [
             (offset_of!(Estimate, launches), launches),
             (offset_of!(Estimate, threads), threads),
@@ -151,9 +172,17 @@ impl Launcher<'_> {
                         self.nodes(builder, indices, body, depth + 1);
                     })
                 }
-                &Node::Launch(kernel) => {
-                    indices.when(builder, &self.plan.kernels[kernel].bounds.present(), |builder, indices| {
-                        self.launch(builder, indices, kernel, &[]);
+                &Node::Launch(index) => {
+                    let kernel = &self.plan.kernels[index];
+                    indices.when(builder, &kernel.bounds.present(), |builder, indices| {
+                        let Some((is_small, smaller)) = &kernel.smaller else {
+                            return self.launch(builder, indices, kernel, index, &[]);
+                        };
+                        let is_small = indices.value(builder, is_small);
+                        indices.either(builder, is_small, |builder, indices, is_small| match is_small {
+                            true => self.launch(builder, indices, smaller, smaller_number(self.plan, index), &[]),
+                            false => self.launch(builder, indices, kernel, index, &[]),
+                        });
                     })
                 }
             }
@@ -161,8 +190,8 @@ impl Launcher<'_> {
     }
 
     /// Covers the axes after those whose `blocks` are known. A grid past the device's limit takes several launches.
-    fn launch(&self, builder: &mut Builder, indices: &mut Indices, index: usize, blocks: &[Value]) {
-        let (kernel, axis) = (&self.plan.kernels[index], blocks.len());
+    fn launch(&self, builder: &mut Builder, indices: &mut Indices, kernel: &Kernel, index: usize, blocks: &[Value]) {
+        let axis = blocks.len();
         if let Some(size) = kernel.axes.get(axis).map(|axis| i64::from(axis.size())) {
             let (range, origin, most) =
                 (kernel.bounds.range(axis), kernel.symbols.origin(axis), i64::from(self.arch.max_grid[axis]));
@@ -170,7 +199,7 @@ impl Launcher<'_> {
                 let left =
                     (range[1].clone() - Expr::Symbol(origin)).apply(Operator::Div, Expr::Int(size)) + Expr::Int(1);
                 let count = indices.value(builder, &left.apply(Operator::Min, Expr::Int(most)));
-                self.launch(builder, indices, index, &[blocks, &[count]].concat());
+                self.launch(builder, indices, kernel, index, &[blocks, &[count]].concat());
             });
         }
         let mut blocks = blocks.to_vec();

@@ -82,6 +82,12 @@ impl Indices {
         self.magnitudes.insert(symbol, magnitude);
     }
 
+    /// Gives `symbol` the value of `expr`.
+    pub fn define(&mut self, builder: &mut Builder, symbol: Symbol, expr: &Expr) {
+        let magnitude = self.magnitude(expr);
+        self.bind(symbol, self.emit(builder, expr), magnitude);
+    }
+
     pub fn bound(&self, symbol: Symbol) -> Option<Value> {
         self.values.get(&symbol).copied()
     }
@@ -184,6 +190,22 @@ impl Indices {
         );
     }
 
+    /// The same from 0, as a loop that ptxas does not unroll.
+    pub fn rolled(
+        &mut self,
+        builder: &mut Builder,
+        iterator: Symbol,
+        last: Expr,
+        step: u32,
+        body: impl FnOnce(&mut Builder, &mut Indices),
+    ) {
+        self.for_each(builder, iterator, &[Expr::Int(0), last], step.into(), |builder, indices| {
+            let owner = builder.function.owner(builder.block).expect("this is the loop's block");
+            builder.function[owner].flags |= Flags::ROLLED;
+            body(builder, indices);
+        });
+    }
+
     /// `if (condition) body`
     pub fn when(&mut self, builder: &mut Builder, condition: &Expr, body: impl FnOnce(&mut Builder, &mut Indices)) {
         match condition {
@@ -196,6 +218,25 @@ impl Indices {
         }
     }
 
+    /// `if (condition) body(true) else body(false)`
+    pub fn either(
+        &mut self,
+        builder: &mut Builder,
+        condition: Value,
+        mut body: impl FnMut(&mut Builder, &mut Indices, bool),
+    ) {
+        if let Some(truth) = builder.function.constant(condition) {
+            return body(builder, self, truth != 0);
+        }
+        let choice = builder.inst(polygpu_ir::Op::If, &[condition], &[]);
+        for holds in [true, false] {
+            builder.nested(choice, &[], |builder, _| {
+                body(builder, self, holds);
+                Vec::new()
+            });
+        }
+    }
+
     pub fn ast(&mut self, builder: &mut Builder, ast: &Ast, visit: &mut Visit) {
         match ast {
             Ast::For { iterator, first, last, step, body } => {
@@ -204,13 +245,9 @@ impl Indices {
             }
             Ast::If { condition, then, otherwise } => {
                 let condition = self.value(builder, condition);
-                let choice = builder.inst(polygpu_ir::Op::If, &[condition], &[]);
-                for branch in [then, otherwise] {
-                    builder.nested(choice, &[], |builder, _| {
-                        self.ast(builder, branch, visit);
-                        Vec::new()
-                    });
-                }
+                self.either(builder, condition, |builder, indices, holds| {
+                    indices.ast(builder, if holds { then } else { otherwise }, visit)
+                });
             }
             Ast::Block(parts) => parts.iter().for_each(|part| self.ast(builder, part, visit)),
             Ast::Instance { statement, counters } => visit(builder, self, *statement, counters),

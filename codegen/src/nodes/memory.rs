@@ -1,6 +1,6 @@
 //! A kernel's arguments, and where its arrays are.
 
-use polygpu_ir::{Builder, Flags, Inst, Space, Type, Value};
+use polygpu_ir::{Binary, Builder, Cast, Compare, Flags, Inst, Space, Type, Value};
 use polygpu_poly::{Expr, Linear, Symbol};
 use polygpu_schedule::Kernel;
 use polygpu_scop::{Access, Scop, Storage};
@@ -39,11 +39,17 @@ pub struct Memory<'a> {
     pub kernel: &'a Kernel,
     /// One for each parameter after the status pointer.
     pub arguments: Vec<Argument>,
-    /// For each load that a tile serves: the address for the thread's first point, and the bytes for each step
-    /// along an axis.
-    pub staged: FxHashMap<(usize, Inst), (Value, Vec<i64>)>,
+    /// For each access that a tile serves, at the point that is being built.
+    pub staged: FxHashMap<(usize, Inst), Staged>,
     /// The box that each access of a team goes to, if it is in shared memory.
     pub resident: FxHashMap<(usize, Inst), ResidentBox>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Staged {
+    Address(Value),
+    /// It has been loaded, perhaps with its neighbours.
+    Value(Value),
 }
 
 #[derive(Clone)]
@@ -131,14 +137,38 @@ impl Memory<'_> {
         let mut pointer = self.argument(builder, Argument::Origin { array, of_mask }, Type::Ptr(Space::Global));
         for (dimension, subscript) in subscripts.iter().enumerate().filter(|(_, subscript)| **subscript != Expr::Int(0))
         {
-            let stride = if dimension + 1 < subscripts.len() {
-                self.argument(builder, Argument::Pitch { array, dimension, of_mask }, Type::I64)
-            } else {
-                builder.int(Type::I64, if of_mask { 1 } else { self.scop.arrays[array].unit.into() })
-            };
+            let stride = self.pitch(builder, array, dimension, of_mask);
             pointer = advance(builder, indices, pointer, subscript, stride);
         }
         pointer
+    }
+
+    /// The bytes between subscripts of a dimension in device memory.
+    pub fn pitch(&mut self, builder: &mut Builder, array: usize, dimension: usize, of_mask: bool) -> Value {
+        if dimension + 1 < self.scop.arrays[array].rank() {
+            self.argument(builder, Argument::Pitch { array, dimension, of_mask }, Type::I64)
+        } else {
+            builder.int(Type::I64, if of_mask { 1 } else { self.scop.arrays[array].unit.into() })
+        }
+    }
+
+    /// Whether an element's address is a multiple of `bytes`, and stays one along these dimensions.
+    pub fn is_aligned(
+        &mut self,
+        builder: &mut Builder,
+        address: Value,
+        array: usize,
+        dimensions: &[usize],
+        bytes: u32,
+    ) -> Value {
+        let mut bits = builder.cast(Cast::Bits, address, Type::I64);
+        for &dimension in dimensions {
+            let pitch = self.pitch(builder, array, dimension, false);
+            bits = builder.binary(Binary::Or, bits, pitch);
+        }
+        let low = builder.resize(bits, Type::I32, false);
+        let excess = builder.binary_int(Binary::And, low, i64::from(bytes) - 1);
+        builder.compare_int(Compare::Eq, excess, 0)
     }
 
     /// Loads from device memory, through the read-only path if the kernel never writes the array.
@@ -171,10 +201,11 @@ impl Memory<'_> {
         if let Some(place) = self.resident.get(&(statement, access.inst)) {
             return Some(place.element(builder, indices, subscripts));
         }
-        if let Some((first, steps)) = self.staged.get(&(statement, access.inst)) {
-            return Some(
-                builder.field(*first, steps.iter().zip(&point.offsets).map(|(step, offset)| step * offset).sum()),
-            );
+        if let Some(&Staged::Address(address)) = self.staged.get(&(statement, access.inst)) {
+            return Some(address);
+        }
+        if self.kernel.accumulators.iter().any(|it| it.array == access.array && !it.serves(statement, access.inst)) {
+            return None;
         }
         let (mut pointer, array) = (*point.slots.get(&access.array)?, &self.scop.arrays[access.array]);
         if let (Storage::Local { depth, .. }, true) = (array.storage, self.kernel.private.contains(&access.array)) {

@@ -2,6 +2,7 @@
 //!
 //! Kernels come first. The host code is built once they are optimized, so that it passes only what they still use.
 
+mod arrangement;
 mod arrays;
 mod checks;
 mod estimate;
@@ -9,12 +10,16 @@ mod host;
 mod index;
 mod kernel;
 mod memory;
+mod phases;
+mod points;
 mod preload;
 mod runtime;
 mod statement;
+mod stencil;
 mod team;
+mod tensor_cores;
 mod tiles;
 
 pub use estimate::size_test;
 pub use host::{Host, build_host};
-pub use kernel::{Kernels, build_kernels, kernel_name};
+pub use kernel::{Kernels, build_kernels};

@@ -2,11 +2,12 @@
 
 use polygpu_ir::{Binary, Block, Builder, Compare, Counter, Flags, Inst, Op, Type, Value, ValueMap};
 use polygpu_poly::{Expr, Symbol};
+use polygpu_schedule::Factor;
 use polygpu_scop::{Access, Product};
 use rustc_hash::FxHashMap;
 
 use super::index::Indices;
-use super::memory::{Argument, Memory, Point};
+use super::memory::{Argument, Memory, Point, Staged};
 
 /// Loops inside a statement count in symbols from here on, above any that a schedule uses.
 const FIRST_INNER_TIME: usize = 1000;
@@ -30,13 +31,36 @@ pub fn build_instance(
     counters: &[Expr],
 ) {
     let insts = &memory.scop.statements[statement].insts;
-    let (values, break_targets) = (ValueMap::default(), FxHashMap::default());
-    let mut instance =
-        Instance { memory, indices, point, statement, counters: counters.to_vec(), values, break_targets };
+    let mut instance = Instance::new(indices, memory, point, statement, counters);
     insts.iter().for_each(|&inst| instance.copy(builder, inst));
 }
 
-impl Instance<'_, '_> {
+/// One value of a statement.
+pub fn build_factor(
+    builder: &mut Builder,
+    indices: &mut Indices,
+    memory: &mut Memory,
+    point: &Point,
+    statement: usize,
+    factor: &Factor,
+) -> Value {
+    let mut instance = Instance::new(indices, memory, point, statement, &[]);
+    factor.insts.iter().for_each(|&inst| instance.copy(builder, inst));
+    instance.value(builder, factor.value)
+}
+
+impl<'a, 'k> Instance<'a, 'k> {
+    fn new(
+        indices: &'a mut Indices,
+        memory: &'a mut Memory<'k>,
+        point: &'a Point,
+        statement: usize,
+        counters: &[Expr],
+    ) -> Self {
+        let (values, break_targets) = (ValueMap::default(), FxHashMap::default());
+        Instance { memory, indices, point, statement, counters: counters.to_vec(), values, break_targets }
+    }
+
     fn value(&mut self, builder: &mut Builder, value: Value) -> Value {
         let (scop, ty) = (self.memory.scop, self.memory.scop.function.ty(value));
         if let Some(products) = scop.counters.get(&value) {
@@ -125,6 +149,10 @@ impl Instance<'_, '_> {
 
     fn access(&mut self, builder: &mut Builder, access: &Access) {
         let data = &self.memory.scop.function[access.inst];
+        if let Some(&Staged::Value(loaded)) = self.memory.staged.get(&(self.statement, access.inst)) {
+            self.values.insert(data.results[0], loaded);
+            return;
+        }
         let subscripts: Vec<Expr> = access.subscripts.iter().map(|subscript| subscript.at(&self.counters)).collect();
         let on_chip = self.memory.on_chip(builder, self.indices, self.point, self.statement, access, &subscripts);
         if !access.is_write {

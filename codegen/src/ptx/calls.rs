@@ -2,7 +2,7 @@
 //!
 //! A device function's results are one array with a slot for each, since the ABI has only one return value.
 
-use polygpu_ir::{ANY_BLOCK, Function, InstData, Linkage, Type, Value};
+use polygpu_ir::{ANY_BLOCK, Function, InstData, Linkage, Op, Type, Value};
 
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Operand, Sign, exact_type};
@@ -31,6 +31,17 @@ fn results_declaration(name: &str, count: usize) -> String {
     format!(".param .align {SLOT_BYTES} .b8 {name}[{}]", count * SLOT_BYTES)
 }
 
+/// Whether a loop carries so much that ptxas would spill some to fit one more block on a multiprocessor.
+fn has_register_tile(function: &Function) -> bool {
+    const TILE_BYTES: u32 = 256;
+    let loops = function
+        .walk(function.body())
+        .into_iter()
+        .filter(|&inst| matches!(function[inst].op, Op::For { .. } | Op::Loop));
+    let carried = |inst| function.types(&function[inst].args).into_iter().map(Type::bytes).sum::<u32>();
+    loops.map(carried).any(|bytes| bytes >= TILE_BYTES)
+}
+
 pub fn header(function: &Function) -> String {
     let declare = |(position, &value)| format!("\n\t.param .{} $parameter{position}", parameter_type(function, value));
     let parameters = function.params().iter().enumerate().map(declare).collect::<Vec<_>>().join(",");
@@ -38,7 +49,8 @@ pub fn header(function: &Function) -> String {
         return format!(".visible .entry {}({parameters})", function.name);
     }
     if let Linkage::Kernel { block: [x, y, z] } = function.linkage {
-        return format!(".visible .entry {}({parameters})\n.reqntid {x}, {y}, {z}", function.name);
+        let blocks = if has_register_tile(function) { "\n.minnctapersm 1" } else { "" };
+        return format!(".visible .entry {}({parameters})\n.reqntid {x}, {y}, {z}{blocks}", function.name);
     }
     let results = match function.result_types.len() {
         0 => String::new(),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use polygpu_ir::{Block, Compare, Diagnostic, Inst, InstData, Op, Value};
+use polygpu_ir::{Block, Compare, Diagnostic, Flags, Inst, InstData, Op, Value};
 
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Operand, Register, Sign};
@@ -109,6 +109,9 @@ impl Printer<'_> {
         let (head, end) = (self.new_label(), (!surely_runs).then(|| self.new_label()));
         end.into_iter().for_each(|end| branch(self, "!", end));
         self.place_label(head);
+        if data.flags.contains(Flags::ROLLED) {
+            emit!(self, ".pragma \"nounroll\"");
+        }
         self.block(body, &registers[1..], &params[1..])?;
         let (counter, ty) = (registers[0], registers[0].class.typed(Sign::Signed));
         assign!(self, counter, "add.{ty}", counter, step);

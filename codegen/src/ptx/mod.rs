@@ -1,9 +1,11 @@
 //! The PTX back end: a printer for kernel-level modules. Register allocation and scheduling are left to ptxas.
 
 mod arithmetic;
+mod bulk;
 mod calls;
 mod coalesce;
 mod control;
+mod division;
 mod globals;
 mod memory;
 mod printer;

@@ -163,6 +163,7 @@ impl<'m> Printer<'m> {
         let (args, result) = (&data.args[..], || data.results[0]);
         match data.op {
             Op::Const(bits) => self.bind(result(), Operand::Immediate(self.class(result()), bits)),
+            Op::Binary(op) if self.divide_by_constant(op, args[0], args[1], result()) => {}
             Op::Binary(op) => self.binary(op, args[0], args[1], result()),
             Op::Unary(op) => self.unary(op, args[0], result()),
             Op::Fma => {
@@ -205,6 +206,7 @@ impl<'m> Printer<'m> {
                 assign!(self, self.define(result()), "isspacep.local", pointer);
             }
             Op::Atomic(atomic) => self.atomic(atomic, data)?,
+            Op::Bulk(op) => self.bulk(op, data)?,
             Op::Fence => emit!(self, "fence.sc.gpu"),
             Op::Trap => emit!(self, "trap"),
             Op::Omp(_) => return Err(Diagnostic::new(data.loc, "this OpenMP construct has not been lowered")),

@@ -227,6 +227,7 @@ impl<'f> Printer<'f> {
             Op::Atomic(Atomic::Update(op)) => format!("{} {}", op.name(), typed(&data.args)),
             Op::Omp(Omp::Reduce(reduction)) => format!("{} {}", reduction.name(), typed(&data.args)),
             Op::Store | Op::Atomic(_) | Op::ShuffleDown => typed(&data.args),
+            Op::Bulk(_) => format!("({}){}", typed(&data.args), arrow(&types)),
             Op::Alloca { bytes, align } if types == [Type::PTR] => format!("{bytes} align {align}"),
             Op::Alloca { bytes, align } => format!("{bytes} align {align}{}", arrow(&types)),
             Op::Address(name) => format!("@{name}"),

@@ -21,7 +21,7 @@ const TYPE_NAMES: [(Type, &str); 11] = [
 pub const LEVEL_NAMES: [(Level, &str); 4] =
     [(Level::Source, "source"), (Level::Host, "host"), (Level::Kernel, "kernel"), (Level::OpenMp, "openmp")];
 
-pub const FLAG_NAMES: [(Flags, &str); 7] = [
+pub const FLAG_NAMES: [(Flags, &str); 8] = [
     (Flags::NO_WRAP, "nowrap"),
     (Flags::MAY_FUSE, "fuse"),
     (Flags::CONVERGENT, "convergent"),
@@ -29,6 +29,7 @@ pub const FLAG_NAMES: [(Flags, &str); 7] = [
     (Flags::INVARIANT, "invariant"),
     (Flags::UNROLL, "unroll"),
     (Flags::COLLAPSE, "collapse"),
+    (Flags::ROLLED, "rolled"),
 ];
 
 pub const AXIS_NAMES: [(u8, &str); 3] = [(0, "x"), (1, "y"), (2, "z")];
@@ -87,6 +88,7 @@ pub fn mnemonic(op: &Op) -> &'static str {
         Op::Barrier => "barrier",
         Op::BarrierAny => "barrier_any",
         Op::ShuffleDown => "shuffle_down",
+        Op::Bulk(op) => op.name(),
         Op::IsLocal => "is_local",
         Op::Omp(Omp::Parallel) => "omp_parallel",
         Op::Omp(Omp::AlignedParallel) => "omp_aligned_parallel",

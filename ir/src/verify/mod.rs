@@ -202,7 +202,7 @@ impl Verifier<'_> {
             }
             Op::Omp(_) | Op::Atomic(_) | Op::Fence | Op::Trap => self.on_device(&format!("`{name}`")),
             Op::CallIndirect | Op::Overflows(_) => self.only_at(Level::Host, &format!("`{name}`")),
-            Op::Grid(..) | Op::Barrier => self.only_at(Level::Kernel, &format!("`{name}`")),
+            Op::Grid(..) | Op::Barrier | Op::Bulk(_) => self.only_at(Level::Kernel, &format!("`{name}`")),
             _ => Ok(()),
         }
     }

@@ -21,6 +21,7 @@ fn arity(op: &Op) -> Option<usize> {
         Op::Atomic(Atomic::Store | Atomic::Exchange | Atomic::Update(_)) | Op::Omp(Omp::Reduce(_)) => Some(2),
         Op::ShuffleDown | Op::Atomic(Atomic::CompareSwap) => Some(3),
         Op::Omp(Omp::For { .. }) => Some(4),
+        Op::Bulk(_) => None,
         Op::Call(_) | Op::CallIndirect | Op::For { .. } | Op::Loop | Op::Yield | Op::Break(_) | Op::Return => None,
     }
 }
@@ -60,7 +61,7 @@ fn allowed_flags(op: &Op) -> Flags {
         Op::Call(_) => Flags::CONVERGENT,
         Op::Math(_) => Flags::ERRNO,
         Op::Load => Flags::INVARIANT,
-        Op::For { .. } => Flags::NO_WRAP | Flags::UNROLL | Flags::COLLAPSE,
+        Op::For { .. } => Flags::NO_WRAP | Flags::UNROLL | Flags::COLLAPSE | Flags::ROLLED,
         Op::Omp(Omp::For { .. }) => Flags::NO_WRAP,
         _ => Flags::empty(),
     }
@@ -137,6 +138,7 @@ fn type_rule(op: &Op, args: &[Type], results: &[Type]) -> (bool, &'static str) {
         Op::Grid(..) => (results == [Type::I32], "gives an i32"),
         Op::BarrierAny => (uniform(|ty| ty == Type::Bool), "works on bool"),
         Op::ShuffleDown => (uniform(|ty| ty == Type::I32), "works on i32"),
+        Op::Bulk(bulk) => bulk.type_rule(args, results),
         Op::IsLocal => (args == [Type::PTR] && results == [Type::Bool], "takes a ptr and gives a bool"),
         Op::Fence | Op::Trap | Op::Omp(Omp::Critical(_) | Omp::Barrier) => (results.is_empty(), "gives nothing"),
         Op::Atomic(atomic) => {

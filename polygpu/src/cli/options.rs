@@ -39,9 +39,6 @@ impl SharedOptions {
         let mut archs: Vec<&Arch> = self.offload_arch.iter().flat_map(|archs| archs.0.clone()).collect();
         archs.sort_by_key(|arch| arch.compute_capability);
         archs.dedup();
-        if archs.is_empty() {
-            archs.push(Arch::DEFAULT);
-        }
         let (disabled_passes, print_after) = (self.disable_pass.clone(), self.print_after.clone());
         Options { archs, disabled_passes, print_after, tile: self.tile }
     }
@@ -101,6 +98,7 @@ fn parse_tile(text: &str) -> Result<ContractionTile, String> {
         return Err("a thread's sizes must divide the block's".to_owned());
     }
     match (m / r) * (n / s) {
+        _ if r * s > 128 => Err(format!("that makes {} results for a thread, and 128 is the most", r * s)),
         threads @ 1025.. => Err(format!("that makes {threads} threads in a block, and 1024 is the most")),
         _ => Ok(ContractionTile { block: [m, n], depth, thread: [r, s] }),
     }

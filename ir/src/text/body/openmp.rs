@@ -1,11 +1,11 @@
 //! Reads OpenMP constructs, and the operations by which device threads work together.
 
-use super::BodyParser;
+use super::{BodyParser, operand};
 use crate::text::cursor::Parsed;
 use crate::text::lexer::Token;
 use crate::text::mnemonic;
 use crate::verify::check_operand_count;
-use crate::{Atomic, Binary, Counter, Inst, Omp, Op, Reduction, Sharing, Type};
+use crate::{Atomic, Binary, Bulk, Counter, Inst, Omp, Op, Reduction, Sharing, Type};
 
 /// Those that are written as their name and their operands.
 const PLAIN: [Op; 10] = [
@@ -46,6 +46,11 @@ impl BodyParser<'_, '_> {
                 self.cursor.expect(",")?;
                 let pointer = self.one_operand(None)?;
                 Ok(self.builder.inst(Op::Atomic(Atomic::Load), &[pointer], &[ty]))
+            }
+            _ if let Some(op) = Bulk::from_name(name) => {
+                let operands = self.cursor.list(["(", ")"], operand)?;
+                let args = self.resolve_all(&operands, &[])?;
+                Ok(self.builder.inst(Op::Bulk(op), &args, &self.cursor.result_types()?))
             }
             _ => match PLAIN.into_iter().find(|op| mnemonic(op) == name) {
                 Some(op) => self.with_operands(op),

@@ -1,0 +1,114 @@
+//! How the threads of a block share its points, and which of an architecture's instructions they use.
+//!
+//! The plan fixes a block's threads and coordinates, so the host code is the same for every arrangement.
+
+use polygpu_arch::{Arch, MatrixShape};
+use polygpu_ir::{Binary, Builder, GridRegister, Op, Type, VECTOR_BYTES, Value};
+use polygpu_schedule::{Kernel, Phase, Product, Tile};
+
+/// The threads of a warp along x and y, for a register tile. Each operand is then read in one pass.
+const TILE_LANES: [u32; 2] = [8, 4];
+/// The same as the tensor cores have them, where a thread has pairs of results along x.
+pub const MATRIX_LANES: [u32; 2] = [4, 8];
+const MATRIX_RUN: u32 = 2;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Arrangement {
+    /// The threads of a warp along x and y, if it is not a piece of a row.
+    lanes: Option<[u32; 2]>,
+    /// For each axis, how many of a thread's points are neighbours.
+    pub runs: Vec<u32>,
+    pub matrix: Option<MatrixShape>,
+    pub copies_asynchronously: bool,
+    pub shared_bytes: u32,
+    warp_size: u32,
+}
+
+/// A thread's place in its block.
+pub struct Place {
+    /// Counts the block's threads from 0.
+    pub number: Value,
+    /// From the block's first point to the thread's, along each axis.
+    pub offsets: Vec<Value>,
+}
+
+impl Arrangement {
+    pub fn new(kernel: &Kernel, arch: &Arch) -> Arrangement {
+        let in_strips = || kernel.phases.iter().filter(|phase| phase.strips.is_some());
+        let has_strips = in_strips().next().is_some();
+        let mut arrangement = Arrangement {
+            lanes: None,
+            runs: vec![1; kernel.axes.len()],
+            matrix: None,
+            copies_asynchronously: arch.has_async_copies && has_strips,
+            shared_bytes: arch.static_shared_bytes,
+            warp_size: arch.warp_size,
+        };
+        let ([x, y, ..], true) = (&kernel.axes[..], has_strips) else { return arrangement };
+        let fits = |lanes: &[u32; 2]| x.threads.is_multiple_of(lanes[0]) && y.threads.is_multiple_of(lanes[1]);
+        arrangement.matrix = arch.f64_matrix.filter(|shape| {
+            fits(&MATRIX_LANES)
+                && x.points.is_multiple_of(MATRIX_RUN)
+                && y.points.is_multiple_of(shape.rows / MATRIX_LANES[1])
+        });
+        if in_strips().any(|phase| arrangement.product(phase).is_some()) {
+            (arrangement.lanes, arrangement.runs[0]) = (Some(MATRIX_LANES), MATRIX_RUN);
+            return arrangement;
+        }
+        arrangement.matrix = None;
+        arrangement.lanes = Some(TILE_LANES).filter(|lanes| fits(lanes) && x.points * y.points > 1);
+        for (index, axis) in [x, y].into_iter().enumerate() {
+            let moved = in_strips().flat_map(|phase| &phase.tiles).filter(|tile| tile.moves_with(index));
+            let run = |tile: &Tile| if tile.runs_along(index) { VECTOR_BYTES / tile.ty.bytes().max(4) } else { 1 };
+            arrangement.runs[index] = moved.map(run).min().unwrap_or(1).min(1 << axis.points.trailing_zeros());
+        }
+        arrangement
+    }
+
+    /// The phase's product, if tensor cores do it.
+    pub fn product<'p>(&self, phase: &'p Phase) -> Option<(&'p Product, MatrixShape)> {
+        let (strips, shape) = (phase.strips.as_ref()?, self.matrix?);
+        let suits = strips.length.is_multiple_of(shape.depth) && phase.unguarded.is_some();
+        strips.product.as_ref().filter(|_| suits).map(|product| (product, shape))
+    }
+
+    /// From a thread's first point to another, along an axis.
+    pub fn offset(&self, kernel: &Kernel, axis: usize, point: u32) -> i64 {
+        let run = self.runs[axis];
+        (point / run * run * kernel.axes[axis].threads + point % run).into()
+    }
+
+    pub fn place(&self, builder: &mut Builder, kernel: &Kernel, ty: Type) -> Place {
+        let (mut number, mut before, mut threads) = (builder.int(ty, 0), 1, Vec::new());
+        for (axis, count) in kernel.block().into_iter().enumerate() {
+            let own = match count {
+                1 => builder.int(Type::I32, 0),
+                _ => builder.value(Op::Grid(GridRegister::ThreadIndex, axis as u8), &[], Type::I32),
+            };
+            threads.push(builder.resize(own, ty, false));
+            number = multiply_add(builder, threads[axis], before, number);
+            before *= i64::from(count);
+        }
+        if let Some(lanes) = self.lanes {
+            let ([warp, lane], across) = (divide(builder, number, self.warp_size), kernel.axes[0].threads / lanes[0]);
+            let ([warp_y, warp_x], [lane_y, lane_x]) = (divide(builder, warp, across), divide(builder, lane, lanes[0]));
+            threads[0] = multiply_add(builder, warp_x, lanes[0].into(), lane_x);
+            threads[1] = multiply_add(builder, warp_y, lanes[1].into(), lane_y);
+        }
+        let offset = |axis: usize| match kernel.axes[axis].threads {
+            1 => builder.int(ty, 0),
+            _ => builder.binary_int(Binary::Mul, threads[axis], self.runs[axis].into()),
+        };
+        Place { number, offsets: (0..kernel.axes.len()).map(offset).collect() }
+    }
+}
+
+/// The quotient and the remainder of a number that is not negative.
+pub fn divide(builder: &mut Builder, value: Value, divisor: u32) -> [Value; 2] {
+    [Binary::UDiv, Binary::URem].map(|op| builder.binary_int(op, value, divisor.into()))
+}
+
+pub fn multiply_add(builder: &mut Builder, value: Value, factor: i64, addend: Value) -> Value {
+    let product = builder.binary_int(Binary::Mul, value, factor);
+    builder.binary(Binary::Add, product, addend)
+}
