@@ -116,7 +116,10 @@ pub(crate) fn missing_definition(module: &Module) -> Option<Diagnostic> {
     let (mut pending, mut seen): (Vec<_>, _) = (roots.rev().collect(), HashSet::new());
     while let Some((name, loc)) = pending.pop() {
         let missing = |kind: &str| {
-            let remedy = "define it under `declare target`, in a file that `polygpu cc -fopenmp` compiles and links";
+            let remedy = match name.starts_with("omp_") {
+                true => "call it on the host",
+                false => "define it under `declare target`, in a file that `polygpu cc -fopenmp` compiles and links",
+            };
             Some(Diagnostic::new(loc, format!("the {kind} `{name}` has no definition for the device; {remedy}")))
         };
         match (functions.get(name), globals.get(name)) {

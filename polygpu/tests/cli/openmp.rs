@@ -88,6 +88,21 @@ fn a_shared_library_links_its_own_device_code() {
 }
 
 #[test]
+fn a_program_and_its_shared_library_have_one_data_environment() {
+    let folder = Folder::new();
+    folder.write("add.c", "void add(int *x) {\n#pragma omp target\n++*x;\n}");
+    let data = "#pragma omp target data map(x)\n{ add(&x); if (x != 1) return_code = 1; }";
+    let main = format!(
+        "void add(int *);\nint main(void) {{ int x = 1, return_code = 0;\n{data}\nreturn return_code || x != 2; }}"
+    );
+    folder.write("main.c", main);
+    folder.quietly("cc -fopenmp -fPIC -shared add.c -o libadd.so");
+    folder.quietly("cc -fopenmp main.c -L. -ladd -Wl,-rpath,$ORIGIN");
+    folder.program("a.out").succeed();
+    assert_eq!(folder.take_stats().offloaded("add"), 1);
+}
+
+#[test]
 fn with_no_device_the_host_runs_the_regions() {
     let folder = with_two_files();
     folder.quietly("cc -fopenmp user.c library.c");
