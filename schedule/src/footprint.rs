@@ -16,9 +16,7 @@ pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
     let (read, written) = (elements(|access| !access.is_write), elements(|access| access.is_write));
     let accessed = read.union(&written).bounds()?;
     if !scop.arrays[array].is_on_host() {
-        let nothing = Bounds { dimensions: rank, pieces: Vec::new() };
-        let (live_in, written) = (nothing.clone(), nothing);
-        return Ok(Footprint { accessed, live_in, live_in_is_exact: true, written, certainly_written: Vec::new() });
+        return Ok(scratch(accessed));
     }
 
     let live_in = live_in.coalesce();
@@ -32,6 +30,13 @@ pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
         written: written.bounds()?,
         certainly_written,
     })
+}
+
+/// The footprint of an array that is never copied.
+pub fn scratch(accessed: Bounds) -> Footprint {
+    let nothing = Bounds { dimensions: accessed.dimensions, pieces: Vec::new() };
+    let (live_in, written) = (nothing.clone(), nothing);
+    Footprint { accessed, live_in, live_in_is_exact: true, written, certainly_written: Vec::new() }
 }
 
 fn exactly(elements: &Set) -> Result<Elements> {

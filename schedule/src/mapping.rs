@@ -6,15 +6,22 @@ use polygpu_scop::Scop;
 use crate::fusion::merge_kernels;
 use crate::outline::{Outline, fold_small_launches, outline};
 use crate::thread::image;
-use crate::{Dependences, Kernel, Node, Options, kernel, team};
+use crate::{Dependences, Kernel, Node, Options, Stencil, kernel, team};
 
 struct Mapper<'a> {
     scop: &'a Scop,
     options: &'a Options,
+    stencils: &'a [Stencil],
     kernels: Vec<Kernel>,
 }
 
-pub fn map(scop: &Scop, dependences: &Dependences, tree: &Tree, options: &Options) -> Result<(Vec<Node>, Vec<Kernel>)> {
+pub fn map(
+    scop: &Scop,
+    dependences: &Dependences,
+    tree: &Tree,
+    stencils: &[Stencil],
+    options: &Options,
+) -> Result<(Vec<Node>, Vec<Kernel>)> {
     let mut outlines = outline(scop, tree, &[])?;
     if options.fusion {
         outlines = merge_kernels(scop, outlines, dependences, &[])?;
@@ -22,7 +29,7 @@ pub fn map(scop: &Scop, dependences: &Dependences, tree: &Tree, options: &Option
     if options.teams {
         outlines = fold_small_launches(scop, outlines, &[], options)?;
     }
-    let mut mapper = Mapper { scop, options, kernels: Vec::new() };
+    let mut mapper = Mapper { scop, options, stencils, kernels: Vec::new() };
     Ok((mapper.nodes(outlines, &[])?, mapper.kernels))
 }
 
@@ -33,6 +40,13 @@ impl Mapper<'_> {
 
     fn node(&mut self, outline: Outline, host: &[Member]) -> Result<Node> {
         let kernel = match outline {
+            Outline::Loop(_, body)
+                if let statements = Outline::statements_of(&body)
+                    && let Some(stencil) = self.stencils.iter().find(|stencil| stencil.statements() == statements) =>
+            {
+                self.kernels.push(stencil.kernel(self.scop));
+                return Ok(Node::Loop { bounds: stencil.launches(), body: vec![Node::Launch(self.kernels.len() - 1)] });
+            }
             Outline::Loop(member, body) => {
                 let iterations = image(self.scop, &Outline::statements_of(&body), host, std::slice::from_ref(&member));
                 return Ok(Node::Loop {

@@ -44,7 +44,7 @@ impl Program {
     }
 
     /// A new array in device memory, with the elements of `like` and `more` dimensions before its own.
-    fn add_array(&mut self, like: usize, suffix: &str, more: usize) -> usize {
+    pub fn add_array(&mut self, like: usize, suffix: &str, more: usize) -> usize {
         let like = &self.scop.arrays[like];
         let strides = [vec![Expr::Int(0); more], like.strides.clone()].concat();
         self.scop.arrays.push(Array {
