@@ -24,6 +24,7 @@ pub const PASS_NAMES: &[&str] = &[
     "unroll",
     "invariant-load",
     "scop",
+    "untile",
     "expand",
     "snapshot",
     "block-solver",
@@ -229,6 +230,7 @@ fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Pass
     let options = schedule::Options {
         arch,
         tile: passes.options.tile,
+        untiling: passes.is_enabled("untile"),
         expansion: passes.is_enabled("expand"),
         snapshots: passes.is_enabled("snapshot"),
         solvers: passes.is_enabled("block-solver"),
@@ -251,7 +253,7 @@ fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Pass
         omp_polyhedral::check_gain(&scop, analysis, &plan)?;
     }
     // The scheduler's passes have one result.
-    for pass in PASS_NAMES.iter().skip_while(|&&pass| pass != "expand").take_while(|&&pass| pass != "fuse") {
+    for pass in PASS_NAMES.iter().skip_while(|&&pass| pass != "untile").take_while(|&&pass| pass != "fuse") {
         passes.print(pass, &std::fmt::from_fn(|f| f.write_str(&plan.describe(&scop))));
     }
     passes.remarks.0.extend(remarks.0);

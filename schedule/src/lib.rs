@@ -51,6 +51,7 @@ pub struct Options {
     pub arch: &'static Arch,
     /// Overrides the architecture's shape for contractions.
     pub tile: Option<ContractionTile>,
+    pub untiling: bool,
     pub expansion: bool,
     pub snapshots: bool,
     pub solvers: bool,
@@ -82,7 +83,7 @@ pub fn analyze(scop: &Scop) -> Result<Analysis> {
 /// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
 pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
     let plain =
-        Options { expansion: false, snapshots: false, solvers: false, wavefronts: false, teams: false, ..*options };
+        Options { untiling: false, expansion: false, snapshots: false, solvers: false, wavefronts: false, teams: false, ..*options };
     let attempt = |options, general| {
         let program = Program {
             scop: scop.clone(),
@@ -101,7 +102,10 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
 
 fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
     let options = program.options;
-    if options.expansion {
+    if options.untiling {
+ transform::remove_tile_loops(&mut program)?;
+ }
+ if options.expansion {
         transform::expand_scratch_arrays(&mut program)?;
     }
     if options.snapshots {

@@ -11,6 +11,8 @@ use crate::transform::Program;
 use crate::{Dependences, Options, contraction, wavefront};
 
 const STEEPEST_SKEW: i64 = 8;
+/// A product this small leaves most of the chip idle.
+const WIDEST_TILE: i64 = 256;
 /// One operation of isl's scheduler takes longer the more dependences there are, so the budget alone does not bound
 /// its time.
 const MAX_COMPLEXITY: u32 = 900;
@@ -162,6 +164,9 @@ impl Arranger<'_> {
         for group in by_loop(self.scop, statements, depth) {
             if group.iter().any(|&statement| contraction::has_shape_below(self.scop, statement, depth + 1)) {
                 let member = Member::counter(group, depth);
+                if self.is_tile_loop(group, depth)? {
+                    continue;
+                }
                 let inner = dependences.among(group).within(self.scop, &member)?;
                 let arranger = self.inside(std::slice::from_ref(&member));
                 if let Some(body) = arranger.around_contraction(group, &inner, depth + 1)? {
@@ -170,6 +175,29 @@ impl Arranger<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether the loop at `depth` only picks a tile, so that a launch for each iteration would be a small one.
+    fn is_tile_loop(&self, group: &[usize], depth: usize) -> Result<bool> {
+        let loops: Vec<Member> = (0..=depth).map(|outer| Member::counter(group, outer)).collect();
+        for &statement in group {
+            let instances = pinned(self.scop, statement, &loops);
+            let moves_with_it = |access: &polygpu_scop::Access| {
+                access.is_write
+                    && access.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(depth as u32)))
+            };
+            for inner in depth + 1..self.scop.statements[statement].depth() {
+                let is_narrow = instances.greatest_extent(inner)?.is_some_and(|extent| extent <= WIDEST_TILE);
+                let own = &self.scop.statements[statement];
+                if is_narrow
+                    && (own.accesses.iter().any(moves_with_it)
+                        || own.domain.greatest_extent(inner)?.is_none_or(|extent| extent > WIDEST_TILE))
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Keeps the source's outermost loops as they are, and arranges what is inside each.

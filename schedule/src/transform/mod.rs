@@ -3,6 +3,7 @@
 mod expansion;
 mod snapshot;
 mod solver;
+mod untile;
 
 use polygpu_ir::{Op, Remarks, Type};
 use polygpu_poly::{Expr, Member, Result, Set, Tree};
@@ -13,6 +14,7 @@ use crate::{Analysis, Dependence, Options};
 pub use expansion::expand_scratch_arrays;
 pub use snapshot::snapshot_operands;
 pub use solver::block_solvers;
+pub use untile::remove_tile_loops;
 
 /// A SCoP that is being transformed.
 pub struct Program {
