@@ -1,5 +1,5 @@
 // Who has a copy of what: in tasks, sections, `single`, `loop` and reductions of sections.
-// offloads: tasks, worksharing, histograms, team_scratch
+// offloads: worksharing, histograms, team_scratch
 // flags: -fopenmp
 #include <omp.h>
 #include "../support.h"
