@@ -57,6 +57,8 @@ pub struct Arch {
     pub max_grid: [u32; 3],
     /// What a block may declare without opting in to more.
     pub static_shared_bytes: u32,
+    /// What it may take at launch, on this architecture and on every later one.
+    pub dynamic_shared_bytes: u32,
     pub costs: Costs,
     /// The most threads of a block that runs sequential loops by itself.
     pub team_threads: u32,
@@ -87,6 +89,7 @@ const VOLTA: Arch = Arch {
     max_block_depth: 64,
     max_grid: [i32::MAX as u32, 65_535, 65_535],
     static_shared_bytes: 48 * 1024,
+    dynamic_shared_bytes: 64 * 1024,
     costs: Costs::with_bandwidth(0.9e12),
     team_threads: 512,
     solver_block: 32,
@@ -111,7 +114,12 @@ const VOLTA: Arch = Arch {
     f64_matrix: None,
 };
 
-const AMPERE: Arch = Arch { has_async_copies: true, f64_matrix: Some(MatrixShape { rows: 8, depth: 4 }), ..VOLTA };
+const AMPERE: Arch = Arch {
+    dynamic_shared_bytes: 99 * 1024,
+    has_async_copies: true,
+    f64_matrix: Some(MatrixShape { rows: 8, depth: 4 }),
+    ..VOLTA
+};
 const HOPPER: Arch = Arch { f64_matrix: Some(MatrixShape { rows: 16, depth: 8 }), ..AMPERE };
 
 /// Oldest first. Code for one runs on every later one.
@@ -142,7 +150,7 @@ impl Arch {
     /// What is compiled for when no architecture is named.
     pub const DEFAULT: &Arch = &ARCHITECTURES[0];
 
-    /// With it, those whose instructions make some kernels faster.
+    /// With the default, those whose instructions make some kernels faster.
     pub const GENERATIONS: &[&Arch] = &[Arch::DEFAULT, &ARCHITECTURES[2], &ARCHITECTURES[5]];
 
     /// The shared memory that the variables of an OpenMP team may take. The rest is for its runtime and its guards.

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use polygpu_abi::EncodedImage;
+use polygpu_abi::{EncodedImage, KernelInfo};
 use polygpu_arch::Arch;
 
 use crate::cost;
@@ -19,6 +19,13 @@ use crate::failure::{Failure, Reason, Result};
 use crate::lane::Lane;
 use crate::pool::Pool;
 use crate::settings::{DeviceChoice, Settings};
+
+/// A kernel that is ready to be launched.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub function: Shared,
+    pub dynamic_shared_bytes: u32,
+}
 
 /// A handle that is shared between threads.
 #[derive(Clone, Copy)]
@@ -142,6 +149,25 @@ impl Device {
         let name = CString::new(name).unwrap_or_default();
         // SAFETY: the driver checks the handle, and `function` is a place for the result.
         output(|function| unsafe { self.driver.module_get_function(function, module, name.as_ptr()) }).map(Shared)
+    }
+
+    /// A kernel that declares none of its shared memory takes it at launch. Needs a current context.
+    pub fn entry(&self, module: Handle, info: &KernelInfo) -> Result<Entry> {
+        let (function, driver) = (self.function(module, &info.name)?, &self.driver);
+        // SAFETY: the driver checks the handle, and `bytes` is a place for the result.
+        let declared = || {
+            output(|bytes| unsafe {
+                driver.func_get_attribute(bytes, driver::FUNCTION_STATIC_SHARED_BYTES, function.0)
+            })
+        };
+        if info.shared_bytes <= polygpu_arch::Arch::DEFAULT.static_shared_bytes || declared()? > 0 {
+            return Ok(Entry { function, dynamic_shared_bytes: 0 });
+        }
+        // SAFETY: the driver checks the handle.
+        unsafe {
+            driver.func_set_attribute(function.0, driver::FUNCTION_MAX_DYNAMIC_SHARED_BYTES, info.shared_bytes as i32)
+        }?;
+        Ok(Entry { function, dynamic_shared_bytes: info.shared_bytes })
     }
 
     /// An idle lane, or a new one. Needs a current context.

@@ -18,6 +18,8 @@ pub const ATTRIBUTE_MAX_GRID: [i32; 3] = [5, 6, 7];
 pub const ATTRIBUTE_MAX_PITCH: i32 = 11;
 pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
 pub const FUNCTION_MAX_THREADS: i32 = 0;
+pub const FUNCTION_STATIC_SHARED_BYTES: i32 = 1;
+pub const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
 pub const LIMIT_STACK_SIZE: i32 = 0;
 const ATTRIBUTE_MAJOR_VERSION: i32 = 75;
 const ATTRIBUTE_MINOR_VERSION: i32 = 76;
@@ -82,6 +84,7 @@ driver_functions! {
     );
     module_get_function = cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     module_get_global = cuModuleGetGlobal_v2(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
+    func_set_attribute = cuFuncSetAttribute(function: Handle, attribute: i32, value: i32);
     func_get_attribute = cuFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);
     occupancy_max_active_blocks = cuOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks: *mut i32, function: Handle, threads: i32, dynamic_shared_bytes: usize

@@ -7,7 +7,7 @@ use polygpu_abi::KernelInfo;
 use polygpu_sim::Counters;
 
 use crate::block::Strip;
-use crate::device::{Device, Shared};
+use crate::device::{Device, Entry};
 use crate::driver::{self, Handle, Memcpy2D, Memcpy2DSide, output};
 use crate::failure::Result;
 
@@ -128,7 +128,7 @@ impl Lane {
     /// There must be a pointer to the slot of each parameter.
     pub unsafe fn launch(
         &self,
-        function: Shared,
+        Entry { function, dynamic_shared_bytes: bytes }: Entry,
         grid: [u32; 3],
         info: &KernelInfo,
         parameters: &[*const u64],
@@ -137,7 +137,7 @@ impl Lane {
         // Both hosts are little-endian, so a narrow argument starts where its slot does.
         let (pointers, none) = (parameters.as_ptr().cast_mut().cast(), ptr::null_mut());
         // SAFETY: the caller's promise. The driver only reads the pointers and the slots.
-        unsafe { driver.launch_kernel(function.0, x, y, z, width, height, depth, 0, self.stream, pointers, none) }?;
+        unsafe { driver.launch_kernel(function.0, x, y, z, width, height, depth, bytes, self.stream, pointers, none) }?;
         Ok(self.simulated_counters().unwrap_or_else(|| known_counters(grid, info)))
     }
 

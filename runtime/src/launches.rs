@@ -7,7 +7,7 @@ use polygpu_abi::KernelInfo;
 use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
-use crate::device::{Device, Shared};
+use crate::device::{Device, Entry};
 use crate::driver::{self, Handle, output};
 use crate::failure::Result;
 use crate::lane::Lane;
@@ -35,7 +35,7 @@ struct Graph {
 
 pub struct Launches {
     kernels: &'static [KernelInfo],
-    functions: &'static [Shared],
+    functions: &'static [Entry],
     /// For each kernel.
     pub counters: Vec<Counters>,
     /// The latest first.
@@ -49,7 +49,7 @@ pub struct Launches {
 }
 
 impl Launches {
-    pub fn new(kernels: &'static [KernelInfo], functions: &'static [Shared]) -> Launches {
+    pub fn new(kernels: &'static [KernelInfo], functions: &'static [Entry]) -> Launches {
         let counters = vec![Counters::default(); kernels.len()];
         Launches {
             kernels,

@@ -11,7 +11,7 @@ use polygpu_abi::{EncodedImage, RegionImage};
 
 use crate::caller;
 use crate::cost::Debt;
-use crate::device::{Device, Shared, lock};
+use crate::device::{Device, Entry, lock};
 use crate::failure::{Failure, Reason, Result};
 use crate::stats::RegionStats;
 
@@ -29,7 +29,7 @@ pub struct Region {
 
 pub struct Compiled {
     /// One for each kernel of the image.
-    pub functions: Vec<Shared>,
+    pub functions: Vec<Entry>,
     pub seconds: f64,
 }
 
@@ -122,7 +122,7 @@ impl Region {
 
     fn load(&self, device: &Device, encoded: EncodedImage) -> Result<Compiled> {
         let (start, module) = (Instant::now(), device.load(encoded)?);
-        let functions = self.image.kernels.iter().map(|kernel| device.function(module, &kernel.name));
+        let functions = self.image.kernels.iter().map(|kernel| device.entry(module, kernel));
         Ok(Compiled { functions: functions.collect::<Result<_>>()?, seconds: start.elapsed().as_secs_f64() })
     }
 }

@@ -127,7 +127,7 @@ fn shapes(phaser: &Phaser, candidates: &[Candidate], best: Benefit, extents: &[O
 
     match best {
         Benefit::TwoWayReuse if has_small_locals && accumulates => {
-            let shape = |tile| Shape::contraction(tile, extents.len());
+            let shape = |tile| Shape::contraction(tile, extents.len(), arch);
             if let Some(tile) = options.tile {
                 return (shape(tile), None);
             }

@@ -82,8 +82,15 @@ pub fn analyze(scop: &Scop) -> Result<Analysis> {
 
 /// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
 pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
-    let plain =
-        Options { untiling: false, expansion: false, snapshots: false, solvers: false, wavefronts: false, teams: false, ..*options };
+    let plain = Options {
+        untiling: false,
+        expansion: false,
+        snapshots: false,
+        solvers: false,
+        wavefronts: false,
+        teams: false,
+        ..*options
+    };
     let attempt = |options, general| {
         let program = Program {
             scop: scop.clone(),
@@ -103,9 +110,9 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
 fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
     let options = program.options;
     if options.untiling {
- transform::remove_tile_loops(&mut program)?;
- }
- if options.expansion {
+        transform::remove_tile_loops(&mut program)?;
+    }
+    if options.expansion {
         transform::expand_scratch_arrays(&mut program)?;
     }
     if options.snapshots {

@@ -183,7 +183,7 @@ impl<'a> Phaser<'a> {
         };
         let (statements, body, unguarded) = (draft.statements.clone(), draft.body.clone(), draft.unguarded.clone());
         let Some(iterations) = &draft.iterations else {
-            return Ok(Phase { statements, strips: None, tiles: tiles(1), body, unguarded });
+            return Ok(Phase { statements, strips: None, tiles: tiles(1), body, unguarded, longer: None });
         };
 
         let may_prefetch = !draft.groups.iter().any(|(group, _)| group.carries_values());
@@ -213,8 +213,13 @@ impl<'a> Phaser<'a> {
         let affordable =
             (MAX_UNROLLED_SIZE / shape.points().max(4) / code_size(scop, &statements)).clamp(1, MAX_UNROLLED);
         let unrolled = 1 << affordable.ilog2().min(length.trailing_zeros());
-        let strips = Some(Strips { bounds, length, unrolled, may_prefetch, product });
-        Ok(Phase { statements, strips, tiles: tiles(length), body, unguarded })
+        let phase = |length: u32, longer| {
+            let strips = Strips { bounds: bounds.clone(), length, unrolled, may_prefetch, product: product.clone() };
+            let (statements, body, unguarded) = (statements.clone(), body.clone(), unguarded.clone());
+            Phase { statements, strips: Some(strips), tiles: tiles(length), body, unguarded, longer }
+        };
+        let may_be_longer = shape.runs_alone && iterations.most.is_none_or(|most| most >= (8 * length).into());
+        Ok(phase(length, may_be_longer.then(|| Box::new(phase(2 * length, None)))))
     }
 }
 

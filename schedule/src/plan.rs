@@ -138,6 +138,9 @@ pub struct Phase {
     /// What one point does, in one iteration of that loop if there is one.
     pub body: Ast,
     pub unguarded: Option<Unguarded>,
+    /// The same with longer strips, for architectures with more shared memory. A block that has a multiprocessor to
+    /// itself leaves it idle at each barrier.
+    pub longer: Option<Box<Phase>>,
 }
 
 /// Simpler code that does the same as a phase's body wherever `condition` holds.
@@ -158,6 +161,7 @@ pub struct Strips {
 }
 
 /// A statement that adds the product of two factors to an `f64` in a register, or subtracts it, and may round once.
+#[derive(Clone)]
 pub struct Product {
     pub statement: usize,
     /// Which of its accesses stores the sum.
@@ -169,6 +173,7 @@ pub struct Product {
 }
 
 /// A value of a statement, and the instructions that compute it from tiles and invariants.
+#[derive(Clone)]
 pub struct Factor {
     pub insts: Vec<Inst>,
     pub value: Value,

@@ -16,19 +16,21 @@ pub struct Shape {
     pub length: u32,
     /// How many strips should fit in shared memory.
     pub stages: u32,
+    /// Its blocks take so many registers that they may as well take most of the shared memory.
+    pub runs_alone: bool,
 }
 
 impl Shape {
     pub fn plain(axes: Vec<Axis>, arch: &Arch) -> Shape {
-        Shape { axes, helpers: 0, length: arch.warp_size, stages: 2 }
+        Shape { axes, helpers: 0, length: arch.warp_size, stages: 2, runs_alone: false }
     }
 
-    pub fn contraction(tile: ContractionTile, axes: usize) -> Shape {
+    pub fn contraction(tile: ContractionTile, axes: usize, arch: &Arch) -> Shape {
         let mut axes = vec![Axis { threads: 1, points: 1 }; axes];
         for (axis, side) in [(0, 1), (1, 0)] {
             axes[axis] = Axis { threads: tile.block[side] / tile.thread[side], points: tile.thread[side] };
         }
-        Shape { axes, helpers: 0, length: tile.depth, stages: 2 }
+        Shape { axes, helpers: 0, length: tile.depth, stages: 2, runs_alone: tile == arch.contraction_tiles[0] }
     }
 
     pub fn sweep(tile: SweepTile, element_bytes: u32) -> Shape {
@@ -37,6 +39,7 @@ impl Shape {
             helpers: tile.threads - tile.lines,
             length: tile.strip_bytes / element_bytes.max(4),
             stages: tile.stages,
+            runs_alone: false,
         }
     }
 

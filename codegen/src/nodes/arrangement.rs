@@ -20,7 +20,8 @@ pub struct Arrangement {
     pub runs: Vec<u32>,
     pub matrix: Option<MatrixShape>,
     pub copies_asynchronously: bool,
-    pub shared_bytes: u32,
+    /// What a block may take if it has longer strips, and what otherwise.
+    pub shared_bytes: [u32; 2],
     warp_size: u32,
 }
 
@@ -36,12 +37,13 @@ impl Arrangement {
     pub fn new(kernel: &Kernel, arch: &Arch) -> Arrangement {
         let in_strips = || kernel.phases.iter().filter(|phase| phase.strips.is_some());
         let has_strips = in_strips().next().is_some();
+        let has_longer = in_strips().any(|phase| phase.longer.is_some());
         let mut arrangement = Arrangement {
             lanes: None,
             runs: vec![1; kernel.axes.len()],
             matrix: None,
             copies_asynchronously: arch.has_async_copies && has_strips,
-            shared_bytes: arch.static_shared_bytes,
+            shared_bytes: [if has_longer { arch.dynamic_shared_bytes } else { 0 }, arch.static_shared_bytes],
             warp_size: arch.warp_size,
         };
         let ([x, y, ..], true) = (&kernel.axes[..], has_strips) else { return arrangement };

@@ -161,7 +161,7 @@ fn build_kernel(
     let all = points::allocate(builder, &memory, arrangement);
     indices.when(builder, &kernel.block_has_work, |builder, indices| match &kernel.team {
         Some(team) => build_team(builder, indices, &mut memory, &all[0], team, place.number),
-        None => Points { memory: &mut memory, arrangement, place, all }.run_phases(builder, indices),
+        None => Points { memory: &mut memory, arrangement, place: &place, all: &all }.run_phases(builder, indices),
     });
     builder.return_(&[]);
     (function, memory.arguments, indices.limits)

@@ -14,12 +14,13 @@ mod phases;
 mod points;
 mod preload;
 mod runtime;
+mod size_test;
 mod statement;
 mod stencil;
 mod team;
 mod tensor_cores;
 mod tiles;
 
-pub use estimate::size_test;
 pub use host::{Host, build_host};
 pub use kernel::{Kernels, build_kernels};
+pub use size_test::size_test;

@@ -2,7 +2,7 @@
 
 use polygpu_ir::{Binary, Builder, Bulk, Inst, Op, Space, Type, VECTOR_BYTES, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
-use polygpu_schedule::{Layout, Phase, Strips};
+use polygpu_schedule::{Accumulator, Layout, Phase, Strips};
 
 use super::arrangement::{Arrangement, divide};
 use super::index::Indices;
@@ -15,6 +15,7 @@ const FETCHED: Symbol = Symbol::Time(1900);
 const DONE: Symbol = Symbol::Time(1901);
 
 const MAX_STAGES: u32 = 5;
+const EPILOGUE_POINTS: usize = 16;
 
 /// A phase's tiles in shared memory, for each of the strips that are there at one time.
 struct Stages<'p> {
@@ -26,6 +27,12 @@ struct Stages<'p> {
 
 impl<'p> Stages<'p> {
     fn new(phase: &'p Phase, arrangement: &Arrangement) -> Stages<'p> {
+        let [most, usual] = arrangement.shared_bytes;
+        let longer = phase.longer.as_ref().map(|longer| Stages::within(longer, arrangement, most));
+        longer.filter(|stages| stages.count >= 2).unwrap_or_else(|| Stages::within(phase, arrangement, usual))
+    }
+
+    fn within(phase: &'p Phase, arrangement: &Arrangement, limit: u32) -> Stages<'p> {
         let is_product = arrangement.product(phase).is_some();
         let layouts: Vec<Layout> = phase.tiles.iter().map(|tile| tile.layout(is_product)).collect();
         let bytes: u32 = layouts.iter().map(|layout| layout.bytes).sum();
@@ -34,7 +41,7 @@ impl<'p> Stages<'p> {
             Some(Strips { may_prefetch: true, .. }) => 2,
             _ => 1,
         };
-        Stages { phase, layouts, bytes, count: count.min(arrangement.shared_bytes / bytes.max(1)) }
+        Stages { phase, layouts, bytes, count: count.min(limit / bytes.max(1)) }
     }
 
     /// Those of strip `number`.
@@ -58,25 +65,46 @@ impl<'k> Points<'_, 'k> {
         let all: Vec<Stages> = self.memory.kernel.phases.iter().map(|it| Stages::new(it, self.arrangement)).collect();
         let bytes = all.iter().map(|stages| stages.bytes * stages.count).max().filter(|&bytes| bytes > 0);
         let shared = bytes.map(|bytes| builder.alloca(Space::Shared, bytes, VECTOR_BYTES));
-        self.move_accumulators(builder, indices, false);
         for (position, stages) in all.iter().enumerate() {
-            match (shared.filter(|_| stages.bytes > 0), &stages.phase.strips) {
-                (None, _) => self.run_once(builder, indices, stages.phase, &[]),
-                (Some(shared), None) => {
-                    let zero = builder.int(indices.ty, 0);
-                    let (buffers, mut copier) = (stages.buffers(builder, shared, zero), self.copier(false));
-                    buffers.iter().for_each(|&buffer| copier.fetch_with_guards(builder, indices, buffer));
-                    barrier(builder);
-                    self.run_once(builder, indices, stages.phase, &buffers);
-                }
-                (Some(shared), Some(strips)) => self.run_strips(builder, indices, stages, strips, shared),
+            // An accumulator takes registers only from the first phase that uses it to the last.
+            let is_used = |accumulator: &Accumulator, others: &[Stages]| {
+                let mut statements = others.iter().flat_map(|other| &other.phase.statements);
+                statements.any(|statement| accumulator.accesses.iter().any(|(user, _)| user == statement))
+            };
+            let [loaded, stored] = [&all[..position], &all[position + 1..]].map(|others| {
+                let only_here = |it: &&Accumulator| is_used(it, &all[position..=position]) && !is_used(it, others);
+                self.memory.kernel.accumulators.iter().filter(only_here).collect::<Vec<_>>()
+            });
+            // An epilogue has few registers left, so it takes a few rows of points at a time.
+            let is_epilogue = position > 0 && stages.bytes == 0 && self.all.len() > EPILOGUE_POINTS;
+            let row = self.memory.kernel.axes.first().map_or(1, |axis| axis.points as usize);
+            let together = if is_epilogue { EPILOGUE_POINTS.next_multiple_of(row) } else { self.all.len() };
+            for some in self.all.chunks(together) {
+                let mut points = Points { memory: self.memory, all: some, ..*self };
+                points.move_accumulators(builder, indices, &loaded, false);
+                points.run_phase(builder, indices, stages, shared.filter(|_| stages.bytes > 0));
+                points.move_accumulators(builder, indices, &stored, true);
             }
             // Later phases use the same shared memory, and may use what other threads have put back.
-            if stages.bytes > 0 && position + 1 < all.len() {
+            let has_lines = stages.phase.strips.is_some() && self.memory.kernel.axes.len() == 1;
+            if stages.bytes > 0 && all[position + 1..].iter().any(|later| later.bytes > 0 || has_lines) {
                 barrier(builder);
             }
         }
-        self.move_accumulators(builder, indices, true);
+    }
+
+    fn run_phase(&mut self, builder: &mut Builder, indices: &mut Indices, stages: &Stages, shared: Option<Value>) {
+        match (shared, &stages.phase.strips) {
+            (None, _) => self.run_once(builder, indices, stages.phase, &[]),
+            (Some(shared), None) => {
+                let zero = builder.int(indices.ty, 0);
+                let (buffers, mut copier) = (stages.buffers(builder, shared, zero), self.copier(false));
+                buffers.iter().for_each(|&buffer| copier.fetch_with_guards(builder, indices, buffer));
+                barrier(builder);
+                self.run_once(builder, indices, stages.phase, &buffers);
+            }
+            (Some(shared), Some(strips)) => self.run_strips(builder, indices, stages, strips, shared),
+        }
     }
 
     fn copier(&mut self, is_asynchronous: bool) -> Copier<'_, 'k> {
@@ -162,6 +190,13 @@ impl<'k> Points<'_, 'k> {
         stages.count.checked_sub(2).inspect(|&unfinished| wait(builder, unfinished));
         barrier(builder);
 
+        let oldest = builder.binary_int(Binary::Add, number, 1);
+        let arrived = stages.buffers(builder, shared, oldest);
+        // The tensor cores get their first work before the next strip's addresses are computed.
+        let product = self.arrangement.product(stages.phase).filter(|_| is_full);
+        let early = product.filter(|(_, shape)| stages.count > 1 && is_asynchronous && strips.length > shape.depth);
+        early.inspect(|&product| self.multiply(builder, indices, product, &arrived, 0..product.1.depth));
+
         indices.define(builder, start, &fetched);
         let (wanted, buffers) =
             (indices.value(builder, &fetched.clone().at_most(last)), stages.buffers(builder, shared, number));
@@ -181,14 +216,16 @@ impl<'k> Points<'_, 'k> {
         indices.define(builder, start, &(fetched - Expr::Int(((stages.count - 1) * strips.length).into())));
         let has_arrived = if is_full { Expr::Bool(true) } else { first.at_most(Expr::Symbol(start)) };
         indices.when(builder, &has_arrived, |builder, indices| {
-            let oldest = builder.binary_int(Binary::Add, number, 1);
-            let buffers = stages.buffers(builder, shared, oldest);
+            if let Some(product) = product {
+                let steps = early.map_or(0, |(_, shape)| shape.depth)..strips.length;
+                return self.multiply(builder, indices, product, &arrived, steps);
+            }
             self.in_workers(builder, indices, |points, builder, indices| {
-                points.compute(builder, indices, stages.phase, strips, &buffers, is_full)
+                points.compute(builder, indices, stages.phase, strips, &arrived, is_full)
             });
-            if buffers.iter().any(|buffer| buffer.tile.stored.is_some()) {
+            if arrived.iter().any(|buffer| buffer.tile.stored.is_some()) {
                 barrier(builder);
-                buffers.iter().for_each(|&buffer| self.copier(false).put_back(builder, indices, buffer));
+                arrived.iter().for_each(|&buffer| self.copier(false).put_back(builder, indices, buffer));
             }
         });
         pending.into_iter().for_each(|pending| pending.store(builder));
@@ -205,11 +242,9 @@ impl<'k> Points<'_, 'k> {
         is_full: bool,
     ) {
         let (end, start) = (Expr::Int(i64::from(strips.length) - 1), self.memory.kernel.symbols.strip_start());
-        let (body, count, last) = match (phase.unguarded.as_ref().filter(|_| is_full), self.arrangement.product(phase))
-        {
-            (Some(_), Some(product)) => return self.multiply(builder, indices, product, buffers, strips.length),
-            (Some(unguarded), None) => (&unguarded.body, strips.unrolled, end),
-            _ => {
+        let (body, count, last) = match phase.unguarded.as_ref().filter(|_| is_full) {
+            Some(unguarded) => (&unguarded.body, strips.unrolled, end),
+            None => {
                 let [_, last] = strips.bounds.range(0);
                 (&phase.body, 1, (last - Expr::Symbol(start)).apply(Operator::Min, end))
             }

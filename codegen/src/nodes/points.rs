@@ -15,9 +15,9 @@ use super::tiles::Buffer;
 pub struct Points<'a, 'k> {
     pub memory: &'a mut Memory<'k>,
     pub arrangement: &'a Arrangement,
-    pub place: Place,
+    pub place: &'a Place,
     /// x fastest.
-    pub all: Vec<Point>,
+    pub all: &'a [Point],
 }
 
 /// Some iterations of a strip.
@@ -130,8 +130,14 @@ impl Points<'_, '_> {
     }
 
     /// Loads the accumulators from device memory, or stores them there.
-    pub fn move_accumulators(&mut self, builder: &mut Builder, indices: &mut Indices, store: bool) {
-        for accumulator in &self.memory.kernel.accumulators {
+    pub fn move_accumulators(
+        &mut self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        which: &[&Accumulator],
+        store: bool,
+    ) {
+        for &accumulator in which {
             for point in self.all.iter().filter(|_| !store) {
                 let zero = builder.int(accumulator.ty, 0);
                 builder.store(point.slots[&accumulator.array], zero);

@@ -4,6 +4,8 @@
 //! matrix of 8 x 8. It supplies row `g`'s factor and column `g`'s factor for the steps `t`, `t + 4` and so on. Only
 //! whole strips come here, so nothing is padded.
 
+use std::ops::Range;
+
 use polygpu_arch::MatrixShape;
 use polygpu_ir::{Binary, Builder, Bulk, Type, Unary, Value};
 use polygpu_schedule::{Factor, Product};
@@ -22,7 +24,7 @@ impl Points<'_, '_> {
         indices: &mut Indices,
         (product, shape): (&Product, MatrixShape),
         buffers: &[Buffer],
-        length: u32,
+        steps: Range<u32>,
     ) {
         let ([quad, rows], columns) = (MATRIX_LANES, self.memory.kernel.axes[0].points as usize);
         let [quads, t] = divide(builder, self.place.number, quad);
@@ -48,7 +50,7 @@ impl Points<'_, '_> {
             build_factor(builder, indices, self.memory, &self.all[point], product.statement, factor)
         };
         let halves = (shape.rows / rows) as usize;
-        for first in (0..length).step_by(shape.depth as usize) {
+        for first in steps.step_by(shape.depth as usize) {
             let steps = || (first..first + shape.depth).step_by(quad as usize);
             let mut of_columns = Vec::new();
             for column in (0..columns).step_by(2) {

@@ -31,15 +31,19 @@ fn results_declaration(name: &str, count: usize) -> String {
     format!(".param .align {SLOT_BYTES} .b8 {name}[{}]", count * SLOT_BYTES)
 }
 
-/// Whether a loop carries so much that ptxas would spill some to fit one more block on a multiprocessor.
-fn has_register_tile(function: &Function) -> bool {
-    const TILE_BYTES: u32 = 256;
-    let loops = function
-        .walk(function.body())
-        .into_iter()
-        .filter(|&inst| matches!(function[inst].op, Op::For { .. } | Op::Loop));
+/// Left to itself, ptxas spills from a register tile to fit one more block on a multiprocessor. This says how few are
+/// enough, from the most that a loop carries.
+fn least_blocks(function: &Function, threads: u32) -> Option<u32> {
+    /// So many threads can have 168 registers each.
+    const RESIDENT_THREADS: u32 = 384;
+    let insts = function.walk(function.body()).into_iter();
+    let loops = insts.filter(|&inst| matches!(function[inst].op, Op::For { .. } | Op::Loop));
     let carried = |inst| function.types(&function[inst].args).into_iter().map(Type::bytes).sum::<u32>();
-    loops.map(carried).any(|bytes| bytes >= TILE_BYTES)
+    match loops.map(carried).max()? {
+        256.. => Some(1),
+        128.. => Some((RESIDENT_THREADS / threads).max(1)),
+        _ => None,
+    }
 }
 
 pub fn header(function: &Function) -> String {
@@ -49,7 +53,8 @@ pub fn header(function: &Function) -> String {
         return format!(".visible .entry {}({parameters})", function.name);
     }
     if let Linkage::Kernel { block: [x, y, z] } = function.linkage {
-        let blocks = if has_register_tile(function) { "\n.minnctapersm 1" } else { "" };
+        let blocks =
+            least_blocks(function, x * y * z).map_or(String::new(), |least| format!("\n.minnctapersm {least}"));
         return format!(".visible .entry {}({parameters})\n.reqntid {x}, {y}, {z}{blocks}", function.name);
     }
     let results = match function.result_types.len() {

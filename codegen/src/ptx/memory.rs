@@ -23,6 +23,10 @@ impl Printer<'_> {
 
     pub fn alloca(&mut self, bytes: u32, align: u32, result: Value) {
         let space = self.space(result);
+        if space == Space::Shared && super::takes_dynamic_memory(self.function) {
+            assign!(self, self.define(result), "mov.u32", super::DYNAMIC_MEMORY);
+            return;
+        }
         let name = format!("$memory{}", self.variables.len());
         let home = space_suffix(if space == Space::Generic { Space::Local } else { space });
         self.variables.push(format!("{home} .align {align} .b8 {name}[{}]", bytes.max(1)));

@@ -13,7 +13,7 @@ mod registers;
 mod threads;
 
 use polygpu_arch::Arch;
-use polygpu_ir::{Diagnostic, Function, Level, Linkage, Loc, Module, Op, Space, Type, verify};
+use polygpu_ir::{ANY_BLOCK, Diagnostic, Function, Level, Linkage, Loc, Module, Op, Space, Type, VECTOR_BYTES, verify};
 
 use printer::{Printer, Symbols};
 
@@ -23,7 +23,10 @@ const MAX_BLOCK_DEPTH: u32 = 64;
 const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_LOCAL_BYTES: u32 = 512 * 1024;
 
-/// Verifies `module` and prints it. Kernels keep their names, and are launched with no dynamic shared memory.
+const DYNAMIC_MEMORY: &str = "$dynamic";
+
+/// Verifies `module` and prints it. Kernels keep their names. One whose only allocation of shared memory is too large
+/// to declare must be given it at launch.
 pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
     if module.level != Level::Kernel {
         return Err(Diagnostic::new(Loc::default(), format!("a {}-level module cannot become PTX", module.level)));
@@ -37,6 +40,9 @@ pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
         text += calls::VPRINTF_DECLARATION;
     }
     let definitions = || module.functions.iter().filter(|function| function.linkage != Linkage::Import);
+    if definitions().any(takes_dynamic_memory) {
+        text += &format!("\n.extern .shared .align {VECTOR_BYTES} .b8 {DYNAMIC_MEMORY}[];\n");
+    }
     for function in definitions().filter(|function| !is_kernel(function)) {
         text += &format!("\n{};\n", calls::header(function));
     }
@@ -50,6 +56,17 @@ pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
 /// The shared memory that `function` itself declares, with the padding between allocations.
 pub fn shared_bytes(function: &Function) -> u32 {
     allocated_bytes(function, |space| space == Space::Shared)
+}
+
+fn takes_dynamic_memory(function: &Function) -> bool {
+    let total = shared_bytes(function);
+    let is_all = |inst| {
+        matches!(function[inst].op, Op::Alloca { bytes, align: ..=VECTOR_BYTES } if bytes == total)
+            && function.ty(function[inst].results[0]) == Type::Ptr(Space::Shared)
+    };
+    matches!(function.linkage, Linkage::Kernel { block } if block != ANY_BLOCK)
+        && total > Arch::DEFAULT.static_shared_bytes
+        && function.walk(function.body()).into_iter().any(is_all)
 }
 
 fn allocated_bytes(function: &Function, counts: impl Fn(Space) -> bool) -> u32 {
@@ -75,7 +92,8 @@ fn check_limits(function: &Function, arch: &Arch) -> Result<(), String> {
         true => Ok(()),
         false => Err(format!("`{}` needs {needed} {what}, and {} allows {limit}", function.name, arch.name)),
     };
-    within("bytes of shared memory", shared_bytes(function).into(), arch.static_shared_bytes.into())?;
+    let most_shared = if takes_dynamic_memory(function) { arch.dynamic_shared_bytes } else { arch.static_shared_bytes };
+    within("bytes of shared memory", shared_bytes(function).into(), most_shared.into())?;
     let local_bytes = allocated_bytes(function, |space| space != Space::Shared);
     within("bytes of local memory", local_bytes.into(), MAX_LOCAL_BYTES.into())?;
     let Linkage::Kernel { block } = function.linkage else { return Ok(()) };

@@ -7,7 +7,7 @@ use polygpu_abi::openmp::{Launch, TargetKernel};
 use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
-use crate::device::{Device, Shared};
+use crate::device::{Device, Entry, Shared};
 use crate::driver::{self, Handle, output};
 use crate::failure::Result;
 use crate::lane::{Lane, Mark};
@@ -93,7 +93,14 @@ impl Kernel {
             iter::once(&address).chain(arguments).map(|slot| &raw const *slot).collect();
         lane.mark(Mark::Uploaded)?;
         // SAFETY: the caller's promise.
-        let counters = unsafe { lane.launch(self.function, [teams as u32, 1, 1], &info, &parameters) }?;
+        let counters = unsafe {
+            lane.launch(
+                Entry { function: self.function, dynamic_shared_bytes: 0 },
+                [teams as u32, 1, 1],
+                &info,
+                &parameters,
+            )
+        }?;
         lane.mark(Mark::Computed)?;
         lane.wait()?;
         scratch.into_iter().for_each(|buffer| device.pool.give_back(&device.driver, buffer));

@@ -11,6 +11,7 @@ use crate::{Counters, Kernel, Module, Shape, hardware};
 const JIT_INFO_LOG_BUFFER: i32 = 3;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
 const FUNCTION_MAX_THREADS: i32 = 0;
+const FUNCTION_STATIC_SHARED_BYTES: i32 = 1;
 const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
 const FUNCTION_PREFERRED_SHARED_CARVEOUT: i32 = 9;
 
@@ -115,6 +116,10 @@ pub unsafe extern "C" fn func_get_attribute(value: *mut i32, attribute: i32, fun
     with_context(|driver| match attribute {
         // SAFETY: the caller passes a place for the result.
         FUNCTION_MAX_THREADS => unsafe { output(value, driver.device.entry(kernel_of(function))?.max_threads as i32) },
+        // SAFETY: as above.
+        FUNCTION_STATIC_SHARED_BYTES => unsafe {
+            output(value, driver.device.entry(kernel_of(function))?.static_shared_bytes as i32)
+        },
         _ => Err(Error::invalid_value(format!("function attribute {attribute} is not simulated"))),
     })
 }
