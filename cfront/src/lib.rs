@@ -38,7 +38,7 @@ pub struct Accepted {
     pub code: Vec<u8>,
     /// The encoded region image.
     pub image: Vec<u8>,
-    /// A straight-line function from the candidate's parameters to the estimated work.
+    /// A function without loops from the candidate's parameters to the estimated work.
     pub size_test: Option<Function>,
 }
 

@@ -31,7 +31,7 @@ pub use cse::{cse, cse_memory};
 pub use dce::dce;
 pub use fold::fold;
 pub use fuse_multiply_add::fuse_multiply_add;
-pub use induction::induction;
+pub use induction::{flag_early_exits, induction, induction_with_variable_steps};
 pub use inline::inline;
 pub use licm::{LicmMode, licm};
 pub use promote_scalars::promote_scalars;

@@ -7,20 +7,26 @@ use crate::alias::base_pointer;
 use crate::fold::evaluate::holds;
 use crate::fold::fold;
 use crate::rewriter::Rewriter;
-use crate::shape::{block_size, definition, size};
+use crate::shape::{block_size, definition, is_loop, size};
 
 /// The most iterations of a loop that asks to be unrolled.
 const REQUESTED_TRIPS: usize = 4_096;
 /// The most iterations, and instructions in all of them, of a loop that is unrolled to free a local array.
 const SMALL_TRIPS: usize = 8;
 const SMALL_SIZE: usize = 512;
+/// The same for a loop over a table of offsets: a point has up to 27 neighbours, itself included.
+const TABLE_TRIPS: usize = 27;
+const TABLE_SIZE: usize = 2_048;
+/// The most iterations of a loop over a point's neighbours in one direction.
+const WINDOW_TRIPS: usize = 5;
 /// The largest local array that is worth keeping in registers.
 const SMALL_ARRAY_BYTES: u32 = 512;
 /// The [`size`] beyond which no function grows.
 const FUNCTION_LIMIT: usize = 200_000;
 
 /// Unrolls the `for`s that are flagged for it, and the small ones that index a local array by their counter, so that
-/// [`promote_scalars`](crate::promote_scalars) can take the array apart. The result is folded.
+/// [`promote_scalars`](crate::promote_scalars) can take the array apart. So too those that look up offsets or pointers
+/// in a table, which makes the entries constants or invariant loads. The result is folded.
 pub fn unroll(f: &mut Function, remarks: &mut Remarks) -> bool {
     let mut changed = false;
     // Outer loops go first: their counters may be the bounds of inner ones.
@@ -44,9 +50,13 @@ pub fn unroll(f: &mut Function, remarks: &mut Remarks) -> bool {
 fn choose(f: &Function, block: Block, budget: &mut usize, chosen: &mut FxHashMap<Inst, Vec<i64>>) {
     for &inst in f.insts(block) {
         let is_requested = f[inst].flags.contains(Flags::UNROLL);
-        if let Some(counters) = counter_values(f, inst, if is_requested { REQUESTED_TRIPS } else { SMALL_TRIPS }) {
+        if let Some(counters) = counter_values(f, inst, if is_requested { REQUESTED_TRIPS } else { TABLE_TRIPS }) {
             let cost = (counters.len() - 1) * block_size(f, f[inst].blocks[0]);
-            let is_wanted = is_requested || (cost <= SMALL_SIZE && indexes_local_array(f, inst));
+            let is_small = counters.len() <= SMALL_TRIPS + 1 && cost <= SMALL_SIZE;
+            let is_wanted = is_requested
+                || (is_small && indexes_local_array(f, inst))
+                || (cost <= TABLE_SIZE && looks_up_addresses(f, inst))
+                || (is_small && counters.len() <= WINDOW_TRIPS + 1 && gathers_neighbours(f, inst));
             if cost <= *budget && is_wanted && !f[inst].flags.contains(Flags::COLLAPSE) {
                 *budget -= cost;
                 chosen.insert(inst, counters);
@@ -66,6 +76,15 @@ fn counter_values(f: &Function, inst: Inst, limit: usize) -> Option<Vec<i64>> {
     (counters.len() <= limit + 1).then_some(counters)
 }
 
+/// Whether a loop inside another only reads, into values that it carries. Unrolled, it is one expression of a stencil.
+fn gathers_neighbours(f: &Function, inst: Inst) -> bool {
+    let is_nested = f.ancestors(f.parent(inst)).any(|outer| is_loop(&f[outer].op));
+    let inner = f.walk(f[inst].blocks[0]);
+    let only_reads =
+        inner.iter().all(|&inner| !matches!(f[inner].op, Op::Store | Op::Call(_)) && !is_loop(&f[inner].op));
+    is_nested && only_reads && inner.iter().any(|&inner| f[inner].op == Op::Load)
+}
+
 fn indexes_local_array(f: &Function, inst: Inst) -> bool {
     let is_small_local = |base: Value| {
         matches!(definition(f, base), Some((&Op::Alloca { bytes, .. }, _)) if bytes <= SMALL_ARRAY_BYTES)
@@ -83,6 +102,31 @@ fn indexes_local_array(f: &Function, inst: Inst) -> bool {
                 from_counter.insert(data.results[0]);
             }
             _ => {}
+        }
+    }
+    false
+}
+
+/// Whether an address in the loop depends on a load whose own address moves with this loop's counter alone.
+fn looks_up_addresses(f: &Function, inst: Inst) -> bool {
+    let body = f[inst].blocks[0];
+    let outer_loops: Vec<Inst> = f.ancestors(f.parent(inst)).filter(|&outer| is_loop(&f[outer].op)).collect();
+    let is_fixed = |value: Value| {
+        let outermost = *outer_loops.last().unwrap_or(&inst);
+        !f.is_defined_inside(value, outermost)
+            || f.constant(value).is_some()
+            || matches!(definition(f, value), Some((Op::Alloca { .. }, _)))
+    };
+    let (mut from_counter, mut from_table) = (FxHashSet::from_iter([f.block_params(body)[0]]), FxHashSet::default());
+    for inner in f.walk(body).into_iter().filter(|&inner| f[inner].blocks.is_empty()) {
+        let data = &f[inner];
+        let uses = |values: &FxHashSet<Value>| data.args.iter().any(|arg| values.contains(arg));
+        if matches!(data.op, Op::Load | Op::Store) && from_table.contains(&data.args[0]) {
+            return !outer_loops.is_empty();
+        } else if uses(&from_table) || data.op == Op::Load && uses(&from_counter) {
+            from_table.extend(data.results.iter().filter(|&&result| !f.ty(result).is_float()));
+        } else if uses(&from_counter) && data.args.iter().all(|&arg| from_counter.contains(&arg) || is_fixed(arg)) {
+            from_counter.extend(&data.results);
         }
     }
     false

@@ -60,10 +60,11 @@ fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Dia
                 &scop.arrays[dependence.array].name,
                 [dependence.source, dependence.sink].map(|end| scop.statements[end].loc.line),
             );
-            format!(
-                "each iteration must wait for an earlier one: line {} and then line {} access the same `{name}`",
-                lines[0], lines[1]
-            )
+            let place = match lines {
+                [first, second] if first == second => format!("in both, line {first} accesses"),
+                [first, second] => format!("line {first} and then line {second} access"),
+            };
+            format!("each iteration must wait for an earlier one: {place} the same `{name}`")
         }
         None => "it has at most one iteration with any effect".into(),
     };

@@ -26,6 +26,12 @@ pub struct Need {
     pub fits_signed: bool,
 }
 
+impl Need {
+    pub fn not_negative(value: Polynomial) -> Need {
+        Need { value, bits: 64, signed: false, fits_signed: true }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Affine {
     pub value: Polynomial,
@@ -45,7 +51,7 @@ pub struct Analysis {
     pub domains: Vec<Domain>,
     pub(crate) entered: FxHashMap<(usize, Guard), usize>,
     pub(crate) loop_models: FxHashMap<Inst, Option<LoopModel>>,
-    values: FxHashMap<Value, Option<Affine>>,
+    pub(crate) values: FxHashMap<Value, Option<Affine>>,
     conditions: FxHashMap<Value, Option<(Expr, Vec<Need>)>>,
 }
 
@@ -59,6 +65,14 @@ pub fn add_needs(needs: &mut Vec<Need>, more: &[Need]) {
 
 pub fn is_unsigned(compare: Compare) -> bool {
     matches!(compare, Compare::ULt | Compare::ULe | Compare::UGt | Compare::UGe)
+}
+
+/// `(n/2)`
+fn quotient_name(function: &Function, value: Value) -> Option<String> {
+    let data = &function[function.def_inst(value)?];
+    let operand = |arg| function.constant(arg).map(|it| it.to_string()).or_else(|| name_of(function, arg));
+    let is_quotient = matches!(data.op, Op::Binary(Binary::SDiv | Binary::UDiv));
+    is_quotient.then(|| Some(format!("({}/{})", operand(data.args[0])?, operand(data.args[1])?)))?
 }
 
 fn is_simple(expr: &Expr) -> bool {
@@ -88,7 +102,9 @@ impl Analysis {
     fn parameter(&mut self, source: ParameterSource) -> u32 {
         let index = self.parameters.iter().position(|parameter| parameter.source == source).unwrap_or_else(|| {
             let name = match &source {
-                ParameterSource::Value(value) => name_of(&self.function, *value),
+                ParameterSource::Value(value) => {
+                    name_of(&self.function, *value).or_else(|| quotient_name(&self.function, *value))
+                }
                 ParameterSource::Product(factors) => {
                     let names: Vec<&str> =
                         factors.iter().map(|&factor| &*self.parameters[factor as usize].name).collect();
@@ -204,6 +220,13 @@ impl Analysis {
                 let exact = self.exact(data.args[0], cast == Cast::SExt, &mut needs)?;
                 Some(Affine { is_unsigned_value: cast == Cast::ZExt, ..signed_value(exact, needs) })
             }
+            Op::Binary(Binary::Xor) if self.function.constant(data.args[1]) == Some(1) => {
+                let operand = self.affine(data.args[0])?;
+                let low_bit = self.expr(&operand.value)?.apply(Operator::FloorRem, Expr::Int(2));
+                let value =
+                    operand.value.plus(&Polynomial::constant(1))?.plus_times(-2, &Polynomial::varying(low_bit))?;
+                Some(Affine { value, ..operand })
+            }
             // isl gains little from knowing how any other invariant value came about.
             _ if is_invariant => None,
             Op::Cast(Cast::Trunc) => {
@@ -218,6 +241,9 @@ impl Analysis {
                 let if_true = self.exact_expr(data.args[1], true, &mut needs)?;
                 let choice = condition.select(if_true, self.exact_expr(data.args[2], true, &mut needs)?);
                 Some(signed_value(Polynomial::varying(choice), needs))
+            }
+            Op::Binary(op @ (Binary::SRem | Binary::URem)) if self.function.constant(data.args[1]).is_none() => {
+                self.periodic_index(inst, op == Binary::SRem)
             }
             Op::Binary(op) => self.quasi_affine_operation(op, data.args[0], data.args[1]),
             _ => None,
@@ -242,6 +268,50 @@ impl Analysis {
         add_needs(&mut left.needs, &right.needs);
         let is_signed_value = no_wrap && left.is_signed_value && right.is_signed_value;
         Some(Affine { value, is_signed_value, is_unsigned_value: false, needs: left.needs })
+    }
+
+    /// `(i + 1) % n` and its kin, for `i` below `n`: a remainder that takes away at most twice the divisor.
+    fn periodic_index(&mut self, inst: Inst, signed: bool) -> Option<Affine> {
+        let (args, mut needs) = (self.function[inst].args.clone(), Vec::new());
+        let index = self.exact(args[0], signed, &mut needs)?;
+        let length = self.exact(args[1], signed, &mut needs).filter(|length| !length.varies())?;
+        let (whole, period) = (self.expr(&index)?, self.expr(&length)?);
+        if !self.goes_once_around(inst, &whole, &period) {
+            return None;
+        }
+        let mut remainder = self.expr(&index.plus_times(-2, &length)?)?;
+        for turns in [1, 0] {
+            let is_within = self.expr(&index.plus_times(-turns - 1, &length)?)?.below(Expr::Int(0));
+            remainder = is_within.select(self.expr(&index.plus_times(-turns, &length)?)?, remainder);
+        }
+        for room in [index.plus(&length)?, length.scaled(3)?.minus(&index)?] {
+            add_needs(&mut needs, &[Need::not_negative(room.minus(&Polynomial::constant(1))?)]);
+        }
+        Some(Affine {
+            value: Polynomial::varying(remainder),
+            is_signed_value: signed,
+            is_unsigned_value: !signed,
+            needs,
+        })
+    }
+
+    /// `x < bound` on unsigned numbers, where `x` may have gone below zero: that tests both ends of a range at once.
+    fn range_test(&mut self, [index, bound]: [Value; 2], needs: &mut Vec<Need>) -> Option<Expr> {
+        let tested = self.affine(index).filter(|it| it.value.varies() && !it.is_unsigned_value)?;
+        let may_be_negative = tested.value.terms().any(|(_, coefficient)| coefficient < 0)
+            || tested.value.terms().filter(|(term, _)| term.varying.is_some()).count() > 1
+            || tested.is_signed_value;
+        let is_moderate =
+            self.function.ty(bound).bits() >= 32 && self.function.constant(bound).is_none_or(|it| it >= 0);
+        if !may_be_negative || !self.invariants.contains(&bound) || !is_moderate {
+            return None;
+        }
+        let mut own = Vec::new();
+        let (index, bound) = (self.exact_expr(index, true, &mut own)?, self.exact(bound, true, &mut own)?);
+        let test = Expr::Int(0).at_most(index.clone()).and(index.below(self.expr(&bound)?));
+        own.push(Need::not_negative(bound));
+        add_needs(needs, &own);
+        Some(test)
     }
 
     fn quasi_affine_operation(&mut self, op: Binary, left: Value, right: Value) -> Option<Affine> {
@@ -307,7 +377,15 @@ impl Analysis {
             // As one flag, an invariant `!=` splits no set in two.
             Op::Compare(Compare::Eq | Compare::Ne) if self.invariants.contains(&value) => None,
             Op::Compare(compare) if self.function.ty(data.args[0]).is_int() => {
-                let signed = !is_unsigned(compare);
+                let (signed, (first, second)) = (!is_unsigned(compare), (data.args[0], data.args[1]));
+                let in_range = match compare {
+                    Compare::ULt | Compare::UGe => self.range_test([first, second], needs),
+                    Compare::UGt | Compare::ULe => self.range_test([second, first], needs),
+                    _ => None,
+                };
+                if let Some(test) = in_range {
+                    return Some(if matches!(compare, Compare::ULt | Compare::UGt) { test } else { test.negated() });
+                }
                 let (left, right) =
                     (self.exact(data.args[0], signed, needs)?, self.exact(data.args[1], signed, needs)?);
                 let (difference, zero) = (self.expr(&left.minus(&right)?)?, Expr::Int(0));

@@ -12,7 +12,7 @@ use crate::domains::guards_of;
 use crate::paths::{Path, name_of, number_arrays};
 use crate::statements::Draft;
 use crate::structure::Structure;
-use crate::{Access, Array, Result, Statement, Storage, Work, obstacle};
+use crate::{Access, Array, Result, Statement, Storage, Work, non_affine, obstacle};
 
 struct Found {
     statement: usize,
@@ -117,7 +117,10 @@ fn cost(op: &Op) -> u32 {
 fn model_array(analysis: &mut Analysis, accesses: &[&Found], earlier: &[Array]) -> Result<(Array, Vec<Vec<Expr>>)> {
     let (first, function) = (&accesses[0].path, &analysis.function);
     let loc = function[accesses[0].inst].loc;
-    let mut name = name_of(function, first.root).unwrap_or_else(|| "tmp".into());
+    // The region's results are slots behind its last parameter, with names of their own.
+    let slot = Some(function[accesses[0].inst].args[0]).filter(|_| function.params().last() == Some(&first.root));
+    let name = slot.into_iter().chain([first.root]).find_map(|pointer| name_of(function, pointer));
+    let mut name = name.unwrap_or_else(|| "tmp".into());
     let storage = match first.local(function).map(|local| (function.parent(local), &function[local].op)) {
         Some((scope, &Op::Alloca { bytes, .. })) => {
             let domain = analysis.domain_of(scope)?;
@@ -133,21 +136,16 @@ fn model_array(analysis: &mut Analysis, accesses: &[&Found], earlier: &[Array]) 
         let mut steps = Vec::new();
         for &step in &access.path.steps {
             // Addresses wrap at 64 bits just as these operands do, and the runtime checks the box that they span.
-            let step = step.map(|value| match analysis.function.ty(value).bits() {
+            let exact = step.map(|value| match analysis.function.ty(value).bits() {
                 64 => analysis.affine(value).map(|affine| {
                     crate::affine::add_needs(&mut needs, &affine.needs);
                     affine.value
                 }),
                 _ => analysis.exact(value, true, &mut needs),
             });
-            match step {
+            match exact {
                 [Some(index), Some(stride)] if !stride.varies() => steps.push([index, stride]),
-                _ => {
-                    return obstacle(
-                        loc,
-                        format!("a subscript of `{name}` is not an affine function of the loop counters"),
-                    );
-                }
+                _ => return obstacle(loc, format!("a subscript of `{name}` {}", non_affine::explain(analysis, step))),
             }
         }
         analysis.assume(access.domain, &needs, loc)?;

@@ -12,7 +12,7 @@ use polygpu_poly::{Expr, Set, Symbol};
 
 use crate::affine::Analysis;
 use crate::polynomial::{Polynomial, Term, gcd};
-use crate::{Error, Result, obstacle};
+use crate::{Error, ParameterSource, Result, obstacle};
 
 /// A constant factor this large is taken for a row length, even if no constant bounds the column.
 const LIKELY_ROW_LENGTH: i64 = 16;
@@ -41,6 +41,19 @@ struct Dimension {
     subscripts: Vec<Polynomial>,
 }
 
+impl Dimension {
+    /// Moves a factor of all subscripts into the stride. In `a[3 * (y * w + x) + c]`, a row is `3 * w` long.
+    fn close_gaps(&mut self) {
+        let coefficients = self.subscripts.iter().flat_map(Polynomial::terms).map(|(_, coefficient)| coefficient);
+        let factor = coefficients.fold(0, gcd);
+        let divide = |subscript: &Polynomial| Some(subscript.divided_by(&Polynomial::constant(factor))?.0);
+        if let Some(closed) = self.subscripts.iter().map(divide).collect::<Option<_>>().zip(self.stride.scaled(factor))
+        {
+            (self.subscripts, self.stride) = closed;
+        }
+    }
+}
+
 struct Splitter<'a> {
     analysis: &'a mut Analysis,
     name: &'a str,
@@ -64,8 +77,11 @@ pub fn delinearize(analysis: &mut Analysis, name: &str, offsets: &[Offset]) -> R
         }
     }
     dimensions.retain(|dimension| !dimension.stride.is_zero() && !dimension.subscripts.iter().all(Polynomial::is_zero));
+    dimensions.iter_mut().filter(|dimension| dimension.stride.degree() > 0).for_each(Dimension::close_gaps);
     dimensions
         .sort_by_key(|dimension| Reverse((dimension.stride.degree(), dimension.stride.as_constant().map(i64::abs))));
+    // Declared rows are known to be rows, so only a count such as `n * m` suggests a walk across them.
+    splitter.refuse_flat_walks(&dimensions, |source| matches!(source, ParameterSource::Product(_)))?;
     splitter.finish(dimensions)
 }
 
@@ -149,7 +165,7 @@ impl Splitter<'_> {
             let (outer, inner) = parts.split_at_mut(inner);
             self.borrow_rows(&mut outer[outer.len() - 1], &mut inner[0])?;
         }
-        self.refuse_flat_walks(&parts)?;
+        self.refuse_flat_walks(&parts, |_| true)?;
         for part in &mut parts {
             part.stride = self.check(part.stride.times(&declared.stride))?;
         }
@@ -207,13 +223,14 @@ impl Splitter<'_> {
 
     /// A loop over all of a matrix as one long row would always fail the check beside loops that go by rows.
     /// As a region of its own, it has a shape of its own.
-    fn refuse_flat_walks(&self, parts: &[Dimension]) -> Result<()> {
+    fn refuse_flat_walks(&self, parts: &[Dimension], may_be_long: fn(&ParameterSource) -> bool) -> Result<()> {
         let Some((columns, rows @ [_, ..])) = parts.split_last() else { return Ok(()) };
         let by_rows = |access: &usize| rows.iter().any(|rows| !rows.subscripts[*access].is_zero());
         let ends = |access: usize| self.bound_symbols(&columns.subscripts[access], &self.offsets[access]);
         let mut row_ends: BTreeSet<Symbol> = (0..self.offsets.len()).filter(by_rows).flat_map(ends).collect();
         row_ends.extend(rows.iter().flat_map(|rows| rows.stride.parameters()).map(Symbol::Parameter));
-        let is_long = |&access: &usize| !by_rows(&access) && !ends(access).is_subset(&row_ends);
+        let is_long_end = |end: &Symbol| matches!(end, &Symbol::Parameter(index) if may_be_long(&self.analysis.parameters[index as usize].source));
+        let is_long = |&access: &usize| !by_rows(&access) && ends(access).difference(&row_ends).any(is_long_end);
         match (0..self.offsets.len()).find(is_long) {
             Some(flat) => obstacle(
                 self.offsets[flat].loc,

@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use polygpu_poly::{Expr, Symbol};
+use polygpu_poly::{Expr, Linear, Operator, Symbol};
 
+use crate::polynomial::sum_of_products;
 use crate::{Access, AssumptionKind, Parameter, Scop, Storage};
 
 pub(crate) fn symbol_name(parameters: &[Parameter], counters: &[&str], symbol: Symbol) -> String {
@@ -14,12 +15,41 @@ pub(crate) fn symbol_name(parameters: &[Parameter], counters: &[&str], symbol: S
     }
 }
 
+/// `expr` as a person would write it. Like terms are gathered, and a comparison has its innermost counter, or else its
+/// first parameter, alone on one side.
+pub(crate) fn tidied(expr: &Expr) -> Expr {
+    let operand = |position: usize| tidied(&expr.operands()[position]);
+    match expr {
+        Expr::Binary(operator @ (Operator::AtMost | Operator::Equal), sides) => {
+            let difference = (sides[0].clone() - sides[1].clone()).linear();
+            let Some(Linear { mut coefficients, constant }) = difference else {
+                return operand(0).apply(*operator, operand(1));
+            };
+            let has_counter = coefficients.keys().any(|symbol| !matches!(symbol, Symbol::Parameter(_)));
+            let alone = if has_counter { coefficients.pop_last() } else { coefficients.pop_first() };
+            let Some((symbol, factor)) = alone else { return Expr::Int(constant).apply(*operator, Expr::Int(0)) };
+            let side = Expr::Int(factor.saturating_abs()) * Expr::Symbol(symbol);
+            let rest = tidied(&(Expr::Int(-factor.signum()) * Linear { coefficients, constant }.expr()));
+            if factor > 0 || *operator == Operator::Equal { side.apply(*operator, rest) } else { rest.at_most(side) }
+        }
+        Expr::Binary(Operator::Add | Operator::Sub | Operator::Mul, _) if let Some(sum) = expr.linear() => {
+            let (counters, parameters): (Vec<_>, Vec<_>) =
+                sum.coefficients.into_iter().partition(|(symbol, _)| !matches!(symbol, Symbol::Parameter(_)));
+            let terms = counters.into_iter().chain(parameters).map(|(symbol, factor)| (factor, Expr::Symbol(symbol)));
+            Expr::sum(terms, sum.constant)
+        }
+        Expr::Binary(operator, _) => operand(0).apply(*operator, operand(1)),
+        Expr::Select(_) => operand(0).select(operand(1), operand(2)),
+        _ => expr.clone(),
+    }
+}
+
 impl Scop {
     /// `expr` with the names that a statement's loops have in the source.
     pub fn describe(&self, expr: &Expr, statement: Option<usize>) -> String {
         let loops = statement.iter().flat_map(|&statement| &self.statements[statement].loops);
         let counters: Vec<&str> = loops.map(|&index| &*self.loops[index].name).collect();
-        expr.describe(&|symbol| symbol_name(&self.parameters, &counters, symbol))
+        tidied(expr).describe(&|symbol| symbol_name(&self.parameters, &counters, symbol))
     }
 
     pub fn describe_access(&self, statement: usize, access: &Access) -> String {
@@ -47,7 +77,7 @@ impl Display for Scop {
         for assumption in &self.assumptions {
             write!(f, "assume, for line {}: ", assumption.loc.line)?;
             match &assumption.kind {
-                AssumptionKind::Never(condition) => writeln!(f, "not ({})", self.describe(condition, None))?,
+                AssumptionKind::Never(condition) => writeln!(f, "{}", self.describe(&condition.negated(), None))?,
                 AssumptionKind::Fits { value, .. } => writeln!(f, "{} does not wrap", self.describe(value, None))?,
             }
         }
@@ -56,9 +86,7 @@ impl Display for Scop {
             match array.storage {
                 Storage::Host { .. } => writeln!(f, "array {}, strides in bytes: {}", array.name, strides.join(", "))?,
                 Storage::Device => writeln!(f, "device array {}", array.name)?,
-                Storage::Local { depth, .. } => {
-                    writeln!(f, "local {}, new in each iteration of {depth} loops", array.name)?
-                }
+                Storage::Local { depth, .. } => writeln!(f, "local {}, declared at loop depth {depth}", array.name)?,
             }
             if matches!(array.storage, Storage::Host { .. })
                 && self.accesses_to(index).any(|(_, access)| access.is_write)
@@ -70,6 +98,12 @@ impl Display for Scop {
             let domain =
                 statement.domain.condition().map_or("too complex".into(), |domain| self.describe(&domain, Some(index)));
             writeln!(f, "statement {}, line {}: {domain}", self.describe_statement(index), statement.loc.line)?;
+            for looping in statement.loops.iter().map(|&looping| &self.loops[looping]) {
+                let Some(source_name) = looping.name.strip_suffix('\'') else { continue };
+                let counter = self.function.block_params(self.function[looping.inst].blocks[0])[0];
+                let value = sum_of_products(&self.counters[&counter]);
+                writeln!(f, "  where {source_name} = {}", self.describe(&value, Some(index)))?;
+            }
             for access in &statement.accesses {
                 let verb = if access.is_write { "write" } else { "read" };
                 write!(

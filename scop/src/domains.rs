@@ -1,12 +1,13 @@
 //! The values that the counters have when a block runs, and the assumptions behind that.
 
-use polygpu_ir::{Block, Compare, Flags, Function, Inst, Loc, Op, Value};
-use polygpu_poly::{Expr, Operator, Set};
+use polygpu_ir::{Binary, Block, Cast, Compare, Flags, Function, Inst, Loc, Op, Value};
+use polygpu_poly::{Expr, Operator, Set, Symbol};
 use rustc_hash::FxHashMap;
 
 use crate::affine::{Affine, Analysis, Need, is_unsigned};
+use crate::paths::Path;
 use crate::polynomial::Polynomial;
-use crate::{Assumption, AssumptionKind, Loop, Product, Result};
+use crate::{Assumption, AssumptionKind, Error, Loop, ParameterSource, Product, Result};
 
 /// A condition that would split a domain into more convex pieces is treated as one on data.
 const MAX_PIECES: u32 = 8;
@@ -83,7 +84,72 @@ pub struct LoopModel {
     step_need: Option<Need>,
 }
 
+impl LoopModel {
+    /// A loop of `trips` iterations, whose counter cannot wrap once `entry_needs` are met.
+    pub fn from_zero(trips: Expr, counter: Affine, after: Affine, entry_needs: Vec<Need>) -> LoopModel {
+        let range = [Expr::Int(0), trips - Expr::Int(1)];
+        LoopModel { counter, after, range, entry_needs, reaches_bound: Expr::Bool(true), step_need: None }
+    }
+}
+
 impl Analysis {
+    /// The models of the affine loops around `inst`, outermost first.
+    fn enclosing_models(&mut self, inst: Inst) -> Vec<LoopModel> {
+        let outer: Vec<Inst> = self.function.ancestors(self.function.parent(inst)).collect();
+        outer.into_iter().rev().filter_map(|outer| self.loop_model(outer)).collect()
+    }
+
+    pub fn depth_of(&mut self, inst: Inst) -> usize {
+        self.enclosing_models(inst).len()
+    }
+
+    /// Whether `index`, an operand of `inst`, moves with a loop that goes about once through `0..length`.
+    pub fn goes_once_around(&mut self, inst: Inst, index: &Expr, length: &Expr) -> bool {
+        let (models, lengths) = (self.enclosing_models(inst), length.symbols());
+        let is_slow = |expr: &Expr, symbol| expr.coefficient(symbol).is_none_or(|factor| factor.abs() <= 2);
+        let spans_length = |model: &LoopModel| {
+            lengths.iter().any(|&symbol| model.range.iter().any(|end| end.uses(symbol) && is_slow(end, symbol)))
+        };
+        let mut moving = models.iter().zip(0..).filter(|&(_, depth)| index.uses(Symbol::Counter(depth)));
+        index.symbols().into_iter().all(|symbol| is_slow(index, symbol)) && moving.any(|(model, _)| spans_length(model))
+    }
+
+    /// What is known of the quotients in a loop's range: `n / 2` is at most half of `n`, wherever it is positive. Only
+    /// a loop that works in place gains by it, as one that reverses an array does.
+    fn facts_about_quotients(&mut self, inst: Inst, range: &[Expr; 2], needs: &mut Vec<Need>) -> Expr {
+        let function = &self.function;
+        let quotient = |symbol| {
+            let Symbol::Parameter(index) = symbol else { return None };
+            let ParameterSource::Value(value) = self.parameters[index as usize].source else { return None };
+            let mut def = &function[function.def_inst(value)?];
+            if def.op == Op::Cast(Cast::Trunc) {
+                def = &function[function.def_inst(def.args[0])?];
+            }
+            let signed = matches!(def.op, Op::Binary(Binary::SDiv | Binary::AShr));
+            let halves = match def.op {
+                Op::Binary(Binary::SDiv | Binary::UDiv) => function.constant(def.args[1])? >= 2,
+                Op::Binary(Binary::AShr | Binary::LShr) => (1..31).contains(&function.constant(def.args[1])?),
+                _ => false,
+            };
+            halves.then(|| (Expr::Symbol(symbol), def.args[0], signed, function.ty(value).bits()))
+        };
+        let quotients: Vec<_> = range.iter().flat_map(Expr::symbols).filter_map(quotient).collect();
+        let paths = || function.walk_inst(inst).into_iter().filter_map(|inner| Path::of(function, inner));
+        let is_moved =
+            |write: Path| paths().any(|read| !read.is_write && read.root == write.root && read.steps != write.steps);
+        if quotients.is_empty() || !paths().filter(|path| path.is_write).any(is_moved) {
+            return Expr::Bool(true);
+        }
+        let fact = |(quotient, dividend, signed, bits): (Expr, Value, bool, u32)| {
+            let value = self.exact(dividend, signed, needs)?;
+            if bits < self.function.ty(dividend).bits() {
+                needs.push(Need { value: value.clone(), bits, signed: true, fits_signed: false });
+            }
+            Some(quotient.clone().at_most(Expr::Int(0)).or((Expr::Int(2) * quotient).at_most(self.expr(&value)?)))
+        };
+        Expr::all(quotients.into_iter().filter_map(fact))
+    }
+
     pub fn loop_model(&mut self, inst: Inst) -> Option<LoopModel> {
         if !self.loop_models.contains_key(&inst) {
             let model = self.model_loop(inst);
@@ -102,8 +168,7 @@ impl Analysis {
             (SLe | ULe, 1) | (SGe | UGe, -1) => false,
             _ => return None,
         };
-        let outer: Vec<Inst> = self.function.ancestors(self.function.parent(inst)).collect();
-        let position = Expr::counter(outer.into_iter().filter(|&outer| self.loop_model(outer).is_some()).count());
+        let position = Expr::counter(self.depth_of(inst));
 
         let (signed, mut entry_needs) = (!is_unsigned(compare), Vec::new());
         let start = self.exact(data.args[0], signed, &mut entry_needs)?;
@@ -176,19 +241,29 @@ impl Analysis {
             let counter = self.function.block_params(data.blocks[0]).first().filter(|_| data.op != Op::Loop);
             let name = counter.and_then(|counter| self.function.names.get(counter));
             let name = name.map_or_else(|| format!("i{}", self.domains[index].loops.len()), ToString::to_string);
+            let position = Polynomial::varying(Expr::counter(self.domains[index].set.dimensions()?));
+            let is_renumbered = model.as_ref().is_some_and(|model| model.counter.value != position);
+            let name = if is_renumbered { name + "'" } else { name };
             self.domains[index].loops.push(self.loops.len());
             self.loops.push(Loop { inst, name, loc: data.loc, range: model.as_ref().map(|model| model.range.clone()) });
         }
-        let Some(model) = model else {
+        let Some(mut model) = model else {
             self.domains[index].conditional = true;
             return Ok(());
         };
+        let facts = self.facts_about_quotients(inst, &model.range, &mut model.entry_needs);
         self.assume(index, &model.entry_needs, data.loc)?;
         self.assume_condition(index, &model.reaches_bound, data.loc)?;
         let domain = &mut self.domains[index];
         let (position, [first, last]) = (Expr::counter(domain.set.dimensions()?), model.range);
         let inside = first.at_most(position.clone()).and(position.at_most(last));
         domain.set = domain.set.extended().such_that(&inside).coalesce();
+        if facts != Expr::Bool(true) {
+            let known = domain.set.such_that(&facts).coalesce();
+            if known.piece_count()? <= domain.set.piece_count()? {
+                domain.set = known;
+            }
+        }
         domain.assumed = domain.assumed.extended().intersect(&domain.set);
         self.assume(index, model.step_need.as_slice(), data.loc)
     }
@@ -241,8 +316,10 @@ impl Analysis {
                 }
                 range[0] = i64::MIN;
             }
-            let counters = self.domains[index].set.bounds()?;
-            self.add_assumption(index, loc, AssumptionKind::Fits { counters, value: need.value.expanded(), range });
+            // Bounding each subscript of `(i - j) * n + k` as a whole is tighter than bounding each counter.
+            let (subscripts, value) = need.value.by_subscripts().ok_or(Error::Budget)?;
+            let counters = self.domains[index].set.map_to(&subscripts).range().bounds()?;
+            self.add_assumption(index, loc, AssumptionKind::Fits { counters, value: value.expanded(), range });
         }
         Ok(())
     }

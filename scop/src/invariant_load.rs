@@ -8,6 +8,7 @@ use polygpu_poly::{Set, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::affine::Analysis;
+use crate::describe::{symbol_name, tidied};
 use crate::domains::{Guard, guards_of};
 use crate::paths::{Path, name_of};
 use crate::{InvariantLoad, Result};
@@ -86,7 +87,7 @@ pub fn mark_invariant_loads(function: &mut Function) -> bool {
 /// A place where the source makes an invariant load.
 pub struct Site {
     load: Inst,
-    guards: Vec<Guard>,
+    pub guards: Vec<Guard>,
     before_every_store: bool,
 }
 
@@ -201,7 +202,7 @@ pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Rema
     }
 
     for (load, _) in &loads {
-        let context = load.context.describe(&|symbol| crate::describe::symbol_name(&analysis.parameters, &[], symbol));
+        let context = tidied(&load.context).describe(&|symbol| symbol_name(&analysis.parameters, &[], symbol));
         let message = format!("`{}` is loaded once on the host, in the context: {context}", load.name);
         remarks.done("invariant-load", analysis.function[load.inst].loc, message);
     }

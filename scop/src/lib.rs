@@ -5,9 +5,11 @@ mod arrays;
 mod delinearize;
 mod describe;
 mod domains;
+mod flat_loops;
 mod invariant_load;
 mod last_values;
 mod model;
+mod non_affine;
 mod paths;
 mod polynomial;
 mod scalars;
@@ -53,8 +55,9 @@ pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks)
     let outputs = function.add_param(function.body(), Type::PTR);
     function.names.insert(outputs, "result".into());
 
-    let hoisted = invariant_load::hoist_invariants(&mut function);
+    let mut hoisted = invariant_load::hoist_invariants(&mut function);
     let mut analysis = affine::Analysis::new(function, hoisted.invariants);
+    flat_loops::split(&mut analysis, &mut hoisted.sites);
     let structure = structure::find(&mut analysis, indivisible)?;
     scalars::demote(&mut analysis.function, &structure, outputs);
     let cut = statements::cut(&mut analysis, &structure)?;

@@ -69,7 +69,8 @@ pub struct Assumption {
 pub enum AssumptionKind {
     /// This condition on the parameters is false.
     Never(Expr),
-    /// `value`, which need not be affine, stays in `range` while the counters are in their bounds.
+    /// `value`, which need not be affine, stays in `range` while its counters are in their bounds. They stand for the
+    /// parts of it that vary.
     Fits { counters: Bounds, value: Expr, range: [i64; 2] },
 }
 

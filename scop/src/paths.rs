@@ -77,6 +77,20 @@ pub fn number_arrays(function: &Function, paths: &[&Path]) -> Vec<usize> {
     leader.into_iter().map(number).collect()
 }
 
+/// `values` and those that they are computed from, each once. The search stops at loads and at control operations.
+pub fn sources(function: &Function, values: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    let (mut found, mut seen, mut pending) = (Vec::new(), rustc_hash::FxHashSet::default(), Vec::from_iter(values));
+    while let Some(value) = pending.pop() {
+        if seen.insert(value) {
+            found.push(value);
+            let def = function.def_inst(value).map(|inst| &function[inst]);
+            pending
+                .extend(def.iter().filter(|def| def.op != Op::Load && def.blocks.is_empty()).flat_map(|def| &def.args));
+        }
+    }
+    found
+}
+
 /// What to call a pointer or a loaded value in remarks.
 pub fn name_of(function: &Function, value: Value) -> Option<String> {
     if let Some(name) = function.names.get(&value) {

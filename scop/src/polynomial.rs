@@ -118,6 +118,22 @@ impl Polynomial {
         parts
     }
 
+    /// The sum of varying expressions that each product of parameters multiplies, and the polynomial with a counter in
+    /// the place of each such sum.
+    pub fn by_subscripts(&self) -> Option<(Vec<Expr>, Polynomial)> {
+        let (mut sums, mut rest) = (BTreeMap::<_, Vec<_>>::new(), self.clone());
+        for (term, coefficient) in self.terms() {
+            if let Some(varying) = &term.varying {
+                sums.entry(term.parameters.clone()).or_default().push((coefficient, varying.clone()));
+                rest.0.remove(term);
+            }
+        }
+        for (position, parameters) in sums.keys().cloned().enumerate() {
+            rest = rest.plus(&Polynomial::term(Term { varying: Some(Expr::counter(position)), parameters }, 1))?;
+        }
+        Some((sums.into_values().map(|terms| Expr::sum(terms, 0)).collect(), rest))
+    }
+
     /// The term of the highest degree.
     pub fn leading(&self) -> Option<(&Term, i64)> {
         self.terms().max_by_key(|&(term, _)| (term.parameters.len(), term))
@@ -167,9 +183,13 @@ impl Polynomial {
 
     /// The polynomial as an expression, which may multiply symbols.
     pub fn expanded(&self) -> Expr {
-        let multiply = |factors: Product| factors.into_iter().fold(Expr::Int(1), |product, factor| factor * product);
-        self.products().into_iter().map(multiply).fold(Expr::Int(0), |sum, product| sum + product)
+        sum_of_products(&self.products())
     }
+}
+
+pub fn sum_of_products(products: &[Product]) -> Expr {
+    let multiply = |factors: &Product| factors.iter().fold(Expr::Int(1), |product, factor| factor.clone() * product);
+    products.iter().map(multiply).fold(Expr::Int(0), |sum, product| sum + product)
 }
 
 pub fn gcd(left: i64, right: i64) -> i64 {

@@ -22,6 +22,7 @@ pub fn demote(function: &mut Function, structure: &Structure, outputs: Value) {
             }
             None => {
                 let slot = builder.value(output, &[outputs], Type::PTR);
+                name_after(builder.function, slot, value);
                 store(&mut builder, slot, value);
             }
         }
@@ -95,6 +96,11 @@ fn demote_control(builder: &mut Builder, structure: &Structure, inst: Inst, cont
             None => (new_slot(builder, result), None),
         });
         if is_loop && reused.is_none() {
+            name_after(
+                builder.function,
+                slots[position].0,
+                builder.function.block_params(data.blocks[0])[1 + position],
+            );
             store(builder, slots[position].0, initial[0]);
         }
     }
@@ -140,9 +146,13 @@ fn stored_type(ty: Type) -> Type {
 fn new_slot(builder: &mut Builder, value: Value) -> Value {
     let bytes = stored_type(builder.ty(value)).bytes();
     let slot = builder.alloca(Space::Generic, bytes, bytes);
-    let name = builder.function.names.get(&value).cloned();
-    builder.function.names.extend(name.map(|name| (slot, name)));
+    name_after(builder.function, slot, value);
     slot
+}
+
+fn name_after(function: &mut Function, slot: Value, value: Value) {
+    let name = function.names.get(&value).cloned();
+    function.names.extend(name.map(|name| (slot, name)));
 }
 
 fn store(builder: &mut Builder, slot: Value, value: Value) {

@@ -197,7 +197,12 @@ impl<'a> Cutter<'a> {
 
     /// Whether `inst` must run exactly as often as in the source, or costs too much to run more often.
     fn is_pinned(&self, inst: Inst) -> bool {
-        self.holds(inst, |inner| matches!(self.function[inner].op, Op::Store | Op::For { .. } | Op::Loop | Op::Math(_) | Op::Binary(polygpu_ir::Binary::FDiv)))
+        self.holds(inst, |inner| {
+            matches!(
+                self.function[inner].op,
+                Op::Store | Op::For { .. } | Op::Loop | Op::Math(_) | Op::Binary(polygpu_ir::Binary::FDiv)
+            )
+        })
     }
 
     /// Whether statements that both need `inst` should be one. Sharing a load or integer arithmetic is not worth it.

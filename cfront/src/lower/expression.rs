@@ -6,7 +6,7 @@ use super::access::Root;
 use super::memory::Shaped;
 use super::{Lowered, Lowering, unusable};
 use crate::ast::{Expr, ExprKind, Obstacle, Operator, Place, Relation, Stmt, StmtKind};
-use crate::types::CType;
+use crate::types::{CType, Field};
 
 impl Lowering<'_, '_> {
     /// The value of a scalar, the address of a struct's value, or nothing for `void`.
@@ -60,11 +60,33 @@ impl Lowering<'_, '_> {
         let ty = self.scalar(&object.ty, object.at)?;
         self.log(object, false);
         let builder = self.at(object.at);
-        Ok(match object.place {
+        let value = match object.place {
             Place::Plain => builder.load(ty, address),
             Place::Volatile => builder.atomic(Atomic::Load, ty, &[address]),
             Place::Bits(bits) => bits.load(builder, ty, address),
-        })
+        };
+        if matches!(object.kind, ExprKind::Member(_)) && !self.is_on_device() {
+            let name = self.member_name(object).map(|name| (value, name.into()));
+            self.builder.function.names.extend(name);
+        }
+        Ok(value)
+    }
+
+    /// `image->shape->rows` as `image.shape.rows`, which the IR's text form can spell. It names invariant loads.
+    fn member_name(&self, object: &Expr) -> Option<String> {
+        match (&object.kind, object.operands.first()) {
+            (&ExprKind::Variable(variable), _) => Some(self.unit.variables[variable].name.clone()),
+            (ExprKind::Deref, Some(pointer)) => self.member_name(pointer),
+            (&ExprKind::Member(offset), Some(record @ Expr { ty: CType::Record { id, .. }, .. })) => {
+                let is_member = |field: &&Field| field.offset == offset && field.ty == object.ty;
+                Some(format!(
+                    "{}.{}",
+                    self.member_name(record)?,
+                    self.unit.records[*id].fields.iter().find(is_member)?.name
+                ))
+            }
+            _ => None,
+        }
     }
 
     /// Gives the value that the object then has.

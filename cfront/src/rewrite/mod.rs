@@ -5,6 +5,7 @@
 
 mod assertions;
 mod prelude;
+mod size_test;
 
 use std::collections::BTreeSet;
 

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use cranelift_entity::EntityRef;
 use polygpu_abi::RUNTIME_SYMBOL;
-use polygpu_ir::{Binary, Cast, Compare, Function, Inst, Op, Type, Value};
+use polygpu_ir::Type;
 
 use super::c_type;
+use super::size_test::{estimate, float_literal};
 use crate::{Accepted, Machine};
 
 /// Only an infinite `min_work` is more than this.
@@ -47,62 +47,6 @@ pub fn string_literal(bytes: &[u8]) -> String {
     text + "\""
 }
 
-/// With `L`, so that `-fsingle-precision-constant` leaves it alone.
-fn float_literal(value: f64) -> String {
-    match value {
-        _ if value.is_nan() => "__builtin_nan(\"\")".into(),
-        _ if value.is_infinite() => format!("({} * __builtin_inf())", value.signum()),
-        _ => format!("(double){value:e}L"),
-    }
-}
-
-fn name(value: Value) -> String {
-    format!("__v{}", value.index())
-}
-
-/// One instruction of a size test as a C expression.
-fn expression(test: &Function, inst: Inst) -> Option<String> {
-    let data = &test[inst];
-    let operand = |position: usize| name(data.args[position]);
-    let infix = |sign: &str| format!("{} {sign} {}", operand(0), operand(1));
-    Some(match data.op {
-        Op::Const(bits) => match test.ty(data.results[0]) {
-            Type::F32 => float_literal(f32::from_bits(bits as u32).into()),
-            Type::F64 => float_literal(f64::from_bits(bits as u64)),
-            _ => format!("(long){}UL", bits as u64),
-        },
-        Op::Cast(Cast::SExt | Cast::SToF) => operand(0),
-        Op::Cast(Cast::ZExt | Cast::UToF) => format!("({} & {}UL)", operand(0), test.ty(data.args[0]).unsigned(-1)),
-        Op::Binary(Binary::FAdd) => infix("+"),
-        Op::Binary(Binary::FSub) => infix("-"),
-        Op::Binary(Binary::FMul) => infix("*"),
-        Op::Compare(Compare::FEq) => infix("=="),
-        Op::Compare(Compare::FNe) => infix("!="),
-        Op::Compare(Compare::FLt) => infix("<"),
-        Op::Compare(Compare::FLe) => infix("<="),
-        Op::Compare(Compare::FGt) => infix(">"),
-        Op::Compare(Compare::FGe) => infix(">="),
-        Op::Select => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
-        _ => return None,
-    })
-}
-
-/// The declarations that end with that of `__work`. Gives none for a test that does not print as C.
-fn estimate(test: &Function) -> Option<String> {
-    let mut text = String::new();
-    let mut declare =
-        |value: Value, expression| text += &format!("  {} {} = {expression};\n", c_type(test.ty(value)), name(value));
-    for (position, &parameter) in test.params().iter().enumerate() {
-        declare(parameter, format!("__a{position}"));
-    }
-    let (&last, insts) = test.insts(test.body()).split_last()?;
-    for &inst in insts {
-        let expression = expression(test, inst)?;
-        declare(test[inst].results[0], expression);
-    }
-    Some(format!("{text}  double __work = {};\n", name(*test[last].args.first()?)))
-}
-
 /// Defines `__polygpu_code_SUFFIX` and `__polygpu_image_SUFFIX`.
 ///
 /// The code is constant data in a section whose name makes linkers put it with the text. That survives link-time
@@ -135,7 +79,7 @@ pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], machine: Mach
         "{constants}static __inline__ int __polygpu_region_{number}(union __polygpu_slot *__outputs{parameters}) {{
 {work}  union __polygpu_slot __least;
   __least.{bits} = __atomic_load_n({RUNTIME_SYMBOL}, 0);
-  if (__work >= __least.{least}) {{
+  if (__builtin_expect(__work >= __least.{least}, 0)) {{
     typedef long (*__host)(void *, const void *, void *{parameters});
     volatile unsigned long __code = (unsigned long)__polygpu_code_{number};
     return ((__host)__code)({RUNTIME_SYMBOL}, __polygpu_image_{number}, __outputs{arguments}) != 0;

@@ -36,12 +36,12 @@ void calls(Number *a) {
 //>   %1 = alloca 8 align 8
 //>   %2 = field %1, 0
 //>   %3 = field %in, 0
-//>   %4 = load f64, %3
-//>   %5 = load f64, %gain
-//>   %6 = fmul %4, %5
-//>   store %2, %6
-//>   %7 = field %0, 0
-//>   %8 = field %1, 0
-//>   %9 = load f64, %8
-//>   store %7, %9
+//>   %in.re = load f64, %3
+//>   %4 = load f64, %gain
+//>   %5 = fmul %in.re, %4
+//>   store %2, %5
+//>   %6 = field %0, 0
+//>   %7 = field %1, 0
+//>   %8 = load f64, %7
+//>   store %6, %8
 //> }

@@ -10,5 +10,5 @@ void private_copies(int n) {
     use(i);
 }
 
-//> private_copies_line7(n: i32, threads: ptr) -> (i)
+//> private_copies_line7(n: i32, threads: i32) -> (i, threads)
 //> openmp.c:9:5: remark: loop stays on the host: `#pragma omp parallel` governs it (line 8) [-Rpass-missed=scop]

@@ -24,7 +24,7 @@ int rewrite(int n, Cell cells[n][n], const float *in) {
 //>   double __work = (double)1e300L;
 //>   union __polygpu_slot __least;
 //>   __least.__i64 = __atomic_load_n(polygpu_runtime_v1, 0);
-//>   if (__work >= __least.__f64) {
+//>   if (__builtin_expect(__work >= __least.__f64, 0)) {
 //>     typedef long (*__host)(void *, const void *, void *, void * __a0, int __a1, void * __a2, long __a3, void * __a4, int __a5);
 //>     volatile unsigned long __code = (unsigned long)__polygpu_code_0;
 //>     return ((__host)__code)(polygpu_runtime_v1, __polygpu_image_0, __outputs, __a0, __a1, __a2, __a3, __a4, __a5) != 0;

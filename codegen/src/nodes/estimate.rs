@@ -1,9 +1,9 @@
 //! How much work a region has, for the cost model. Each loop is taken at the middle of the loops around it.
 
-use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, Value};
+use polygpu_ir::{Binary, Builder, Compare, Op, Type, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_schedule::{Node, Plan};
-use polygpu_scop::{ParameterSource, Scop};
+use polygpu_scop::Scop;
 use rustc_hash::FxHashMap;
 
 /// A guess at the iterations of a loop whose bounds depend on data.
@@ -15,32 +15,6 @@ pub type Parameters<'a> = dyn FnMut(&mut Builder, usize) -> Option<Value> + 'a;
 pub struct Estimator<'a> {
     parameters: &'a mut Parameters<'a>,
     middles: FxHashMap<Symbol, Value>,
-}
-
-/// The region's work as a function of its inputs, unless that takes a load or more than the C text can print.
-pub fn size_test(scop: &Scop) -> Option<Function> {
-    let source = &scop.function;
-    let inputs = &source.params()[..source.params().len() - 1];
-    let mut function = Function::new("size_test", Linkage::Internal, &source.types(inputs), &[Type::F64]);
-    fn parameter(builder: &mut Builder, scop: &Scop, index: usize) -> Option<Value> {
-        match &scop.parameters[index].source {
-            &ParameterSource::Value(value) => {
-                let input =
-                    builder.function.params()[scop.function.params().iter().position(|&input| input == value)?];
-                builder.ty(input).is_int().then(|| builder.cast(Cast::SToF, input, Type::F64))
-            }
-            ParameterSource::Product(factors) => {
-                let factors: Vec<Value> =
-                    factors.iter().map(|&factor| parameter(builder, scop, factor as usize)).collect::<Option<_>>()?;
-                factors.into_iter().reduce(|product, factor| builder.binary(Binary::FMul, product, factor))
-            }
-        }
-    }
-    let builder = &mut Builder::new(&mut function);
-    let all: Vec<usize> = (0..scop.statements.len()).collect();
-    let work = Estimator::new(&mut |builder, index| parameter(builder, scop, index)).work(builder, scop, &all)?;
-    builder.return_(&[work]);
-    Some(function)
 }
 
 fn extreme(builder: &mut Builder, compare: Compare, left: Value, right: Value) -> Value {
@@ -113,7 +87,7 @@ impl<'a> Estimator<'a> {
         Some(length)
     }
 
-    fn value(&mut self, builder: &mut Builder, expr: &Expr) -> Option<Value> {
+    pub fn value(&mut self, builder: &mut Builder, expr: &Expr) -> Option<Value> {
         let (operator, operands) = match expr {
             Expr::Int(value) => return Some(builder.float(Type::F64, *value as f64)),
             Expr::Symbol(Symbol::Parameter(index)) => return (self.parameters)(builder, *index as usize),

@@ -1,25 +1,29 @@
 //! Computes the other induction variables of a `for` from its counter.
 
-use polygpu_ir::{Binary, Cast, Compare, Flags, Function, Inst, Op, Type, Value};
+use polygpu_ir::{Binary, Cast, Compare, Flags, Function, Inst, Op, Type, Unary, Value, ValueMap};
 
 use super::recurrence::{Increment, Invariants, Offset};
 use crate::comparison::Order;
 use crate::range::{Range, never_wraps};
 use crate::rewriter::Rewriter;
-use crate::shape::{carried_values, retain_carried};
+use crate::shape::{Carried, carried_values, retain_carried};
 
 /// Puts a `for` in its place. Each carried value that moves by an invariant step becomes
-/// `initial + iterations * step`, in the body and after it.
+/// `initial + iterations * step`, in the body and after it. One that alternates between two values becomes a choice.
 pub(super) fn place_with_closed_forms(r: &mut Rewriter, counted: Inst) {
     let Some(progress) = Progress::of(r.f, counted) else { return r.keep(counted) };
     let (body, mut invariants) = (r.f[counted].blocks[0], Invariants::new(counted));
     let (mut keep, mut finals) = (Vec::new(), Vec::new());
     for carried in carried_values(r.f, counted) {
         let step = Offset::of(r.f, &mut invariants, carried.next);
-        keep.push(step.base != carried.param);
-        if step.base == carried.param {
+        let variable = if step.base == carried.param {
             step.hoist(r, &invariants);
-            let variable = Variable::new(r, carried.initial, &step);
+            Some(Variable::new(r, carried.initial, &step))
+        } else {
+            Variable::alternating(r, carried)
+        };
+        keep.push(variable.is_none());
+        if let Some(variable) = variable {
             let now = Place { counter: r.f.block_params(body)[0], is_on_a_step: true };
             let value = r.prepend(body, |r| variable.at(r, &progress, now));
             r.replace(carried.param, value);
@@ -73,9 +77,25 @@ enum Variable {
         initial: Value,
         moves: Vec<(Value, Value)>,
     },
+    /// Its values after an even and an odd number of iterations.
+    Alternating([Value; 2]),
 }
 
 impl Variable {
+    /// For a step that undoes itself: `current = 1 - current`, `current ^= 1` and `sign = -sign`.
+    fn alternating(r: &mut Rewriter, carried: Carried) -> Option<Variable> {
+        let step = r.f.def_inst(carried.next)?;
+        let is_involution = match (&r.f[step].op, &r.f[step].args[..]) {
+            (Op::Binary(Binary::Sub), &[fixed, own]) | (Op::Binary(Binary::Xor), &[own, fixed]) => {
+                own == carried.param && r.f.constant(fixed).is_some()
+            }
+            (op, args) => *op == Op::Unary(Unary::FNeg) && args == [carried.param],
+        };
+        let mut values = is_involution.then(|| ValueMap::from_iter([(carried.param, carried.initial)]))?;
+        r.emit_again(step, &mut values);
+        Some(Variable::Alternating([carried.initial, values[&carried.next]]))
+    }
+
     fn new(r: &mut Rewriter, initial: Value, step: &Offset) -> Variable {
         let ty = r.f.ty(initial);
         let (mut amount, mut moves) = (None, Vec::new());
@@ -111,6 +131,13 @@ impl Variable {
                 let moved = progress.total(r, place, Number::exact(count), true);
                 r.index(pointer, moved.value, stride)
             }),
+            Variable::Alternating([even, odd]) => {
+                let iterations = progress.iterations(r, place, r.f.ty(place.counter)).value;
+                let (parity, zero) =
+                    (r.arithmetic_int(Binary::And, iterations, 1, false), r.constant(r.f.ty(iterations), 0));
+                let is_even = r.compare(Compare::Eq, parity, zero);
+                r.select(is_even, even, odd)
+            }
         }
     }
 }

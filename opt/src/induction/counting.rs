@@ -57,10 +57,10 @@ impl Parts {
 }
 
 /// Emits a `for` in the place of `looping`, or gives nothing and leaves it.
-pub(super) fn count(r: &mut Rewriter, looping: Inst) -> Option<()> {
+pub(super) fn count(r: &mut Rewriter, looping: Inst, may_divide: bool) -> Option<()> {
     let parts = Parts::of(r.f, looping)?;
     let carried = carried_values(r.f, looping);
-    let (header, repeated) = find_header(r, looping, &parts, &carried)?;
+    let (header, repeated) = find_header(r, looping, &parts, &carried, may_divide)?;
 
     r.f.remove(parts.test);
     let counted = create_for(r, looping, &header, &carried);
@@ -105,6 +105,7 @@ fn find_header(
     looping: Inst,
     parts: &Parts,
     carried: &[Carried],
+    may_divide: bool,
 ) -> Option<(Header, Option<Vec<Inst>>)> {
     let mut invariants = Invariants::new(looping);
     let (condition, goes_on) = (r.f[parts.test].args[0], r.f[parts.test].blocks[1] == parts.exit);
@@ -121,8 +122,9 @@ fn find_header(
         }
     }
     let test = LinearTest::new(r.f, &mut invariants, carried, condition, goes_on)?;
+    let test = (may_divide || test.has_constant_step()).then_some(test)?;
     (tests_last || repeated.is_some())
-        .then(|| (test.header(r, carried, &parts.before, tests_last), repeated.filter(|_| !tests_last)))
+        .then(|| (test.header(r, &invariants, carried, &parts.before, tests_last), repeated.filter(|_| !tests_last)))
 }
 
 /// A `for`, yet to be kept, that takes over the body and all carried values of `looping`.

@@ -90,6 +90,12 @@ impl Test {
         self.step.no_wrap && self.offset.no_wrap
     }
 
+    /// Whether the test would end the loop before the counter wraps, even if no other exit were taken first.
+    pub fn ends_in_time(&self, f: &Function) -> bool {
+        let (is_pointer, is_plain) = (f.ty(self.bound).is_ptr(), self.extension.is_none() && self.amount.abs() == 1);
+        Order::of(self.compare).is_some_and(|order| is_pointer || self.no_wrap() || is_plain && order.strict)
+    }
+
     fn hoist(&self, r: &mut Rewriter, invariants: &Invariants) {
         invariants.hoist(r, self.bound);
         self.offset.hoist(r, invariants);

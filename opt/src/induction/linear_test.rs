@@ -1,20 +1,28 @@
-//! Counts the iterations of a loop whose test has no counter of its own: `2 * i + 1 < n`, or `low++ < high--`.
+//! Counts the iterations of a loop whose test has no counter of its own: `2 * i + 1 < n`, `low++ < high--`, or
+//! `i < n` with a step that is a variable.
 
 use polygpu_ir::{Binary, Cast, Compare, Counter, Flags, Function, Inst, Op, Type, Value, ValueMap};
 
 use super::exit_test::Header;
-use super::recurrence::{Invariants, Offset};
+use super::recurrence::{Increment, Invariants, Offset};
 use crate::comparison::{Order, negated};
 use crate::range::Range;
 use crate::rewriter::Rewriter;
 use crate::shape::{Carried, definition, has_no_wrap, slice};
 
-/// A signed comparison of two `int`s that close in on each other by a constant in each iteration.
+/// A signed comparison of two `int`s that close in on each other by the same amount in each iteration.
 pub(super) struct LinearTest {
     lesser: Value,
     greater: Value,
     strict: bool,
-    closing: i32,
+    closing: Closing,
+}
+
+enum Closing {
+    Constant(i32),
+    /// An invariant `int` that is added to zero or taken from it. Unless that is positive, the loop overflows or never
+    /// ends once it is entered, and C lets us rule out both.
+    Variable(Binary, Value),
 }
 
 impl LinearTest {
@@ -33,20 +41,46 @@ impl LinearTest {
         let [low, high] = [lesser, greater].map(|side| {
             slope(f, invariants, carried, side, DEPTH).filter(|_| Range::of(f, side, true).fits(Type::I32, true))
         });
-        let closing = low?.checked_sub(high?).filter(|&closing| closing > 0)?;
+        let closing = match (low, high) {
+            (Some(low), Some(high)) => Closing::Constant(low.checked_sub(high).filter(|&closing| closing > 0)?),
+            (None, Some(0)) => variable_step(f, invariants, carried, lesser, Binary::Add)?,
+            (Some(0), None) => variable_step(f, invariants, carried, greater, Binary::Sub)?,
+            _ => return None,
+        };
         Some(LinearTest { lesser, greater, strict: order.strict, closing })
+    }
+
+    pub fn has_constant_step(&self) -> bool {
+        matches!(self.closing, Closing::Constant(_))
     }
 
     /// A new counter from zero. `before` are the instructions that precede the test, and `is_last` tells whether they
     /// are the whole body, which then runs once more than the test holds.
-    pub fn header(&self, r: &mut Rewriter, carried: &[Carried], before: &[Inst], is_last: bool) -> Header {
+    pub fn header(
+        &self,
+        r: &mut Rewriter,
+        invariants: &Invariants,
+        carried: &[Carried],
+        before: &[Inst],
+        is_last: bool,
+    ) -> Header {
         let mut values: ValueMap = carried.iter().map(|one| (one.param, one.initial)).collect();
         slice(r.f, before, &[self.lesser, self.greater]).into_iter().for_each(|inst| r.emit_again(inst, &mut values));
         let [low, high] =
             [self.lesser, self.greater].map(|side| r.cast(Cast::SExt, *values.get(&side).unwrap_or(&side), Type::I64));
         let gap = r.arithmetic(Binary::Sub, high, low, true);
-        let gap = r.arithmetic_int(Binary::Add, gap, i64::from(self.closing) - i64::from(self.strict), true);
-        let mut bound = r.arithmetic_int(Binary::SDiv, gap, self.closing.into(), false);
+        let closing = match self.closing {
+            Closing::Constant(closing) => r.constant(Type::I64, closing.into()),
+            Closing::Variable(sign, amount) => {
+                invariants.hoist(r, amount);
+                let (zero, amount) = (r.constant(Type::I64, 0), r.cast(Cast::SExt, amount, Type::I64));
+                let closing = r.arithmetic(sign, zero, amount, true);
+                r.arithmetic_int(Binary::SMax, closing, 1, false)
+            }
+        };
+        let slack = r.arithmetic_int(Binary::Sub, closing, self.strict.into(), true);
+        let gap = r.arithmetic(Binary::Add, gap, slack, true);
+        let mut bound = r.binary(Binary::SDiv, gap, closing);
         if is_last {
             let passes = r.arithmetic_int(Binary::SMax, bound, 0, false);
             bound = r.arithmetic_int(Binary::Add, passes, 1, true);
@@ -60,6 +94,20 @@ impl LinearTest {
             replaces: None,
         }
     }
+}
+
+/// The step of `counter`, a carried `int` that gets nearer to its bound by the operation `towards`.
+fn variable_step(
+    f: &Function,
+    invariants: &mut Invariants,
+    carried: &[Carried],
+    counter: Value,
+    towards: Binary,
+) -> Option<Closing> {
+    let step = Offset::of(f, invariants, carried.iter().find(|one| one.param == counter)?.next);
+    let [Increment::Integer(op, amount)] = step.increments[..] else { return None };
+    let is_plain = step.base == counter && step.no_wrap && f.types(&[counter, amount]) == [Type::I32; 2];
+    is_plain.then_some(Closing::Variable(if op == towards { Binary::Add } else { Binary::Sub }, amount))
 }
 
 /// By how much `value` grows in each iteration, if that is constant and nothing on the way wraps.

@@ -2,12 +2,14 @@
 
 mod closed_form;
 mod counting;
+mod early_exit;
 mod exit_test;
 mod linear_test;
 mod recurrence;
 
 use polygpu_ir::{Function, Op, Remarks};
 
+pub use self::early_exit::flag_early_exits;
 use crate::rewriter::Rewriter;
 use crate::shape::is_loop;
 
@@ -17,6 +19,16 @@ use crate::shape::is_loop;
 /// Inner loops go first. Their final values are closed forms too, so a variable that steps through a whole nest
 /// has an invariant step in the outer loop if the inner trip count is invariant.
 pub fn induction(f: &mut Function, _: &mut Remarks) -> bool {
+    count_loops(f, false)
+}
+
+/// As [`induction`], and for loops whose step is a variable too. Counting those takes a division, which pays only
+/// where it makes subscripts affine.
+pub fn induction_with_variable_steps(f: &mut Function, _: &mut Remarks) -> bool {
+    count_loops(f, true)
+}
+
+fn count_loops(f: &mut Function, may_divide: bool) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
         if !is_loop(&r.f[inst].op) {
             return r.keep(inst);
@@ -24,7 +36,7 @@ pub fn induction(f: &mut Function, _: &mut Remarks) -> bool {
         r.resolve_inside(inst);
         if r.f[inst].op != Op::Loop {
             closed_form::place_with_closed_forms(r, inst);
-        } else if counting::count(r, inst).is_none() {
+        } else if counting::count(r, inst, may_divide).is_none() {
             r.keep(inst);
         }
     })

@@ -52,10 +52,10 @@ fn check(folder: &Folder, seed: u64) -> Result<bool, String> {
     let checked = "-fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error";
     silent("gcc", folder.gcc(&format!("{checked} {files} -o theirs")).finish())?;
     let theirs = silent("the generator is at fault: gcc's build", folder.program("theirs").finish())?;
-    let mut build = folder.command("timeout", "60");
+    let mut build = folder.command("prlimit", "--cpu=60");
     silent("polygpu", build.arg(compiler).args(format!("cc -O2 {files} -o ours").split(' ')).finish())?;
     let order = seed % 5;
-    let ours = folder.command("timeout", "120 ./ours").env("POLYGPU_SIM_SEED", order.to_string()).finish();
+    let ours = folder.command("prlimit", "--cpu=120 ./ours").env("POLYGPU_SIM_SEED", order.to_string()).finish();
     let stats = folder.take_stats();
     let ours = silent(&format!("with POLYGPU_SIM_SEED={order}, our build"), ours)?;
     match ours.lines().zip(theirs.lines()).enumerate().find(|(_, (ours, theirs))| ours != theirs) {

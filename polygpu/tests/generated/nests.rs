@@ -49,12 +49,32 @@ fn nest(program: &mut Program, scope: &Scope) {
         }
         (5, _) => Range { upper: format!("{} / 2", SIZES[size]), ..Range::all(size) },
         (6, _) => return program.tiles(&[size], &mut |program, within| inside(program, within[0].clone())),
+        (10, None) => return flat_nest(program, scope),
         (7..10, _) => Range::interior(size, program.rng.usize(1..3)),
         _ => Range::all(size),
     };
     range.step = program.pick(&[1, 1, 1, 1, 1, 1, 1, 2, 3]);
     range.is_descending = program.chance(15);
     inside(program, range);
+}
+
+/// One loop over rows and columns, or one whose step is a variable.
+fn flat_nest(program: &mut Program, scope: &Scope) {
+    let ([rows, columns], i) = ([(); 2].map(|()| program.pick(&[N, M, P])), program.name("i"));
+    let (height, width, mut scope) = (SIZES[rows], SIZES[columns], scope.clone());
+    let (head, counters) = if program.chance(30) {
+        (format!("for (int {i} = 0; {i} < (int){height}; {i} += mode + 2)"), vec![Subscript::below(i, rows)])
+    } else {
+        let counters =
+            [("/", rows), ("%", columns)].map(|(by, size)| Subscript::below(format!("({i} {by} {width})"), size));
+        (format!("for (S {i} = 0; {i} < {height} * {width}; {i}++)"), counters.to_vec())
+    };
+    let outer = program.open_loops.len();
+    program.open_loops.extend(counters.iter().map(|counter| counter.sizes[0]));
+    program.volumes.push(program.open_loops.clone());
+    scope.counters.extend(counters.into_iter().map(|counter| (counter, 0)));
+    program.block(head, |program| statements(program, scope));
+    program.open_loops.truncate(outer);
 }
 
 fn statements(program: &mut Program, mut scope: Scope) {
@@ -78,8 +98,8 @@ fn statements(program: &mut Program, mut scope: Scope) {
                     program.block("else", |program| store(program, &scope));
                 }
             }
-            16 if program.chance(40) => {
-                let (test, exit) = (condition(program, &scope), program.pick(&["continue", "continue", "break"]));
+            16 | 18 if program.chance(50) => {
+                let (test, exit) = (condition(program, &scope), program.pick(&["continue", "break"]));
                 program.line(format!("if ({test}) {exit};"));
             }
             17 => program.block("if (mode)", |program| {
@@ -142,7 +162,8 @@ fn subscript(program: &mut Program, scope: &Scope, counter: &Subscript, margin: 
         6 => Subscript { text: format!("{i} % 3"), ..Subscript::constant(2) },
         7 => Subscript::below(format!("{i} > 0 ? {i} - 1 : 0"), size),
         8 => Subscript::below(format!("MIN({i} + 1, {end} - 1)"), size),
-        9 if program.chance(30) => Subscript::below(format!("({i} + 1) % {end}"), size),
+        9 => Subscript::below(format!("({i} + {}) % {end}", program.pick(&["1", "2", &format!("{end} - 1")])), size),
+        30 => Subscript { extra: 1, ..Subscript::below(format!("({i} ^ 1)"), size) },
         10..30 => counter.offset(program.rng.i32(-(margin as i32)..=margin as i32)),
         _ => counter.clone(),
     }
@@ -156,6 +177,7 @@ fn condition(program: &mut Program, scope: &Scope) -> String {
         0 | 1 => format!("{i} + {j} {comparison} {size}"),
         2 => format!("({i} + {j} * 2) % {} == 0", program.rng.u8(2..5)),
         3 => format!("{i} & 1"),
+        4 if program.chance(30) => format!("(unsigned)({i} - {j} + 3) < (unsigned){size}"),
         4 => format!("{i} {comparison} {}", program.rng.u8(..20)),
         5 => {
             let [first, second] = [(); 2].map(|()| condition(program, scope));
