@@ -151,7 +151,8 @@ impl Touch {
             Op::Store => "a store",
             Op::Atomic(_) => "an atomic access",
             Op::Call(_) => "a call",
-            _ => "a synchronization",
+            Op::Fence | Op::BarrierAny => "a synchronization",
+            _ => "an operation",
         };
         format!("{what}{}", on_line(f[inst].loc))
     }
