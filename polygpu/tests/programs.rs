@@ -14,8 +14,15 @@ const KEYS: &str = "flags reference tolerance offloads stays-on-host min-threads
     max-bytes-to-host max-global-load-bytes max-shared-bytes remark missed";
 
 /// Between them, these give every pass something to do.
-const FOR_DISABLED_PASSES: &[&str] =
-    &["loops/helpers", "loops/loop_forms", "loops/invariant_under_guard", "loops/aggregates", "tuned/ragged_products"];
+const FOR_DISABLED_PASSES: &[&str] = &[
+    "loops/helpers",
+    "loops/loop_forms",
+    "loops/invariant_under_guard",
+    "loops/aggregates",
+    "tuned/ragged_products",
+    "openmp/team_variables",
+    "openmp/data_sharing",
+];
 
 fn main() {
     let mut trials = Vec::new();
@@ -30,11 +37,12 @@ fn main() {
         };
         add("runs", Box::new(Program::check_default_build));
         add("assembles", Box::new(Program::check_with_ptxas));
-        if name.starts_with("openmp/") {
+        let (program, is_openmp) = (Program::read(path.clone()), name.starts_with("openmp/"));
+        if is_openmp {
             add("without_any_pass", Box::new(|program| program.check_without(&PASS_NAMES.join(","))));
         }
-        if FOR_DISABLED_PASSES.contains(&&*name) || name.starts_with("openmp/") {
-            for pass in PASS_NAMES {
+        for pass in PASS_NAMES {
+            if FOR_DISABLED_PASSES.contains(&&*name) || is_openmp && program.words("remark").contains(pass) {
                 add(&format!("without_{pass}"), Box::new(move |program| program.check_without(pass)));
             }
         }
