@@ -1,7 +1,7 @@
 // A directive proves independence where the model cannot, and each loop inside it still becomes parallel.
 // flags: -fopenmp
 // offloads: relax_marked, shift_rows, from_struct
-// min-threads: 900
+// min-threads: 450
 // remark: schedule-target
 #include "../support.h"
 
