@@ -237,14 +237,9 @@ impl<'a> Shape<'a> {
             }
             let field_in = |step: usize| {
                 for (dimension, selector) in self.selectors(access) {
-                    let fixed = selector.at(&[self.times[0].clone() + Expr::Int(step as i64)]);
-                    subscripts[dimension] = Some(fixed).filter(|fixed| matches!(fixed, Expr::Int(_)))?;
+                    subscripts[dimension] = selector.at(&[self.times[0].clone() + Expr::Int(step as i64)]);
                 }
-                let grid = Grid { array: access.array, ty: access.ty, subscripts: subscripts.clone() };
-                grids.iter().position(|known| *known == grid).or_else(|| {
-                    grids.push(grid);
-                    Some(grids.len() - 1)
-                })
+                field_of(grids, Grid { array: access.array, ty: access.ty, subscripts: subscripts.clone() })
             };
             accesses.push((access, distances, (0..period).map(field_in).collect::<Option<_>>()?));
         }
@@ -327,6 +322,22 @@ impl<'a> Shape<'a> {
         let (is_bulk, has_inputs) = (self.is_thick(&cells)?, candidate.accesses.len() < own.accesses.len());
         Ok(Some(Sweep { statement, counters, runs_if, is_bulk, is_delicate, has_inputs, touches, cells }))
     }
+}
+
+/// The number of a field, which is added if it is new. None if it may or may not be one of the others.
+fn field_of(grids: &mut Vec<Grid>, grid: Grid) -> Option<usize> {
+    if let Some(known) = grids.iter().position(|known| *known == grid) {
+        return Some(known);
+    }
+    for (index, known) in grids.iter().enumerate().filter(|(_, known)| known.array == grid.array) {
+        let pairs = known.subscripts.iter().zip(&grid.subscripts).filter(|(one, other)| one != other);
+        let same = Set::always().such_that(&Expr::all(pairs.map(|(one, other)| one.clone().equals(other.clone()))));
+        if !same.is_empty().ok()? {
+            return Set::always().is_subset(&same).ok()?.then_some(index);
+        }
+    }
+    grids.push(grid);
+    Some(grids.len() - 1)
 }
 
 /// Sorts instances by the values that the `distances` have there, if those are all small.

@@ -1,7 +1,9 @@
 // Time-tiled stencils with every kind of border, with locals and members, and with arithmetic that the meaningless
 // values at the rim of a tile must not reach.
-// offloads: clamped, guarded, insulated, struck, red_black, reacting, members, backwards, roots, quotients, in_turn
+// offloads: clamped, guarded, insulated, struck, red_black, reacting, members, backwards, roots, quotients
+// offloads: in_turn, toggled, resumed
 // remark: time-tile
+// max-launches: 80
 #include <math.h>
 
 #include "../support.h"
@@ -101,6 +103,17 @@ void in_turn(int steps, int m, int n, float u[3][m][n]) {
         INSIDE u[(t + 2) % 3][i][j] = 1.6f * u[(t + 1) % 3][i][j] - u[t % 3][i][j] + 0.1f * AROUND(u[(t + 1) % 3]);
 }
 
+void toggled(int steps, int m, int n, float u[2][m][n], int current) {
+    FOR(t, 0, steps) {
+        INSIDE u[1 - current][i][j] = 0.25f * AROUND(u[current]);
+        current = 1 - current;
+    }
+}
+
+void resumed(int first, int last, int m, int n, float u[2][m][n]) {
+    for (int t = first; t <= last; t++) INSIDE u[(t + 1) & 1][i][j] = 0.25f * AROUND(u[t & 1]);
+}
+
 int main(void) {
     enum { COUNT = 64 * 520 };
     int shapes[][3] = {{0, 4, 4}, {1, 2, 2}, {2, 3, 250}, {9, 64, 520}};
@@ -119,6 +132,8 @@ int main(void) {
         CHECKED(members(5 * steps, 3 * n, a));
         CHECKED(backwards(5 * steps, 3 * n, a, b));
         CHECKED(in_turn(steps, m, n, a));
+        CHECKED(toggled(steps, m, n, a, k % 2));
+        CHECKED(resumed(k - 2, k - 3 + steps, m, n, a));
         int *counts = make_ints(2 * COUNT, 100);
         FOR(i, 0, 2 * COUNT) counts[i]++;
         quotients(steps, m, n, (void *)counts, (void *)(counts + COUNT));

@@ -96,13 +96,13 @@ impl Buffer {
     pub fn address(&self, builder: &mut Builder, indices: &mut Indices, cell: &[Expr]) -> Value {
         let (mut pointer, mut rows, mut further) = (self.origin, Vec::new(), Vec::new());
         for &(ref subscript, pitch) in &self.dimensions {
-            let subscript = subscript.at(cell);
-            let linear = subscript.linear().expect("a cell is a symbol and an offset");
-            if subscript.uses(FRONT) {
-                rows.push((indices.value(builder, &subscript), pitch));
-            } else if linear.coefficients.is_empty() {
+            let (is_fixed, subscript) = (!subscript.uses_counters(), subscript.at(cell));
+            if is_fixed {
                 pointer = advance(builder, indices, pointer, &subscript, pitch);
+            } else if subscript.uses(FRONT) {
+                rows.push((indices.value(builder, &subscript), pitch));
             } else {
+                let linear = subscript.linear().expect("a coordinate is a symbol and an offset");
                 further.push(builder.binary_int(Binary::Mul, pitch, linear.constant));
                 pointer = advance(builder, indices, pointer, &Linear { constant: 0, ..linear }.expr(), pitch);
             }

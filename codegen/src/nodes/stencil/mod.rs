@@ -89,13 +89,8 @@ pub fn build_stencil(builder: &mut Builder, indices: &mut Indices, memory: &mut 
 
     let takes_all_steps = (after - Expr::Int(1)).at_most(stencil.times[1].clone());
     let is_interior = indices.value(builder, &stencil.is_interior.at(&corners.concat()).and(takes_all_steps));
-    let choice = builder.inst(Op::If, &[is_interior], &[]);
-    for is_interior in [true, false] {
-        builder.nested(choice, &[], |builder, _| {
-            place.run(builder, indices, memory, is_interior);
-            Vec::new()
-        });
-    }
+    indices
+        .either(builder, is_interior, |builder, indices, is_interior| place.run(builder, indices, memory, is_interior));
 }
 
 /// The first and the last row of one of the runs. Those past the end of the grid have none that exist.
