@@ -172,6 +172,11 @@ impl Expr {
         matches!(self, Expr::Symbol(Symbol::Counter(_))) || self.operands().iter().any(Expr::uses_counters)
     }
 
+    pub fn divides(&self) -> bool {
+        use Operator::*;
+        matches!(self, Expr::Binary(FloorDiv | FloorRem | Div | Rem, _)) || self.operands().iter().any(Expr::divides)
+    }
+
     /// How much the value grows when `symbol` grows by one, if that is a constant.
     pub fn coefficient(&self, symbol: Symbol) -> Option<i64> {
         let of = |operand: &Expr| operand.coefficient(symbol);

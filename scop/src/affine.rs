@@ -51,6 +51,7 @@ pub struct Analysis {
     pub domains: Vec<Domain>,
     pub(crate) entered: FxHashMap<(usize, Guard), usize>,
     pub(crate) loop_models: FxHashMap<Inst, Option<LoopModel>>,
+    pub(crate) dividing_conditions: FxHashSet<Expr>,
     pub(crate) values: FxHashMap<Value, Option<Affine>>,
     conditions: FxHashMap<Value, Option<(Expr, Vec<Need>)>>,
 }
@@ -94,6 +95,7 @@ impl Analysis {
             domains: vec![Domain::outermost()],
             entered: FxHashMap::default(),
             loop_models: FxHashMap::default(),
+            dividing_conditions: FxHashSet::default(),
             values: FxHashMap::default(),
             conditions: FxHashMap::default(),
         }

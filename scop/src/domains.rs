@@ -12,6 +12,9 @@ use crate::{Assumption, AssumptionKind, Error, Loop, ParameterSource, Product, R
 /// A condition that would split a domain into more convex pieces is treated as one on data.
 const MAX_PIECES: u32 = 8;
 
+/// So is each further one that divides, after this many: isl's work grows steeply with the lattices that it must mix.
+const MAX_DIVIDING_CONDITIONS: usize = 6;
+
 /// One step from a block into a block nested in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Guard {
@@ -271,6 +274,7 @@ impl Analysis {
     fn enter_branch(&mut self, index: usize, inst: Inst, taken: bool) -> Result<()> {
         let (mut needs, loc) = (Vec::new(), self.function[inst].loc);
         if let Some(condition) = self.condition(self.function[inst].args[0], &mut needs)
+            && self.can_afford(&condition)
             && !self.is_meant_to_wrap(index, &needs)?
         {
             let set =
@@ -284,6 +288,13 @@ impl Analysis {
         }
         self.domains[index].conditional = true;
         Ok(())
+    }
+
+    fn can_afford(&mut self, condition: &Expr) -> bool {
+        if condition.divides() && self.dividing_conditions.len() < MAX_DIVIDING_CONDITIONS {
+            self.dividing_conditions.insert(condition.clone());
+        }
+        !condition.divides() || self.dividing_conditions.contains(condition)
     }
 
     /// Whether a condition looks like `i - low < width` on unsigned numbers, which relies on wrapping.

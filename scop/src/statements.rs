@@ -16,6 +16,9 @@ use crate::paths::{Path, number_arrays};
 use crate::structure::Structure;
 use crate::{Result, obstacle, scalars};
 
+/// More stores than this with no loop between them, as in unrolled code or a struct's copy, are one statement.
+const MAX_STATEMENTS_IN_A_ROW: usize = 12;
+
 /// A statement whose accesses are yet to be modelled.
 pub struct Draft {
     pub loc: Loc,
@@ -103,14 +106,12 @@ impl<'a> Cutter<'a> {
     /// Cuts instructions that no modelled loop or condition separates.
     fn cut_run(&mut self, block: Block, run: &[Inst]) -> Vec<Tree> {
         let Some(start) = run.first().map(|first| self.spans[first].start) else { return Vec::new() };
-        let is_divisible = self.structure.divisible.contains(&block);
         // Each group has the place of its last store, and its instructions by place.
         let mut groups: Vec<(usize, BTreeSet<(usize, Inst)>)> = Vec::new();
-        for &root in run
-            .iter()
-            .filter(|&&inst| self.holds(inst, |inner| self.function[inner].op == Op::Store))
-            .collect::<Vec<_>>()
-        {
+        let stores = |inst: &Inst| self.holds(*inst, |inner| self.function[inner].op == Op::Store);
+        let roots: Vec<Inst> = run.iter().copied().filter(stores).collect();
+        let is_divisible = self.structure.divisible.contains(&block) && roots.len() <= MAX_STATEMENTS_IN_A_ROW;
+        for root in roots {
             let mut members = self.closure(root);
             let mut keep = if is_divisible { groups.len() } else { 0 };
             let mut latest_spill = None;

@@ -145,7 +145,7 @@ impl<'a> Invariants<'a> {
 }
 
 /// The source may never reach this division. If it does, the operands are ones that do not trap.
-fn divide_without_trap(builder: &mut Builder, op: Binary, dividend: Value, divisor: Value) -> Value {
+pub fn divide_without_trap(builder: &mut Builder, op: Binary, dividend: Value, divisor: Value) -> Value {
     let (zero, one) = (builder.int(builder.ty(divisor), 0), builder.int(builder.ty(divisor), 1));
     let is_zero = builder.compare(Compare::Eq, divisor, zero);
     let (mut dividend, mut divisor) = (dividend, builder.select(is_zero, one, divisor));

@@ -4,10 +4,11 @@
 //! and makes an invariant load only where the source certainly would.
 
 use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, Value, ValueMap};
-use polygpu_poly::{Expr, Operator, Symbol};
+use polygpu_poly::Symbol;
 use polygpu_scop::{AssumptionKind, InvariantLoad, ParameterSource, Scop};
 
 use super::estimate::Estimator;
+use super::preload::divide_without_trap;
 
 /// Conditions are evaluated in `f64`, which is exact for parameters whose squares are below this.
 const EXACT_SQUARES: f64 = 1e22;
@@ -28,11 +29,6 @@ pub fn size_test(scop: &Scop) -> Option<Function> {
     let work = Estimator::new(&mut |builder, index| test.parameter(builder, index)).work(builder, scop, &all)?;
     builder.return_(&[work]);
     Some(function)
-}
-
-fn divides(expr: &Expr) -> bool {
-    use Operator::*;
-    matches!(expr, Expr::Binary(FloorDiv | FloorRem | Div | Rem, _)) || expr.operands().iter().any(divides)
 }
 
 impl SizeTest<'_> {
@@ -61,13 +57,9 @@ impl SizeTest<'_> {
         let inst = scop.function.def_inst(value).filter(|_| !ty.is_float())?;
         let data = &scop.function[inst];
         let args: Vec<Value> = data.args.iter().map(|&arg| self.value(builder, arg)).collect::<Option<_>>()?;
-        let is_positive = |arg: Value| match scop.function.def_inst(arg).map(|def| &scop.function[def]) {
-            Some(def) if def.op == Op::Binary(SMax) => scop.function.constant(def.args[1]) > Some(0),
-            _ => scop.function.constant(arg) > Some(0),
-        };
         let result = match data.op {
             Op::Load => self.load(builder, scop.invariant_loads.iter().find(|load| load.inst == inst)?, args[0], ty)?,
-            Op::Binary(SDiv | UDiv | SRem | URem) if !is_positive(data.args[1]) => return None,
+            Op::Binary(op @ (SDiv | UDiv | SRem | URem)) => divide_without_trap(builder, op, args[0], args[1]),
             ref op => builder.value(op.clone(), &args, ty),
         };
         self.values.insert(value, result);
@@ -82,7 +74,7 @@ impl SizeTest<'_> {
             let AssumptionKind::Never(violation) = &scop.assumptions[assumption].kind else { return None };
             condition = condition.and(violation.negated());
         }
-        if divides(&condition) {
+        if condition.divides() {
             return None;
         }
         let mut is_reached =

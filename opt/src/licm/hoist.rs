@@ -1,6 +1,6 @@
 //! Moves invariant operations in front of a loop.
 
-use polygpu_ir::{Block, Inst, Op, RemarkKind, ValueMap};
+use polygpu_ir::{Block, Function, Inst, Op, RemarkKind, ValueMap};
 use rustc_hash::FxHashMap;
 
 use super::guard::{Guards, Reach, guarded, has_invariant_operands};
@@ -8,7 +8,7 @@ use super::{Context, WRITE_LIMIT};
 use crate::fold::conditions::is_entered;
 use crate::motion::{Effects, Ordered, effects, is_cheap_to_speculate, is_speculatable};
 use crate::rewriter::Rewriter;
-use crate::shape::is_loop;
+use crate::shape::{is_loop, values_used};
 
 /// Hoists what may leave `looping` to the rewriter's place. Gives the reach of each load and store that stays.
 pub(super) fn hoist(
@@ -42,7 +42,8 @@ impl Hoister<'_, '_> {
     fn visit_block(&mut self, r: &mut Rewriter, block: Block, mut reach: Reach) {
         for inst in r.f.take_insts(block) {
             r.resolve_operands(inst);
-            if r.f[inst].blocks.is_empty() && self.try_to_hoist(r, inst, &reach) {
+            let may_move = r.f[inst].blocks.is_empty() || self.is_invariant_choice(r, inst, &reach);
+            if may_move && self.try_to_hoist(r, inst, &reach) {
                 self.has_hoisted |= !matches!(r.f[inst].op, Op::Const(_));
                 continue;
             }
@@ -66,17 +67,29 @@ impl Hoister<'_, '_> {
         }
     }
 
+    fn runs_anyway(&self, f: &Function, reach: &Reach) -> bool {
+        reach.is_certain && reach.conditions.is_empty() && is_entered(f, self.looping) == Some(true)
+    }
+
+    /// Whether `inst` is an `if` that can move as a whole, as that of the bound `list ? list->length : 0` can.
+    fn is_invariant_choice(&self, r: &Rewriter, inst: Inst, reach: &Reach) -> bool {
+        let is_fixed = |value| !r.f.is_defined_inside(value, self.looping) || r.f.is_defined_inside(value, inst);
+        r.f[inst].op == Op::If
+            && self.runs_anyway(r.f, reach)
+            && has_invariant_operands(r.f, inst, self.looping)
+            && effects(r.f, inst).is_pure()
+            && values_used(r.f, &[inst]).into_iter().all(|value| is_fixed(r.resolve(value)))
+    }
+
     fn try_to_hoist(&mut self, r: &mut Rewriter, inst: Inst, reach: &Reach) -> bool {
         if r.f[inst].results.len() != 1 || !has_invariant_operands(r.f, inst, self.looping) {
             return false;
         }
         let own = Effects::own(r.f, inst);
         let is_unconditional = r.f.parent(inst) == r.f[self.looping].blocks[0];
-        let runs_anyway =
-            reach.is_certain && reach.conditions.is_empty() && is_entered(r.f, self.looping) == Some(true);
         if is_cheap_to_speculate(r.f, inst)
             || (is_speculatable(r.f, inst) && is_unconditional)
-            || (own.is_pure() && runs_anyway)
+            || (own.is_pure() && self.runs_anyway(r.f, reach))
         {
             r.keep(inst);
             return true;
