@@ -91,6 +91,9 @@ pub mod map {
     pub const MEMBER: i64 = 1 << 10;
     /// It is an error if the item is not mapped already.
     pub const PRESENT: i64 = 1 << 11;
+    /// The struct that a region's pointer may point to. It is left out if no section is mapped through a pointer in
+    /// it, or if it is mapped in part.
+    pub const IF_NEEDED: i64 = 1 << 12;
 }
 
 /// Where a construct is written. The two ends of a `target data` have the same.

@@ -4,7 +4,7 @@ use polygpu_abi::openmp::map;
 use polygpu_ir::{Diagnostic, Type};
 
 use super::Host;
-use crate::ast::{Expr, VariableId};
+use crate::ast::{Expr, Variable, VariableId};
 use crate::openmp::{Capture, Clause, ClauseKind, Construct, HostConstruct, Item, MapType, Mapping, SelectorKind};
 use crate::source::{Source, Token};
 use crate::types::CType;
@@ -89,6 +89,7 @@ impl<'a> Host<'a> {
             }
         }
         let captures = host.region.iter().flat_map(|region| &region.captures);
+        others.extend(captures.clone().filter_map(|&capture| self.struct_behind(capture)));
         others.extend(captures.map(|&capture| self.argument(capture, &listed)));
         listed.into_iter().map(|listed| listed.entry).chain(others).collect()
     }
@@ -138,6 +139,14 @@ impl<'a> Host<'a> {
     fn may_be_mapped(&self, pointer: VariableId, construct: &Construct) -> bool {
         let is_static = !self.program.unit.variables[pointer].is_automatic();
         self.mapped_whole.contains(&pointer) || is_static && construct.directive.clause(&ClauseKind::Nowait).is_none()
+    }
+
+    /// Programs map `s->p[:n]` and leave out `*s`, without which the region cannot find the section.
+    fn struct_behind(&self, capture: Capture) -> Option<Entry<'a>> {
+        let Capture::Pointer(id) = capture else { return None };
+        let Variable { name, ty, .. } = &self.program.unit.variables[id];
+        let &CType::Record { size, .. } = ty.inner()? else { return None };
+        Some(Entry::new(name, name, &size.to_string(), map::IMPLICIT | map::IF_NEEDED | map::TO))
     }
 
     fn argument(&self, capture: Capture, listed: &[Listed]) -> Entry<'a> {

@@ -68,6 +68,7 @@ impl Construct {
         // SAFETY: the caller's promise.
         let items = unsafe { maps.items() }?;
         let mut environment = self.target.environment()?;
+        let items = environment.table.needed(items);
         let (mut upload, mut private) = (environment.table.enter(device, &items)?, Vec::new());
         let arguments = items.iter().filter(|item| item.is(map::ARGUMENT));
         let arguments = arguments.map(|item| self.argument(&environment.table, item, &mut upload, &mut private));

@@ -53,6 +53,10 @@ impl Maps {
         }
         // SAFETY: the caller's promise.
         let (start, bytes) = unsafe { (*self.pointers.add(index), *self.sizes.add(index)) };
+        if item.is(map::IF_NEEDED) {
+            // The pointer may have any value.
+            return Ok(Item { host: start..start.saturating_add(bytes as usize), ..item });
+        }
         let end = usize::try_from(bytes).ok().and_then(|bytes| start.checked_add(bytes));
         item.host = start..end.ok_or_else(|| item.error(format_args!("has a size of {bytes} bytes")))?;
         if item.is(map::ATTACH) {
@@ -77,6 +81,13 @@ impl Item<'_> {
     pub fn counts(&self) -> bool {
         let is_only_translated = self.host.is_empty() && self.is(map::ARGUMENT | map::IMPLICIT);
         !is_only_translated && !self.is(map::LITERAL | map::PRIVATE | map::RETURN_ADDRESS)
+    }
+
+    /// The value of the pointer at `address`, if it is among the bytes that the item copies to the device.
+    pub fn sent_pointer(&self, address: usize) -> Option<usize> {
+        let is_sent = self.is(map::TO) && self.host.start <= address && address + size_of::<usize>() <= self.host.end;
+        // SAFETY: whoever made the item has promised that these bytes can be read.
+        is_sent.then(|| unsafe { (address as *const usize).read_unaligned() })
     }
 
     /// Needs a current context.

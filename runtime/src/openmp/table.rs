@@ -43,12 +43,16 @@ pub struct Mapping {
     base: usize,
     buffer: Option<Buffer>,
     /// The device's value of each attached pointer, by its host address. Copies go around these.
-    attached: BTreeMap<usize, u64>,
+    /// Once its section is gone it has none, and only copies to the host do.
+    attached: BTreeMap<usize, Option<u64>>,
+    /// The addresses of the pointers that it has been mapped through.
+    reached_by: BTreeSet<usize>,
 }
 
 impl Mapping {
     pub fn new(name: String, host: Range<usize>, device: u64, lifetime: Lifetime) -> Mapping {
-        Mapping { base: host.start, host, device, lifetime, name, buffer: None, attached: BTreeMap::new() }
+        let (attached, reached_by) = Default::default();
+        Mapping { base: host.start, host, device, lifetime, name, buffer: None, attached, reached_by }
     }
 
     /// The address may lie outside, as the base of a section does.
@@ -63,8 +67,9 @@ impl Mapping {
     /// Copies the part of `range` that lies inside.
     fn copy(&self, direction: Direction, range: &Range<usize>, batch: &mut Batch) {
         let (mut start, end) = (range.start.max(self.host.start), range.end.min(self.host.end));
-        let pointers = self.attached.range(start.saturating_sub(POINTER_BYTES - 1)..end).map(|(&pointer, _)| pointer);
-        for stop in pointers.chain([end]) {
+        let pointers = self.attached.range(start.saturating_sub(POINTER_BYTES - 1)..end);
+        let skipped = pointers.filter(|(_, value)| value.is_some() || matches!(direction, Direction::ToHost));
+        for stop in skipped.map(|(&pointer, _)| pointer).chain([end]) {
             if start < stop {
                 batch.copy(direction, start..stop, self.translate(start));
             }
@@ -79,6 +84,8 @@ pub struct Table {
     mappings: BTreeMap<usize, Mapping>,
     /// The `link` variables, which have device memory even while they are not mapped.
     links: BTreeMap<usize, Mapping>,
+    /// The address of each pointer that a section is mapped through, with the start of that section's mapping.
+    pointers: BTreeMap<usize, usize>,
 }
 
 fn containing(mappings: &BTreeMap<usize, Mapping>, address: usize) -> Option<&Mapping> {
@@ -104,9 +111,30 @@ impl Table {
     }
 
     pub fn remove(&mut self, start: usize) -> Option<Mapping> {
-        let removed = self.mappings.remove(&start);
+        let removed = self.mappings.remove(&start)?;
         MAPPINGS.store(self.mappings.len(), Ordering::Relaxed);
-        removed
+        for &pointer in &removed.reached_by {
+            if self.pointers.get(&pointer) == Some(&start) {
+                self.pointers.remove(&pointer);
+                self.around(pointer).map(|holder| holder.attached.entry(pointer).and_modify(|value| *value = None));
+            }
+        }
+        Some(removed)
+    }
+
+    /// Drops the items that are `IF_NEEDED`, and are not.
+    pub fn needed<'a>(&self, items: Vec<Item<'a>>) -> Vec<Item<'a>> {
+        let is_needed = |item: &Item| {
+            let range = &item.host;
+            let has_pointer = self.pointers.range(range.clone()).next().is_some()
+                || items.iter().any(|other| other.pointer.is_some_and(|pointer| range.contains(&pointer)));
+            let mut listed = items.iter().filter(|other| other.counts() && !other.is(map::IF_NEEDED));
+            has_pointer
+                && self.overlapping(range).all(|mapping| mapping.contains(range))
+                && !listed.any(|other| other.host.start < range.end && range.start < other.host.end)
+        };
+        let stays: Vec<bool> = items.iter().map(|item| !item.is(map::IF_NEEDED) || is_needed(item)).collect();
+        items.into_iter().zip(stays).filter_map(|(item, stays)| stays.then_some(item)).collect()
     }
 
     /// Several files may declare one variable, if they share their device code.
@@ -141,12 +169,15 @@ impl Table {
 
     /// The device address of an item's base, unless nothing is mapped there.
     pub fn translate(&self, item: &Item) -> Result<Option<u64>> {
-        let address = item.host.start;
-        // A pointer may lie between a section's base and its start, or just past its end.
+        let nearby = || self.near(item.host.start).filter(|_| item.host.is_empty());
+        Ok(self.find(item)?.or_else(nearby).map(|mapping| mapping.translate(item.base)))
+    }
+
+    /// A pointer may lie between a section's base and its start, or just past its end.
+    fn near(&self, address: usize) -> Option<&Mapping> {
         let next = || self.mappings.range(address..).next().filter(|(_, next)| next.base <= address);
         let previous = || self.mappings.range(..address).next_back().filter(|(_, last)| last.host.end == address);
-        let nearby = || next().or_else(previous).map(|(_, mapping)| mapping).filter(|_| item.host.is_empty());
-        Ok(self.find(item)?.or_else(nearby).map(|mapping| mapping.translate(item.base)))
+        next().or_else(previous).map(|(_, mapping)| mapping)
     }
 
     pub fn enter(&mut self, device: &Device, items: &[Item]) -> Result<Batch> {
@@ -157,9 +188,19 @@ impl Table {
             }
         }
         // Attaching first keeps the copies from bringing host addresses along.
+        for item in items.iter().filter(|item| item.is(map::IMPLICIT) && created.contains(&item.host.start)) {
+            for (pointer, value) in self.mapped_through(item) {
+                self.attach(pointer, value, &mut batch);
+            }
+        }
         for item in items {
             if let (Some(pointer), Some(value)) = (item.pointer, item.pointer.and(self.translate(item)?)) {
                 self.attach(pointer, value, &mut batch);
+                if let Some(section) = self.around(item.host.start) {
+                    section.reached_by.insert(pointer);
+                    let start = section.host.start;
+                    self.pointers.insert(pointer, start);
+                }
             }
         }
         let is_new = |mapping: &Mapping| created.contains(&mapping.host.start);
@@ -219,10 +260,23 @@ impl Table {
         Ok(())
     }
 
+    fn around(&mut self, address: usize) -> Option<&mut Mapping> {
+        let start = self.containing(address)?.host.start;
+        Some(self.at(start))
+    }
+
+    /// The pointers in an item through which earlier constructs have mapped sections, with their values on the device.
+    fn mapped_through(&self, item: &Item) -> Vec<(usize, u64)> {
+        let translated = |(&pointer, _)| {
+            let value = item.sent_pointer(pointer)?;
+            Some((pointer, self.containing(value).or_else(|| self.near(value))?.translate(value)))
+        };
+        self.pointers.range(item.host.clone()).filter_map(translated).collect()
+    }
+
     fn attach(&mut self, pointer: usize, value: u64, batch: &mut Batch) {
-        let Some(start) = self.containing(pointer).map(|mapping| mapping.host.start) else { return };
-        let mapping = self.at(start);
-        if mapping.attached.insert(pointer, value) != Some(value) {
+        let Some(mapping) = self.around(pointer) else { return };
+        if mapping.attached.insert(pointer, Some(value)).flatten() != Some(value) {
             batch.store(mapping.translate(pointer), value);
         }
     }
