@@ -179,6 +179,14 @@ impl Builder<'_> {
         }
     }
 
+    pub fn combine_atomically(&mut self, reduction: Reduction, pointer: Value, value: Value) {
+        let ty = self.ty(value);
+        match reduction.binary(ty) {
+            Some(op) => _ = self.atomic(Atomic::Update(op), ty, &[pointer, value]),
+            None => _ = self.atomic_modify(ty, pointer, |builder, old| builder.combine(reduction, old, value)),
+        }
+    }
+
     /// An access to a `ty`. Gives the value that was there, or for a store the one stored.
     pub fn atomic(&mut self, atomic: Atomic, ty: Type, args: &[Value]) -> Value {
         if atomic != Atomic::Store {

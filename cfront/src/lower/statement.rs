@@ -19,8 +19,11 @@ struct Arm<'s> {
 impl Lowering<'_, '_> {
     pub(super) fn statement(&mut self, statement: &Stmt) -> Lowered<()> {
         let at = statement.span.start;
+        if self.combine_in_place(statement)? {
+            return Ok(());
+        }
         match &statement.kind {
-            StmtKind::Expr(expr) | StmtKind::Opaque(expr) => self.expression_statement(expr),
+            StmtKind::Expr(expr) | StmtKind::Opaque(expr) => self.evaluate(expr).map(|_| ()),
             StmtKind::Declare { typedef_lengths: Some(lengths), .. } => self.evaluate(lengths).map(|_| ()),
             StmtKind::Declare { variables, .. } => variables.iter().try_for_each(|variable| self.declare(variable)),
             StmtKind::Block(statements) => self.sequence(statements),

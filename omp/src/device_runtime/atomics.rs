@@ -13,6 +13,9 @@ use super::locks::with_lock;
 const LOCK_TABLE: &str = "__omp_atomic_locks";
 const LOCK_COUNT: i64 = 1024;
 
+/// A `float` of at least this size absorbs every subnormal that is added to it, and no sum with it is subnormal.
+const LEAST_SAFE_ADDEND: f64 = f32::MIN_POSITIVE as f64 * (1 << 26) as f64;
+
 pub(super) fn legalize(module: &mut Module) {
     let mut needs_locks = false;
     for f in &mut module.functions {
@@ -26,8 +29,8 @@ pub(super) fn legalize(module: &mut Module) {
             let args = r.f[inst].args.clone();
             let ty = r.f.ty(if atomic == Atomic::Store { args[1] } else { r.f[inst].results[0] });
             needs_locks |= ty.bits() < 32;
-            let (access, mut b) = (Access { atomic, ty, args: &args }, r.builder());
-            let old = match spaces[&inst] {
+            let (access, mut b) = (Access { atomic, ty, space: spaces[&inst], args: &args }, r.builder());
+            let old = match access.space {
                 Space::Local => access.alone(&mut b),
                 Space::Global | Space::Shared => access.among_threads(&mut b),
                 Space::Generic => {
@@ -61,6 +64,7 @@ fn space(f: &Function, pointer: Value) -> Space {
 struct Access<'a> {
     atomic: Atomic,
     ty: Type,
+    space: Space,
     args: &'a [Value],
 }
 
@@ -102,7 +106,26 @@ impl Access<'_> {
             Atomic::Update(_) => return b.atomic_modify(ty, pointer, |b, old| self.changed(b, old)).0,
             atomic => return b.atomic(atomic, ty, self.args),
         };
-        b.atomic(Atomic::Update(op), ty, &[pointer, operand])
+        let in_one_step = |b: &mut Builder| b.atomic(Atomic::Update(op), ty, &[pointer, operand]);
+        if ty != Type::F32 || self.space == Space::Shared {
+            return in_one_step(b);
+        }
+        // In global memory, NVIDIA's addition flushes subnormals to zero.
+        let (size, least) = (b.unary(Unary::FAbs, operand), b.float(ty, LEAST_SAFE_ADDEND));
+        let is_tiny = b.compare(Compare::FLt, size, least);
+        b.if_else(is_tiny, |b| vec![self.unless_absorbed(b)], |b| vec![in_one_step(b)])[0]
+    }
+
+    /// Most tiny addends are zeros, which need not compete for the word.
+    fn unless_absorbed(&self, b: &mut Builder) -> Value {
+        let (ty, pointer) = (self.ty, self.args[0]);
+        let old_bits = b.atomic(Atomic::Load, ty.as_int(), &[pointer]);
+        let old = b.reinterpret(old_bits, ty);
+        let new = self.changed(b, old);
+        let new_bits = b.reinterpret(new, ty.as_int());
+        let is_absorbed = b.compare(Compare::Eq, old_bits, new_bits);
+        b.if_else(is_absorbed, |_| vec![old], |b| vec![b.atomic_modify(ty, pointer, |b, old| self.changed(b, old)).0])
+            [0]
     }
 
     fn under_lock(&self, b: &mut Builder) -> Value {

@@ -1,8 +1,7 @@
 //! Reductions: shuffles within each warp, shared memory across the warps, and one atomic update for each team.
 
 use polygpu_ir::{
-    Atomic, Binary, Builder, Compare, Counter, Flags, Function, GridRegister, Linkage, Op, Reduction, Space, Type,
-    Value,
+    Binary, Builder, Compare, Counter, Flags, Function, GridRegister, Linkage, Op, Reduction, Space, Type, Value,
 };
 
 use super::{library, names};
@@ -86,8 +85,5 @@ fn shuffle_down(b: &mut Builder, value: Value, distance: Value, lanes: Value) ->
 pub(super) fn expand(b: &mut Builder, reduction: Reduction, context: Value, pointer: Value, value: Value) {
     let ty = b.ty(value);
     let results = b.call(function_name(reduction, ty), &[context, value], &[ty, Type::Bool]);
-    b.if_then(results[1], |b| match reduction.binary(ty) {
-        Some(op) => _ = b.atomic(Atomic::Update(op), ty, &[pointer, results[0]]),
-        None => _ = b.atomic_modify(ty, pointer, |b, old| b.combine(reduction, old, results[0])),
-    });
+    b.if_then(results[1], |b| b.combine_atomically(reduction, pointer, results[0]));
 }

@@ -8,7 +8,7 @@ use crate::openmp::{AtomicForm, ClauseKind, Construct};
 use crate::types::CType;
 
 /// Whether two expressions are written alike.
-fn is_same(left: &Expr, right: &Expr) -> bool {
+pub fn is_same(left: &Expr, right: &Expr) -> bool {
     left.kind.is_same_as(&right.kind)
         && left.ty == right.ty
         && left.operands.len() == right.operands.len()

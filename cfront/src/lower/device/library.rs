@@ -140,6 +140,15 @@ impl Lowering<'_, '_> {
                 let values = self.values(&call.operands, at)?;
                 scan(self.at(at), [values[0], values[1]], values.get(2).copied(), name != "memcmp")[1]
             }
+            ("strcpy", "pp") => {
+                let values = self.values(&call.operands, at)?;
+                let [length, _] = scan(self.at(at), [values[1]; 2], None, true);
+                let bytes = self.builder.binary_int(Binary::Add, length, 1);
+                fill(self.at(at), Type::I8, [values[0], bytes], None, |builder, index| {
+                    load_element(builder, Type::I8, values[1], index)
+                });
+                values[0]
+            }
             ("strlen", "p") => {
                 let string = self.value(&call.operands[0])?;
                 scan(self.at(at), [string, string], None, true)[0]

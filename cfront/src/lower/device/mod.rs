@@ -8,6 +8,7 @@ mod bit_field;
 mod call;
 mod construct;
 mod float_parts;
+mod in_place;
 mod library;
 mod loops;
 mod reduction;
@@ -16,7 +17,7 @@ mod statics;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use polygpu_ir::{ANY_BLOCK, Function, Level, Linkage, Module, Name, Type, Value, ValueMap};
+use polygpu_ir::{ANY_BLOCK, Function, Level, Linkage, Module, Name, Reduction, Type, Value, ValueMap};
 use rustc_hash::FxHashMap;
 
 use super::{Lowered, Lowering, Translator};
@@ -46,7 +47,7 @@ pub struct Enclosing<'a> {
     /// The locals on entry to the innermost `parallel` or `teams`.
     shared: Option<FxHashMap<VariableId, Value>>,
     /// Arrays in reductions that have no private copy, so that each update of them is atomic.
-    updated_atomically: Vec<VariableId>,
+    reduced_in_place: Vec<(VariableId, Reduction)>,
 }
 
 /// The values of expressions that have been evaluated ahead of where they stand.

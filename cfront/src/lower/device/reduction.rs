@@ -3,9 +3,10 @@
 use polygpu_ir::{Binary, Reduction, Type, Value};
 
 use super::super::{Lowered, Lowering};
+use super::in_place::only_combines;
 use super::library::MAX_VARIABLE_BYTES;
 use super::sharing::Privates;
-use crate::ast::{Combiner, Expr, ExprKind, Obstacle, Operator, Stmt, StmtKind, VariableId};
+use crate::ast::{Combiner, Obstacle};
 use crate::openmp::{self, Clause, ClauseKind, Construct, Item, Leaf, SelectorKind};
 use crate::source::Offset;
 use crate::types::CType;
@@ -46,39 +47,6 @@ fn typed(operator: openmp::Reduction, ty: &CType) -> Option<Reduction> {
         (Written::Max, _) => by_type(Reduction::FMax, Reduction::SMax, Reduction::UMax),
     };
     Some(reduction).filter(|reduction| ty.scalar().is_some_and(|scalar| reduction.takes(scalar)))
-}
-
-/// The array or pointer of which a statement such as `a[i] += x` updates an element.
-fn updated_array(expr: &Expr) -> Option<(VariableId, Operator)> {
-    let ExprKind::Update { operator, .. } = expr.kind else { return None };
-    let mut base = Some(&expr.operands[0]).filter(|target| matches!(target.kind, ExprKind::Deref))?;
-    while matches!(base.kind, ExprKind::Deref | ExprKind::AddressOf)
-        || base.same_object().is_some() && base.target().is_none()
-    {
-        base = &base.operands[0];
-    }
-    Some((base.variable()?, operator))
-}
-
-/// Whether all that a statement does with an array is to update its elements with the reduction's operator.
-fn only_updates(body: &Stmt, array: VariableId, method: Method) -> bool {
-    let Method::BuiltIn(reduction, _) = method else { return false };
-    let operators: &[Operator] = match reduction {
-        Reduction::Add => &[Operator::Add, Operator::Subtract],
-        Reduction::Mul => &[Operator::Multiply],
-        Reduction::And => &[Operator::And],
-        Reduction::Or => &[Operator::Or],
-        Reduction::Xor => &[Operator::Xor],
-        _ => &[],
-    };
-    let updates = body.walk().filter(|statement| {
-        let update = if let StmtKind::Expr(expr) = &statement.kind { updated_array(expr) } else { None };
-        update.is_some_and(|(updated, operator)| updated == array && operators.contains(&operator))
-    });
-    let has_values = body
-        .parts()
-        .any(|part| matches!(&part.kind, ExprKind::Statements(inner) if inner.variables().any(|found| found == array)));
-    !has_values && updates.count() == body.variables().filter(|&found| found == array).count()
 }
 
 /// The bytes that an item selects from an array.
@@ -186,16 +154,6 @@ impl<'a> Lowering<'_, 'a> {
         Ok(Some(partial))
     }
 
-    /// An expression statement, which is atomic if it updates an array that is being reduced in place.
-    pub(in super::super) fn expression_statement(&mut self, expr: &Expr) -> Lowered<()> {
-        match updated_array(expr) {
-            Some((array, _)) if self.enclosing.updated_atomically.contains(&array) => {
-                self.atomic_change(expr).map(|_| ())
-            }
-            _ => self.evaluate(expr).map(|_| ()),
-        }
-    }
-
     fn extent(&mut self, construct: &Construct, item: &Item) -> Lowered<Extent> {
         let selections = construct.selections(item);
         let (variable, last) = (selections[0], selections[selections.len() - 1]);
@@ -251,8 +209,11 @@ impl<'a> Lowering<'_, 'a> {
         let Extent { offset, bytes, known_bytes } = self.extent(construct, item)?;
         let whole = variable.ty.size().or(variable.known_bytes).filter(|_| variable.ty.is_aggregate());
         let is_large = known_bytes.or(whole).is_none_or(|bytes| bytes > MAX_COPIED_BYTES);
-        if is_large && construct.body.as_ref().is_some_and(|body| only_updates(body, id, method)) {
-            self.enclosing.updated_atomically.push(id);
+        if is_large
+            && let Method::BuiltIn(reduction, _) = method
+            && construct.body.as_ref().is_some_and(|body| only_combines(body, self.unit, id, reduction))
+        {
+            self.enclosing.reduced_in_place.push((id, reduction));
             return Ok(None);
         }
         // The copy stands for the whole array, though only the section has room if the array is large.
