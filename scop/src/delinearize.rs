@@ -176,15 +176,17 @@ impl Splitter<'_> {
         let mut columns = Set::empty(1);
         for ((_, column), offset) in split.iter().zip(self.offsets) {
             let Some(column) = self.analysis.expr(column) else { return Ok(false) };
-            columns = columns.union(&self.analysis.domains[offset.domain].set.map_to(&[column]).range());
+            // Only the ends matter, and the holes between them could cost isl minutes.
+            let values = self.analysis.domains[offset.domain].set.map_to(&[column]).range().without_divisions();
+            columns = columns.union(&values);
         }
         let near_zero =
             |width: i64| Expr::Int(-width).at_most(Expr::counter(0)).and(Expr::counter(0).at_most(Expr::Int(width)));
-        let is_bounded = columns.is_subset(&columns.such_that(&near_zero(length.saturating_mul(4))))?;
-        let for_any_parameters =
-            columns.condition()?.symbols().into_iter().filter(|symbol| !matches!(symbol, Symbol::Counter(_)));
-        let columns = for_any_parameters.fold(columns.clone(), |set, symbol| set.for_some(symbol));
+        let is_bounded = columns.such_that(&near_zero(length.saturating_mul(4)).negated()).is_empty()?;
         if is_bounded {
+            let symbols = columns.condition()?.symbols().into_iter();
+            let parameters = symbols.filter(|symbol| !matches!(symbol, Symbol::Counter(_)));
+            let columns = parameters.fold(columns, |set, symbol| set.for_some(symbol)).without_divisions();
             return Ok(columns.bounds()?.constant_extent(0).is_some_and(|extent| extent <= length));
         }
         let walks_rows = split.iter().any(|(row, column)| row.varies() && column.varies());
