@@ -26,7 +26,8 @@ pub struct StencilTile {
     pub run_rows: [u32; 2],
 }
 
-/// A block whose first `lines` threads each sweep a row or a column, while all its threads load `strip_bytes` of each.
+/// A block whose first `lines` threads each sweep a row or a column, `strip_bytes` at a time. If it has further warps,
+/// they do the copying.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SweepTile {
     pub lines: u32,
@@ -57,7 +58,8 @@ pub struct Arch {
     pub max_grid: [u32; 3],
     /// What a block may declare without opting in to more.
     pub static_shared_bytes: u32,
-    /// What it may take at launch, on this architecture and on every later one.
+    /// What it may take at launch, on this architecture and on every later one. A kernel is launched with the most
+    /// that any of its versions takes, so all that allow more than the static limit must allow the same.
     pub dynamic_shared_bytes: u32,
     pub costs: Costs,
     /// The most threads of a block that runs sequential loops by itself.
@@ -89,7 +91,7 @@ const VOLTA: Arch = Arch {
     max_block_depth: 64,
     max_grid: [i32::MAX as u32, 65_535, 65_535],
     static_shared_bytes: 48 * 1024,
-    dynamic_shared_bytes: 64 * 1024,
+    dynamic_shared_bytes: 48 * 1024,
     costs: Costs::with_bandwidth(0.9e12),
     team_threads: 512,
     solver_block: 32,
@@ -107,7 +109,7 @@ const VOLTA: Arch = Arch {
     ],
     sweep_tiles: [
         SweepTile { lines: 128, threads: 128, strip_bytes: 128, stages: 2 },
-        SweepTile { lines: 16, threads: 128, strip_bytes: 512, stages: 3 },
+        SweepTile { lines: 16, threads: 160, strip_bytes: 512, stages: 3 },
     ],
     blocks_to_fill: 264,
     has_async_copies: false,

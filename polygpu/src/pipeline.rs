@@ -39,6 +39,7 @@ pub const PASS_NAMES: &[&str] = &[
     "stream",
     "offload",
     "fuse",
+    "reduce-strength",
     "address-space",
     "barrier-elim",
     "internalize",
@@ -144,6 +145,12 @@ pub fn compile_region(
         code.push(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(&module, arch)? });
         modules.push(module);
     }
+    let mut infos: Vec<KernelInfo> = modules[0].functions.iter().filter_map(kernel_info).collect();
+    for module in &modules[1..] {
+        for (info, version) in infos.iter_mut().zip(&module.functions) {
+            info.shared_bytes = info.shared_bytes.max(ptx::shared_bytes(version));
+        }
+    }
     let image = RegionImage {
         file: candidate.files.get(region.loc.file as usize).cloned().unwrap_or_default(),
         line: region.loc.line,
@@ -151,10 +158,11 @@ pub fn compile_region(
         mostly_sequential: schedule::deepest_sequential_kernel(&scop, &plan).is_some(),
         allows_flush_to_zero: false,
         arrays: host.arrays,
-        kernels: modules[modules.len() - 1].functions.iter().filter_map(kernel_info).collect(),
+        kernels: infos,
         code,
     };
-    report.remarks.0.extend(passes.remarks.0);
+    // The barriers of these kernels are the scheduler's, so the source can do nothing about them.
+    report.remarks.0.extend(passes.remarks.0.into_iter().filter(|remark| remark.pass != "barrier-elim"));
     let (scop, schedule) = (source_scop, if describe { plan.describe(&scop) } else { String::new() });
     modules.truncate(archs.len());
     Ok(Region { host: host.function, image, size_test, scop, schedule, kernels: modules })
@@ -278,6 +286,7 @@ pub(crate) fn optimize_kernels(module: &mut Module, passes: &mut Passes) {
         passes.run("cse", function, opt::cse_memory);
         passes.run("licm", function, |function, remarks| opt::licm(function, LicmMode::Full, remarks));
         passes.run("fuse", function, opt::fuse_multiply_add);
+        passes.run("reduce-strength", function, opt::reduce_strength);
         passes.tidy(function);
     });
 }

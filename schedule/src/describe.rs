@@ -86,7 +86,8 @@ impl Kernel {
             let sizes: Vec<u32> = smaller.axes.iter().map(|axis| axis.size()).collect();
             text += &format!(", or of {} points in all for small problems", shape(&sizes));
         }
-        let staged = self.phases.iter().flat_map(|phase| &phase.tiles).map(|tile| tile.array).chain(resident).collect();
+        let phases = self.phases.iter().chain(self.smaller.iter().flat_map(|(_, smaller)| &smaller.phases));
+        let staged = phases.flat_map(|phase| &phase.tiles).map(|tile| tile.array).chain(resident).collect();
         let kept =
             self.accumulators.iter().map(|accumulator| accumulator.array).chain(self.private.iter().copied()).collect();
         let places: [(std::collections::BTreeSet<usize>, _); 2] =

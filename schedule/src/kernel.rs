@@ -9,7 +9,7 @@ use crate::promotion::Promoted;
 use crate::shapes::{Shape, code_size, fills_chip, is_light};
 use crate::staging::{self, Benefit, Group, Step};
 use crate::thread::{Thread, image};
-use crate::{Kernel, Options, axes};
+use crate::{Kernel, Options, Phase, axes};
 
 /// The rows of a transposed tile that each thread moves, which makes the tile square.
 const TRANSPOSED_POINTS: u32 = 4;
@@ -87,6 +87,16 @@ pub fn plan(
         Benefit::ColumnSweep => build(&drafts(&large, Benefit::RowSweep)?, &large)?,
         _ => build(&for_small, &large)?,
     };
+    // A guard for each point of the largest tile would take registers that it does not have.
+    let is_crowded = |phase: &Phase| {
+        phase.strips.as_ref().is_some_and(|strips| strips.product.is_none())
+            && phase.tiles.iter().any(|tile| tile.ty.bytes() == LARGEST_TILE_LIMITS.1)
+    };
+    if best == Benefit::TwoWayReuse
+        && for_small.iter().zip(&kernel.phases).any(|(draft, phase)| !draft.is_uniform() && is_crowded(phase))
+    {
+        return build(&for_small, &small);
+    }
     if is_large != Expr::Bool(true) && for_small.iter().any(Draft::is_staged) {
         kernel.smaller = Some((is_large.negated(), Box::new(build(&for_small, &small)?)));
     }

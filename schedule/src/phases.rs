@@ -51,6 +51,11 @@ impl Draft<'_> {
         self.iterations.as_ref().and_then(|iterations| iterations.most).is_some_and(|most| most <= count.into())
     }
 
+    /// Whether all points run the same iterations.
+    pub fn is_uniform(&self) -> bool {
+        self.iterations.as_ref().is_none_or(|iterations| iterations.uniform.is_some())
+    }
+
     pub fn is_staged(&self) -> bool {
         !self.groups.is_empty()
     }
@@ -210,16 +215,21 @@ impl<'a> Phaser<'a> {
             Some(bounds) => bounds.clone(),
             None => thread.for_any_point_of_block(&iterations.of_point, sizes).bounds()?,
         };
-        let affordable =
-            (MAX_UNROLLED_SIZE / shape.points().max(4) / code_size(scop, &statements)).clamp(1, MAX_UNROLLED);
-        let unrolled = 1 << affordable.ilog2().min(length.trailing_zeros());
-        let phase = |length: u32, longer| {
+        let unrolled = |length: u32, size: u32| {
+            let affordable = (size / shape.points().max(4) / code_size(scop, &statements)).clamp(1, MAX_UNROLLED);
+            1 << affordable.ilog2().min(length.trailing_zeros())
+        };
+        let phase = |length: u32, size: u32, longer| {
+            let unrolled = unrolled(length, size);
             let strips = Strips { bounds: bounds.clone(), length, unrolled, may_prefetch, product: product.clone() };
             let (statements, body, unguarded) = (statements.clone(), body.clone(), unguarded.clone());
             Phase { statements, strips: Some(strips), tiles: tiles(length), body, unguarded, longer }
         };
         let may_be_longer = shape.runs_alone && iterations.most.is_none_or(|most| most >= (8 * length).into());
-        Ok(phase(length, may_be_longer.then(|| Box::new(phase(2 * length, None)))))
+        // With 4-byte elements it is issue slots that run out, so the loop's own instructions count.
+        let is_narrow = draft.groups.iter().all(|(group, _)| group.element_bytes() <= 4);
+        let size = if is_narrow { 4 * MAX_UNROLLED_SIZE } else { MAX_UNROLLED_SIZE };
+        Ok(phase(length, MAX_UNROLLED_SIZE, may_be_longer.then(|| Box::new(phase(2 * length, size, None)))))
     }
 }
 

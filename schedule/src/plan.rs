@@ -53,7 +53,7 @@ pub struct Kernel {
     pub accumulators: Vec<Accumulator>,
     /// Each runs for all of a thread's points before the next starts.
     pub phases: Vec<Phase>,
-    /// More threads along x, which have no points and only copy tiles.
+    /// More threads along x, which have no points. Their whole warps copy the tiles.
     pub helpers: u32,
     /// The same work in smaller blocks, and the condition under which the host launches that instead.
     pub smaller: Option<(Expr, Box<Kernel>)>,

@@ -29,6 +29,8 @@ pub struct Arrangement {
 pub struct Place {
     /// Counts the block's threads from 0.
     pub number: Value,
+    /// How many threads copy tiles, and which of them it is.
+    pub among_copiers: (u32, Value),
     /// From the block's first point to the thread's, along each axis.
     pub offsets: Vec<Value>,
 }
@@ -97,11 +99,14 @@ impl Arrangement {
             threads[0] = multiply_add(builder, warp_x, lanes[0].into(), lane_x);
             threads[1] = multiply_add(builder, warp_y, lanes[1].into(), lane_y);
         }
+        // A warp that sweeps is not held up by copies.
+        let skipped = if kernel.helpers > 0 { kernel.axes[0].threads.next_multiple_of(self.warp_size) } else { 0 };
+        let among_copiers = (before as u32 - skipped, builder.binary_int(Binary::Sub, number, skipped.into()));
         let offset = |axis: usize| match kernel.axes[axis].threads {
             1 => builder.int(ty, 0),
             _ => builder.binary_int(Binary::Mul, threads[axis], self.runs[axis].into()),
         };
-        Place { number, offsets: (0..kernel.axes.len()).map(offset).collect() }
+        Place { number, among_copiers, offsets: (0..kernel.axes.len()).map(offset).collect() }
     }
 }
 

@@ -108,7 +108,8 @@ impl<'k> Points<'_, 'k> {
     }
 
     fn copier(&mut self, is_asynchronous: bool) -> Copier<'_, 'k> {
-        Copier { memory: self.memory, thread: self.place.number, is_asynchronous }
+        let (threads, thread) = self.place.among_copiers;
+        Copier { memory: self.memory, threads, thread, is_asynchronous }
     }
 
     fn run_once(&mut self, builder: &mut Builder, indices: &mut Indices, phase: &Phase, buffers: &[Buffer]) {
@@ -225,7 +226,11 @@ impl<'k> Points<'_, 'k> {
             });
             if arrived.iter().any(|buffer| buffer.tile.stored.is_some()) {
                 barrier(builder);
-                arrived.iter().for_each(|&buffer| self.copier(false).put_back(builder, indices, buffer));
+                let mut copier = self.copier(false);
+                let takes_part = copier.takes_part(builder);
+                builder.if_then(takes_part, |builder| {
+                    arrived.iter().for_each(|&it| copier.put_back(builder, indices, it))
+                });
             }
         });
         pending.into_iter().for_each(|pending| pending.store(builder));

@@ -1,6 +1,6 @@
 //! The threads of a block copy tiles between device memory and shared memory together.
 
-use polygpu_ir::{Binary, Builder, Bulk, Type, VECTOR_BYTES, Value};
+use polygpu_ir::{Binary, Builder, Bulk, Compare, Type, VECTOR_BYTES, Value};
 use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::{Layout, Tile};
 
@@ -29,7 +29,8 @@ pub struct Buffer<'t> {
 
 pub struct Copier<'a, 'k> {
     pub memory: &'a mut Memory<'k>,
-    /// Counts the block's threads from 0.
+    /// How many threads copy, and which of them this is. It is negative in the others.
+    pub threads: u32,
     pub thread: Value,
     pub is_asynchronous: bool,
 }
@@ -59,12 +60,16 @@ impl Pending {
 }
 
 impl Copier<'_, '_> {
-    fn threads(&self) -> u32 {
-        self.memory.kernel.block().iter().product()
+    pub fn takes_part(&self, builder: &mut Builder) -> Value {
+        if self.memory.kernel.helpers == 0 {
+            builder.bool(true)
+        } else {
+            builder.compare_int(Compare::SGe, self.thread, 0)
+        }
     }
 
     fn rounds(&self, tile: &Tile, width: u32) -> u32 {
-        (tile.extents.iter().product::<u32>() / width).div_ceil(self.threads())
+        (tile.extents.iter().product::<u32>() / width).div_ceil(self.threads)
     }
 
     /// The smallest asynchronous copy has four bytes.
@@ -79,6 +84,8 @@ impl Copier<'_, '_> {
         if tile.present == Expr::Bool(false) {
             return pending;
         }
+        let takes_part = self.takes_part(builder);
+        let wanted = builder.binary(Binary::And, wanted, takes_part);
         let last = tile.extents.len() - 1;
         let strided: Vec<usize> = (0..last).filter(|&dimension| tile.extents[dimension] > 1).collect();
         let mut spans =
@@ -183,7 +190,7 @@ impl Copier<'_, '_> {
         }
         indices.rolled(builder, ROUND, Expr::Int(i64::from(rounds) - 1), batch, |builder, indices| {
             let round = indices.value(builder, &Expr::Symbol(ROUND));
-            let first = multiply_add(builder, round, self.threads().into(), thread);
+            let first = multiply_add(builder, round, self.threads.into(), thread);
             body(self, builder, indices, first, batch);
         });
     }
@@ -198,7 +205,7 @@ impl Copier<'_, '_> {
         round: u32,
     ) -> (Chunk, Value) {
         let (chunk, extents) = (self.chunk(builder, indices, buffer, 1, first, round), &buffer.tile.extents);
-        let is_even = extents.iter().product::<u32>().is_multiple_of(self.threads() * BATCH);
+        let is_even = extents.iter().product::<u32>().is_multiple_of(self.threads * BATCH);
         let is_inside = if is_even { Expr::Bool(true) } else { is_below(&chunk.position, extents) };
         (chunk, indices.value(builder, &is_inside))
     }
@@ -210,8 +217,7 @@ impl Copier<'_, '_> {
         let (row_bytes, chunks) = (tile.extents[last] * tile.ty.bytes(), tile.extents[last] / width);
         let (together, spacing) = (PASS_BYTES / row_bytes, row_bytes >> layout.pitches[outer].trailing_zeros());
         let group = together * spacing;
-        if !row_bytes.is_power_of_two() || together < 2 || spacing < 2 || !self.threads().is_multiple_of(group * chunks)
-        {
+        if !row_bytes.is_power_of_two() || together < 2 || spacing < 2 || !self.threads.is_multiple_of(group * chunks) {
             return self.thread;
         }
         let [row, column] = divide(builder, self.thread, chunks);
@@ -232,7 +238,7 @@ impl Copier<'_, '_> {
         first: Value,
         round: u32,
     ) -> Chunk {
-        let (tile, threads, last) = (buffer.tile, self.threads(), buffer.tile.extents.len() - 1);
+        let (tile, threads, last) = (buffer.tile, self.threads, buffer.tile.extents.len() - 1);
         let mut extents = tile.extents.clone();
         extents[last] /= width;
         let mut position = position_of(builder, indices, &extents, first, round * threads, threads);

@@ -148,6 +148,17 @@ fn binary_operations() {
     }));
 }
 
+#[test]
+fn division_by_constants() {
+    let operations = [Binary::SDiv, Binary::SRem, Binary::UDiv, Binary::URem];
+    check(operations.into_iter().flat_map(|op| [Type::I32, Type::I64].map(|ty| (op, ty))).flat_map(|(op, ty)| {
+        let largest = i64::MAX >> (64 - ty.bits());
+        [2, 3, 10, 64, 641, largest / 2 + 1, largest / 2 + 2, largest].map(|divisor| {
+            case(format!("{} %x, {divisor}", op.name()), (ty, 1), ty, move |[x, ..]| binary(op, ty, x, divisor))
+        })
+    }));
+}
+
 fn compare(op: Compare, ty: Type, x: i64, y: i64) -> bool {
     let order = match op.name().as_bytes()[0] {
         b'f' => float(ty, x).partial_cmp(&float(ty, y)),

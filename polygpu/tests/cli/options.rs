@@ -15,6 +15,7 @@ fn bad_values_are_errors_in_every_command() {
             ("--tile=64x64", "128x64x16/8x4"),
             ("--tile=64x64x0/4x4", "from 1 to 1024"),
             ("--tile=64x64x8/5x4", "must divide"),
+            ("--tile=64x64x8/16x16", "256 results"),
             ("--tile=64x64x8/1x1", "4096 threads"),
         ] {
             folder.refuses(&format!("{command} whole.c {option}"), message);
@@ -63,6 +64,21 @@ fn a_pass_can_be_shown_and_disabled() {
     assert!(printed.contains("licm") && printed.contains("func @"), "{printed}");
     folder.quietly("cc --disable-pass=offload whole.c");
     assert_eq!(folder.offloads_of("a.out"), 0);
+}
+
+/// The simulator is the newest device, so the other programs' tests run only the newest code.
+#[test]
+fn code_for_older_devices_gives_the_same_results() {
+    let folder = Folder::new();
+    let [fused, sweeps] =
+        ["fused_products", "sweeps"].map(|name| repository(&format!("tests/programs/tuned/{name}.c")));
+    for flags in ["--offload-arch=sm_70", "--offload-arch=sm_80", "--tile=24x20x6/3x4"] {
+        folder.polygpu(&format!("cc -O2 -ffp-contract=fast {flags} -o ours")).arg(&fused).arg("-lm").succeed();
+        assert_eq!(folder.program("ours").succeed().stdout, "ok\n", "{flags}");
+    }
+    folder.gcc("-O2 -ffp-contract=off -o theirs").arg(&sweeps).succeed();
+    folder.polygpu("cc -O2 -ffp-contract=off --offload-arch=sm_70 -o ours").arg(&sweeps).succeed();
+    assert_eq!(folder.program("ours").succeed(), folder.program("theirs").succeed());
 }
 
 #[test]
