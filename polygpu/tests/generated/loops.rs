@@ -59,8 +59,8 @@ fn is_signed(ty: &str) -> bool {
 impl Program {
     pub fn each(&mut self, range: Range, body: impl FnOnce(&mut Program, &Subscript)) {
         let ty = self.counter_type.unwrap_or_else(|| self.pick(&COUNTER_TYPES));
-        if ty == "signed char" {
-            self.largest_size = 100;
+        if ty.ends_with("char") {
+            self.largest_size = self.largest_size.min(if is_signed(ty) { 100 } else { 200 });
         }
         let is_outer = self.chance(15);
         let i = if is_outer { self.outer_variable("i", ty) } else { self.name("i") };

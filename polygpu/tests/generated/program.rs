@@ -13,7 +13,6 @@ pub const N: Size = 0;
 pub const M: Size = 1;
 pub const P: Size = 2;
 pub const STEPS: Size = 3;
-const MOST_ITERATIONS: usize = 300_000;
 
 /// An index into [`SIZES`].
 pub type Size = usize;
@@ -44,6 +43,7 @@ pub struct Program {
     pub open_loops: Vec<Size>,
     /// The sizes of each nest and of each array, whose products must stay small.
     pub volumes: Vec<Vec<Size>>,
+    pub largest_volume: usize,
     pub largest_size: usize,
 }
 
@@ -73,13 +73,22 @@ impl Program {
         let counter_type = (rng.u8(..4) > 0).then_some(size_type);
         let sources = [[SizeSource::Parameters; 4].as_slice(), &[SizeSource::Loads, SizeSource::Constants]].concat();
         let size_source = rng.choice(sources).unwrap();
-        let (arrays, variables, body, open_loops, volumes) = Default::default();
-        let (names, depth, largest_size) = (0, 1, 200);
-        #[rustfmt::skip]
-        return Program {
-            rng, element, size_type, counter_type, size_source, arrays, variables, names, body, depth, open_loops,
-            volumes, largest_size,
-        };
+        Program {
+            rng,
+            element,
+            size_type,
+            counter_type,
+            size_source,
+            arrays: Vec::new(),
+            variables: Vec::new(),
+            names: 0,
+            body: String::new(),
+            depth: 1,
+            open_loops: Vec::new(),
+            volumes: Vec::new(),
+            largest_volume: 300_000,
+            largest_size: 200,
+        }
     }
 
     pub fn chance(&mut self, percent: u8) -> bool {
@@ -154,9 +163,12 @@ impl Program {
             true => self.rng.usize(..4),
             false => self.pick(&ragged).min(self.largest_size),
         });
-        sizes[STEPS] = if is_first { self.rng.usize(2..12) } else { self.rng.usize(..6) };
+        if self.largest_size > 200 {
+            sizes[self.rng.usize(N..=M)] = self.rng.usize(250..=self.largest_size);
+        }
+        sizes[STEPS] = if is_first { self.rng.usize(2..20) } else { self.rng.usize(..6) };
         let volume = |sizes: [usize; 4], of: &[Size]| of.iter().map(|&size| sizes[size].max(1)).product::<usize>();
-        while let Some(large) = self.volumes.iter().find(|it| volume(sizes, it) > MOST_ITERATIONS) {
+        while let Some(large) = self.volumes.iter().find(|it| volume(sizes, it) > self.largest_volume) {
             let size = large[self.rng.usize(..large.len())];
             sizes[size] = sizes[size].div_ceil(2);
         }

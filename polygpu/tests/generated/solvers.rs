@@ -6,6 +6,8 @@ use crate::program::{M, N, P, Program, STEPS};
 
 pub fn solver(program: &mut Program) {
     program.use_reals();
+    // Enough for several blocks.
+    program.largest_volume = 2_200_000;
     let matrix = program.array(2);
     // A heavy diagonal keeps the values finite.
     program.each(Range::all(N), |program, i| {

@@ -7,6 +7,10 @@ use crate::program::{M, N, P, Program, SIZES, STEPS};
 pub fn stencil(program: &mut Program) {
     program.avoid_signed_data();
     let rank = program.pick(&[1, 2, 2, 2, 3]);
+    if rank < 3 && program.chance(50) {
+        // Enough for several tiles.
+        program.largest_size = 1100;
+    }
     let fields = Vec::from_iter((0..program.pick(&[2, 2, 3])).map(|_| program.array(rank)));
     let margin = program.pick(&[1, 1, 1, 2]);
     let sizes = program.pick(&[[N, M, P], [N, N, N]]);
