@@ -17,12 +17,20 @@ pub struct TargetKernel {
     /// Threads that a block has beyond those of its team: the main thread's warp.
     pub extra_threads: u32,
     pub shared_bytes: u32,
-    /// Uninitialised global memory for each team. With none, the address is null.
+    /// Uninitialised global memory for each team, and for each thread of its block. With none, the address is null.
     pub team_scratch_bytes: u64,
+    pub thread_scratch_bytes: u64,
     /// Whether it needs more than the driver's default stack.
     pub is_recursive: bool,
     /// Whether an iteration of its loop costs about as little as starting a thread.
     pub is_light: bool,
+}
+
+impl TargetKernel {
+    /// For one team of this many threads.
+    pub fn scratch_bytes(&self, threads: u64) -> u64 {
+        self.team_scratch_bytes + (threads + u64::from(self.extra_threads)) * self.thread_scratch_bytes
+    }
 }
 
 /// A `declare target` variable.
@@ -54,6 +62,7 @@ impl ModuleImage {
             body.numbers(&[kernel.line, kernel.max_threads, kernel.wanted_threads]);
             body.numbers(&[kernel.extra_threads, kernel.shared_bytes]);
             body.long(kernel.team_scratch_bytes);
+            body.long(kernel.thread_scratch_bytes);
             body.flags(&[kernel.is_recursive, kernel.is_light]);
         });
         body.list(&self.variables, |body, variable| {
@@ -86,6 +95,7 @@ fn kernel(body: &mut Reader) -> Option<TargetKernel> {
         extra_threads: body.number()?,
         shared_bytes: body.number()?,
         team_scratch_bytes: body.long()?,
+        thread_scratch_bytes: body.long()?,
         is_recursive: body.flag()?,
         is_light: body.flag()?,
     })
@@ -109,6 +119,7 @@ mod tests {
             extra_threads: 4,
             shared_bytes: 5,
             team_scratch_bytes: 6,
+            thread_scratch_bytes: 7,
             is_recursive: true,
             is_light: true,
         };

@@ -58,10 +58,12 @@ impl Expander<'_> {
                 }
                 Op::Call(name) if &*name == names::KERNEL_INIT => {}
                 Op::Call(name) if &*name == names::ALLOC_SHARED => {
-                    let pointer = self.allocate(&mut r.builder(), args[0], args[1], place);
-                    r.replace_results(inst, &[pointer]);
+                    let pointer = self.move_stack(&mut r.builder(), "__omp_push", args[0], place);
+                    r.replace_results(inst, &pointer);
                 }
-                Op::Call(name) if &*name == names::FREE_SHARED => self.free(&mut r.builder(), args[1], place),
+                Op::Call(name) if &*name == names::FREE_SHARED => {
+                    _ = self.move_stack(&mut r.builder(), "__omp_pop", args[1], place)
+                }
                 op => {
                     if matches!(op, Op::Call(name) if self.survey.of(&name).needs_context) {
                         r.f[inst].args.insert(0, place.context);
@@ -75,32 +77,14 @@ impl Expander<'_> {
 
     /// What `bytes` take in scratch memory.
     pub fn padded(&self, f: &Function, bytes: Value) -> u64 {
-        (size(f, bytes).max(1) as u64).next_multiple_of(self.scratch_alignment)
+        (f.constant(bytes).expect("`alloc_shared` takes constants").max(1) as u64)
+            .next_multiple_of(self.scratch_alignment)
     }
 
-    /// OpenMP lets no thread reach what another declares inside a parallel region, so there the stack will do.
-    fn allocate(&self, b: &mut Builder, bytes: Value, align: Value, place: Place) -> Value {
-        let on_stack = |b: &mut Builder| b.alloca(Space::Generic, size(b.function, bytes), size(b.function, align));
-        let in_scratch = |b: &mut Builder| {
-            let padded = b.int(Type::I64, self.padded(b.function, bytes) as i64);
-            library::call(b, "__omp_push", &[place.context, padded])
-        };
-        match (place.runners.may_be_outermost(), place.runners.team) {
-            (false, _) => on_stack(b),
-            (true, false) => in_scratch(b)[0],
-            (true, true) => {
-                let (own, is_outermost) = (on_stack(b), library::call(b, "__omp_is_outermost", &[place.context])[0]);
-                b.if_else(is_outermost, in_scratch, |_| vec![own])[0]
-            }
-        }
-    }
-
-    fn free(&self, b: &mut Builder, bytes: Value, place: Place) {
-        if place.runners.may_be_outermost() {
-            let is_outermost = library::call(b, "__omp_is_outermost", &[place.context])[0];
-            let padded = b.int(Type::I64, self.padded(b.function, bytes) as i64);
-            b.if_then(is_outermost, |b| _ = library::call(b, "__omp_pop", &[place.context, padded]));
-        }
+    /// Calls `__omp_push` or `__omp_pop`.
+    fn move_stack(&self, b: &mut Builder, function: &str, bytes: Value, place: Place) -> Vec<Value> {
+        let padded = b.int(Type::I64, self.padded(b.function, bytes) as i64);
+        library::call(b, function, &[place.context, padded])
     }
 
     fn parallel(&mut self, r: &mut Rewriter, inst: Inst, place: Place) {
@@ -143,10 +127,6 @@ impl Expander<'_> {
             Vec::new()
         });
     }
-}
-
-fn size(f: &Function, value: Value) -> u32 {
-    f.constant(value).expect("`alloc_shared` takes constants") as u32
 }
 
 /// A parallel region, as the threads that are already there run it.

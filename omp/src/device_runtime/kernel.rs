@@ -14,7 +14,8 @@ const DISPATCH: &str = "dispatch.any_region";
 pub(super) struct Frame<'r> {
     /// An alloca that is in no block yet.
     pub context: Inst,
-    pub scratch_bytes: u64,
+    /// For the team, and for each thread.
+    pub scratch_bytes: [u64; 2],
     /// None if every thread runs the kernel's code.
     pub workers: Option<Workers<'r>>,
 }
@@ -46,11 +47,16 @@ pub(super) fn wrap(f: &mut Function, frame: &Frame) {
     let mut b = Builder::new(f);
     let grid = |b: &mut Builder, register| b.value(Op::Grid(register, 0), &[], Type::I32);
     let (team, block) = (grid(&mut b, GridRegister::BlockIndex), grid(&mut b, GridRegister::BlockSize));
-    let scratch_bytes = b.int(Type::I64, frame.scratch_bytes as i64);
-    let scratch = b.index(scratch, team, scratch_bytes);
+    let [team_bytes, thread_bytes] = frame.scratch_bytes.map(|bytes| b.int(Type::I64, bytes as i64));
+    let mut scratch = b.index(scratch, team, team_bytes);
+    if frame.scratch_bytes[1] > 0 {
+        let next_team = b.binary_int(Binary::Add, team, 1);
+        let stacks_below = b.binary(Binary::Mul, next_team, block);
+        scratch = b.index(scratch, stacks_below, thread_bytes);
+    }
     let scratch = b.reinterpret(scratch, Type::PTR);
     let start = |b: &mut Builder, context, threads, mailbox| {
-        library::call(b, "__omp_start", &[context, threads, mailbox, scratch, scratch_bytes]);
+        library::call(b, "__omp_start", &[context, threads, mailbox, scratch, team_bytes, thread_bytes]);
     };
     let Some(workers) = &frame.workers else {
         let no_mailbox = b.int(Type::PTR, 0);

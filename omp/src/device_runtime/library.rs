@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use polygpu_ir::{Builder, Function, Loc, Name, Op, Value, parse};
 use rustc_hash::FxHashMap;
 
-pub(super) const CONTEXT_BYTES: u32 = 56;
+pub(super) const CONTEXT_BYTES: u32 = 64;
 /// Where a region's captures start in the mailbox, with 8 bytes for each.
 pub(super) const CAPTURES: u32 = 24;
 
 /// A context is one thread's view of its innermost region. The mailbox, in shared memory, is what a main thread tells
 /// its workers. Both start with the control variables.
-const OFFSETS: [(&str, u32); 13] = [
+const OFFSETS: [(&str, u32); 14] = [
     ("$MAX_THREADS", 0),
     ("$SCHEDULE_KIND", 4),
     ("$SCHEDULE_CHUNK", 8),
@@ -26,9 +26,11 @@ const OFFSETS: [(&str, u32); 13] = [
     // Whether the innermost team is the whole block, so that its barriers are aligned.
     ("$IS_ALIGNED", 28),
     ("$MAILBOX", 32),
-    // These two are kept only outside parallel regions.
+    // The stack in scratch memory: the team's outside parallel regions, and the thread's own inside them.
     ("$SCRATCH_LEFT", 40),
     ("$SCRATCH", 48),
+    // The size of each thread's stack. These lie below the team's. Kept only outside parallel regions.
+    ("$THREAD_BYTES", 56),
 ];
 
 static LIBRARY: LazyLock<FxHashMap<Name, Function>> = LazyLock::new(|| {

@@ -20,12 +20,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use expand::Expander;
 use kernel::{Frame, Workers};
 use names::{Mode, callee};
+pub(crate) use survey::waits_itself;
 use survey::{Survey, is_in_region, is_parallel};
 
 /// What the host's runtime promises of scratch memory.
 const MAX_SCRATCH_ALIGNMENT: i64 = 256;
 /// What a team gets beyond one of each allocation, if a recursive function allocates. To need more is a trap.
 const RECURSION_SCRATCH_BYTES: u64 = 256 * 1024;
+/// The same for each thread of a parallel region.
+const THREAD_RECURSION_SCRATCH_BYTES: u64 = 16 * 1024;
 /// Half of this is for the one loop, and half for the other operations.
 const LIGHT_KERNEL_SIZE: usize = 80;
 
@@ -76,7 +79,8 @@ pub fn link_device_runtime(module: &mut Module, arch: &Arch) -> Result<Vec<Targe
             launch.extra_threads = arch.warp_size;
             Workers { warp_size: arch.warp_size, regions, is_specialized: *mode == Mode::Specialized }
         });
-        let frame = Frame { context: contexts[index], scratch_bytes: launch.team_scratch_bytes, workers };
+        let scratch_bytes = [launch.team_scratch_bytes, launch.thread_scratch_bytes];
+        let frame = Frame { context: contexts[index], scratch_bytes, workers };
         kernel::wrap(&mut module.functions[*index], &frame);
     }
     module.functions.extend(needs_dispatch.then(|| kernel::dispatch_function(&regions)));
@@ -154,7 +158,17 @@ fn describe(
             }
         }
     }
-    launch.team_scratch_bytes += reserve;
+    launch.team_scratch_bytes += std::mem::take(&mut reserve);
+    for index in survey.graph.reached_from([index]) {
+        let f = &module.functions[index];
+        for inst in f.walk(f.body()).into_iter().filter(|&inst| callee(f, inst) == Some(names::ALLOC_SHARED)) {
+            if survey.functions[index].runners.team || is_in_region(f, inst) {
+                launch.thread_scratch_bytes += expander.padded(f, f[inst].args[0]);
+                reserve = if is_recursive(index) { THREAD_RECURSION_SCRATCH_BYTES } else { reserve };
+            }
+        }
+    }
+    launch.thread_scratch_bytes += reserve;
     launch
 }
 

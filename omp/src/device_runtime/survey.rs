@@ -28,10 +28,6 @@ impl Runners {
             team: self.team || other.team,
         }
     }
-
-    pub fn may_be_outermost(self) -> bool {
-        self.main_thread || self.whole_block
-    }
 }
 
 #[derive(Clone, Default)]
@@ -103,7 +99,7 @@ impl Survey {
     }
 }
 
-fn waits_itself(f: &Function, inst: Inst) -> bool {
+pub(crate) fn waits_itself(f: &Function, inst: Inst) -> bool {
     matches!(f[inst].op, Op::Omp(Omp::Barrier | Omp::Reduce(_))) || callee(f, inst) == Some(names::COPYPRIVATE)
 }
 

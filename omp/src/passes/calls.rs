@@ -4,7 +4,7 @@ use polygpu_ir::{Function, Inst, Linkage, Module, Omp, Op};
 use polygpu_opt::CallGraph;
 use rustc_hash::FxHashSet;
 
-use crate::device_runtime::names::callee;
+use crate::device_runtime::{names::callee, waits_itself};
 
 pub struct Calls {
     pub graph: CallGraph,
@@ -13,23 +13,26 @@ pub struct Calls {
     forking: FxHashSet<usize>,
     /// Those that may set a control variable.
     setting: FxHashSet<usize>,
+    /// Those that may wait for the team.
+    waiting: FxHashSet<usize>,
 }
 
 impl Calls {
     pub fn new(module: &Module) -> Calls {
         let is_import = module.functions.iter().map(|f| f.linkage == Linkage::Import).collect();
-        let (forking, setting) = Default::default();
-        let mut calls = Calls { graph: CallGraph::new(module), is_import, forking, setting };
+        let (forking, setting, waiting) = Default::default();
+        let mut calls = Calls { graph: CallGraph::new(module), is_import, forking, setting, waiting };
         let mut callers = vec![Vec::new(); module.functions.len()];
-        let (mut forking, mut setting) = (Vec::new(), Vec::new());
+        let (mut forking, mut setting, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
         for (index, f) in module.functions.iter().enumerate() {
             for inst in f.walk(f.body()) {
                 calls.defined_callee(f, inst).into_iter().for_each(|callee| callers[callee].push(index));
                 forking.extend(is_parallel(f, inst).then_some(index));
                 setting.extend(calls.is_setter(f, inst).then_some(index));
+                waiting.extend(waits_itself(f, inst).then_some(index));
             }
         }
-        [calls.forking, calls.setting] = [forking, setting].map(|mut pending| {
+        [calls.forking, calls.setting, calls.waiting] = [forking, setting, waiting].map(|mut pending| {
             let mut found = FxHashSet::default();
             while let Some(index) = pending.pop() {
                 if found.insert(index) {
@@ -79,6 +82,11 @@ impl Calls {
     /// Whether `inst` is a parallel region, or a call that may start one.
     pub fn forks(&self, f: &Function, inst: Inst) -> bool {
         is_parallel(f, inst) || self.defined_callee(f, inst).is_some_and(|index| self.function_forks(index))
+    }
+
+    /// Whether `inst` waits for the team, or is a call that may.
+    pub fn waits(&self, f: &Function, inst: Inst) -> bool {
+        waits_itself(f, inst) || self.defined_callee(f, inst).is_some_and(|index| self.waiting.contains(&index))
     }
 
     /// Whether `inst` is a setter, or a call that may reach one.

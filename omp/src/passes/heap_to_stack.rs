@@ -1,7 +1,7 @@
 //! Heap-to-stack: a variable that reaches no other thread goes back to its thread's stack.
 //!
-//! OpenMP lets a thread use another's variable only inside a parallel region that the owner starts while the variable
-//! lives. Nested regions have one thread, so only the initial thread's variables are ever shared.
+//! The initial thread shares a variable by starting a parallel region while it lives. A thread of that region shares
+//! one by storing its address and then waiting for the team. Nested regions have one thread.
 
 use polygpu_ir::{Loc, Module, Op, Remarks, Space};
 use rustc_hash::FxHashMap;
@@ -30,12 +30,17 @@ pub fn heap_to_stack(module: &mut Module, run: Run, remarks: &mut Remarks) -> bo
     let mut changed = false;
     for (index, f) in module.functions.iter_mut().enumerate() {
         let walk = f.walk(f.body());
-        let forks: Vec<usize> = (0..walk.len()).filter(|&position| calls.forks(f, walk[position])).collect();
+        let [forks, waits] = [Calls::forks, Calls::waits]
+            .map(|holds| (0..walk.len()).filter(|&position| holds(&calls, f, walk[position])).collect::<Vec<_>>());
         let sites = heap_sites::find(f, &walk);
         let is_private = |site: &&Site| {
             let domain = domains.of(index, f, site.call);
-            let next_fork = forks.get(forks.partition_point(|&fork| fork < site.lifetime.start));
-            let may_be_shared = domain.contains(Domain::INITIAL) && next_fork.is_some_and(|at| *at < site.lifetime.end);
+            let lives_across = |positions: &[usize]| {
+                let next = positions.get(positions.partition_point(|&position| position < site.lifetime.start));
+                next.is_some_and(|&position| position < site.lifetime.end)
+            };
+            let may_be_shared = domain.contains(Domain::INITIAL) && lives_across(&forks)
+                || domain.intersects(Domain::TEAM | Domain::WHOLE_BLOCK) && lives_across(&waits);
             let limit = if domain == Domain::INITIAL { INITIAL_THREAD_LIMIT } else { u32::MAX.into() };
             let obstacle = match escapes.get(&(index, site.pointer)) {
                 Some(escape) if may_be_shared => escape.describe(),
@@ -75,7 +80,10 @@ impl Escape {
                 format!("a parallel region uses it{}; make it `private` or `firstprivate` there", on_line(loc))
             }
             Escape::Kept(loc) => {
-                format!("its address is stored or returned{}; end its scope before any parallel region", on_line(loc))
+                format!(
+                    "its address is stored or returned{}; end its scope before any parallel region or barrier",
+                    on_line(loc)
+                )
             }
         }
     }

@@ -52,7 +52,7 @@ impl Region {
             let mut device = Device::new();
             device.set_order_seed(seed as u64);
             let module = device.load(code).unwrap_or_else(|error| panic!("{error}\n{code}"));
-            let scratch = device.allocate(launch.team_scratch_bytes as usize * teams as usize + 1).unwrap();
+            let scratch = device.allocate(launch.scratch_bytes(threads.into()) as usize * teams as usize + 1).unwrap();
             let out = device.upload(&vec![0i64; slots]).unwrap();
             let threads = if launch.max_threads == 1 { 1 } else { threads };
             let (kernel, shape) =

@@ -67,7 +67,7 @@ impl Kernel {
             None if are_shared => wave,
             None => device.multiprocessors.into(),
         };
-        Ok(teams.min(MAX_SCRATCH_BYTES / self.description.team_scratch_bytes.max(1)).max(1))
+        Ok(teams.min(MAX_SCRATCH_BYTES / self.description.scratch_bytes(threads).max(1)).max(1))
     }
 
     /// Launches it and waits for it.
@@ -86,7 +86,7 @@ impl Kernel {
             arguments: arguments.len() as u32,
             sets_status: false,
         };
-        let bytes = teams.saturating_mul(description.team_scratch_bytes) as usize;
+        let bytes = teams.saturating_mul(description.scratch_bytes(threads)) as usize;
         let scratch = (bytes > 0).then(|| device.pool.take(&device.driver, bytes)).transpose()?;
         let address = scratch.map_or(0, |buffer| buffer.address);
         let parameters: SmallVec<[*const u64; 32]> =
