@@ -7,7 +7,7 @@ use polygpu_ir::{Binary, Flags, Inst, Op};
 use polygpu_poly::Expr;
 
 use crate::affine::Analysis;
-use crate::delinearize::{Offset, delinearize};
+use crate::delinearize::{Offset, delinearize, written_row_lengths};
 use crate::domains::guards_of;
 use crate::paths::{Path, name_of, number_arrays};
 use crate::statements::Draft;
@@ -151,6 +151,7 @@ fn model_array(analysis: &mut Analysis, accesses: &[&Found], earlier: &[Array]) 
         analysis.assume(access.domain, &needs, loc)?;
         offsets.push(Offset {
             steps,
+            row_lengths: written_row_lengths(analysis, &access.path.steps),
             constant: access.path.offset,
             bytes: access.path.ty.bytes(),
             domain: access.domain,

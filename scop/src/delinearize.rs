@@ -7,10 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use polygpu_ir::Loc;
+use polygpu_ir::{Binary, Loc, Op, Value};
 use polygpu_poly::{Expr, Set, Symbol};
 
 use crate::affine::Analysis;
+use crate::paths::sources;
 use crate::polynomial::{Polynomial, Term, gcd};
 use crate::{Error, ParameterSource, Result, obstacle};
 
@@ -20,6 +21,8 @@ const LIKELY_ROW_LENGTH: i64 = 16;
 /// The bytes from an array's base to one access: `constant + sum(index * stride)`.
 pub struct Offset {
     pub steps: Vec<[Polynomial; 2]>,
+    /// See [`written_row_lengths`].
+    pub row_lengths: Vec<Polynomial>,
     pub constant: i64,
     pub bytes: u32,
     pub domain: usize,
@@ -85,6 +88,22 @@ pub fn delinearize(analysis: &mut Analysis, name: &str, offsets: &[Offset]) -> R
     splitter.finish(dimensions)
 }
 
+/// The variables that the source multiplies counters by in these steps of addresses.
+pub fn written_row_lengths(analysis: &mut Analysis, steps: &[[Value; 2]]) -> Vec<Polynomial> {
+    let (function, invariants) = (&analysis.function, &analysis.invariants);
+    let computations = sources(function, steps.iter().map(|&[index, _]| index));
+    let products = computations.into_iter().filter_map(|value| function.def_inst(value)).map(|inst| &function[inst]);
+    let products = products.filter(|data| data.op == Op::Binary(Binary::Mul)).map(|data| [data.args[0], data.args[1]]);
+    let fixed_factor = |[left, right]: [Value; 2]| match (invariants.contains(&left), invariants.contains(&right)) {
+        (true, false) => Some(left),
+        (false, true) => Some(right),
+        _ => None,
+    };
+    let factors: Vec<Value> = products.chain(steps.iter().copied()).filter_map(fixed_factor).collect();
+    let lengths = factors.into_iter().filter_map(|factor| analysis.affine(factor));
+    lengths.filter(|length| length.value.degree() > 0).map(|length| length.value.primitive()).collect()
+}
+
 fn merge(dimensions: &mut Vec<Dimension>, new: Dimension) -> Option<()> {
     match dimensions.iter_mut().find(|dimension| dimension.stride == new.stride) {
         Some(same) => add_times(&mut same.subscripts, 1, &new.subscripts)?,
@@ -148,7 +167,7 @@ impl Splitter<'_> {
             *columns = rest;
             parts.push(Dimension { stride: length, subscripts: rows });
         };
-        for length in self.check(row_lengths(&columns))? {
+        for length in self.check(row_lengths(&columns, self.offsets))? {
             let split = self.check(columns.iter().map(|column| split_off_rows(column, &length)).collect())?;
             take(length, split, &mut columns);
         }
@@ -284,9 +303,17 @@ impl Splitter<'_> {
 }
 
 /// The fewest and simplest polynomials of which every counter's coefficient is a combination, largest first.
-fn row_lengths(subscripts: &[Polynomial]) -> Option<Vec<Polynomial>> {
+fn row_lengths(subscripts: &[Polynomial], offsets: &[Offset]) -> Option<Vec<Polynomial>> {
     let mut candidates: Vec<Polynomial> =
         coefficients(subscripts).filter(|coefficient| coefficient.degree() > 0).collect();
+    // In `i * n + (d - i)` the coefficient is `n - 1`, but a row has `n` elements. A lone diagonal is best left thin.
+    if coefficients(subscripts).any(|coefficient| coefficient.degree() == 0) {
+        let written = || offsets.iter().flat_map(|offset| &offset.row_lengths);
+        for candidate in candidates.iter_mut().filter(|candidate| written().all(|length| length != *candidate)) {
+            let is_near = |length: &&Polynomial| candidate.minus(length).is_some_and(|gap| gap.as_constant().is_some());
+            *candidate = written().find(is_near).unwrap_or(candidate).clone();
+        }
+    }
     candidates.sort_by_key(|candidate| (candidate.terms().count(), candidate.degree()));
     let mut lengths: Vec<Polynomial> = Vec::new();
     for candidate in candidates {

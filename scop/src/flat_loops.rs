@@ -7,6 +7,7 @@ use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Inst, Op, Value};
 use polygpu_poly::{Expr, Operator};
 
 use crate::affine::{Affine, Analysis, Need, is_unsigned};
+use crate::delinearize::written_row_lengths;
 use crate::domains::{Guard, LoopModel};
 use crate::invariant_load::Site;
 use crate::paths::{Path, sources};
@@ -98,22 +99,12 @@ fn divisions_of_counter(analysis: &Analysis, looping: Inst, paths: &[(Inst, Path
 
 /// What counters are multiplied by where other loops access the arrays of this one.
 fn row_lengths_elsewhere(analysis: &mut Analysis, looping: Inst, paths: &[(Inst, Path)]) -> Vec<Polynomial> {
-    let (function, invariants) = (&analysis.function, &analysis.invariants);
+    let function = &analysis.function;
     let (inside, outside): (Vec<_>, Vec<_>) =
         paths.iter().partition(|(inst, _)| function.ancestors(function.parent(*inst)).any(|outer| outer == looping));
     let shared = outside.iter().filter(|(_, path)| inside.iter().any(|(_, own)| own.root == path.root));
     let steps: Vec<[Value; 2]> = shared.flat_map(|(_, path)| path.steps.iter().copied()).collect();
-    let computations = sources(function, steps.iter().map(|&[index, _]| index));
-    let products = computations.into_iter().filter_map(|value| function.def_inst(value)).map(|inst| &function[inst]);
-    let products = products.filter(|data| data.op == Op::Binary(Binary::Mul)).map(|data| [data.args[0], data.args[1]]);
-    let fixed_factor = |[left, right]: [Value; 2]| match (invariants.contains(&left), invariants.contains(&right)) {
-        (true, false) => Some(left),
-        (false, true) => Some(right),
-        _ => None,
-    };
-    let factors: Vec<Value> = products.chain(steps.iter().copied()).filter_map(fixed_factor).collect();
-    let lengths = factors.into_iter().filter_map(|factor| analysis.affine(factor));
-    lengths.filter(|length| length.value.degree() > 0).map(|length| length.value.primitive()).collect()
+    written_row_lengths(analysis, &steps)
 }
 
 /// Moves the body of a `for` into a second one inside it. The operands of both are left to their models to replace.
