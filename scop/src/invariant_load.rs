@@ -89,6 +89,8 @@ pub struct Site {
     load: Inst,
     pub guards: Vec<Guard>,
     before_every_store: bool,
+    /// The guards that come after some store.
+    late_guards: Vec<Guard>,
 }
 
 pub struct Hoisted {
@@ -102,12 +104,15 @@ struct Hoister<'f> {
     prologue: Vec<Inst>,
     sites: Vec<Site>,
     seen_store: bool,
+    /// The instructions that come after some store.
+    late: FxHashSet<Inst>,
 }
 
 /// Moves one copy of each invariant computation to the start of the function, and notes where the loads were.
 pub fn hoist_invariants(function: &mut Function) -> Hoisted {
     let (numbering, body) = (Numbering::new(function), function.body());
-    let mut hoister = Hoister { function, numbering, prologue: Vec::new(), sites: Vec::new(), seen_store: false };
+    let (prologue, sites, late) = Default::default();
+    let mut hoister = Hoister { function, numbering, prologue, sites, seen_store: false, late };
     hoister.sweep(body);
     let Hoister { numbering, prologue, sites, .. } = hoister;
     let rest = function.take_insts(body);
@@ -133,10 +138,13 @@ impl Hoister<'_> {
             }
             if self.function[inst].op == Op::Load {
                 let guards = guards_of(self.function, block, self.function.body());
-                self.sites.push(Site { load: first, guards, before_every_store: !self.seen_store });
+                let is_late = |&(Guard::Body(owner) | Guard::Branch(owner, _)): &Guard| self.late.contains(&owner);
+                let late_guards = guards.iter().copied().filter(is_late).collect();
+                self.sites.push(Site { load: first, guards, before_every_store: !self.seen_store, late_guards });
             }
             return;
         }
+        self.late.extend(self.seen_store.then_some(inst));
         self.seen_store |= self.function[inst].op == Op::Store;
         let data = self.function[inst].clone();
         data.blocks.iter().for_each(|&inner| self.sweep(inner));
@@ -171,10 +179,14 @@ pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Rema
         let controls: Vec<Value> = site.guards.iter().flat_map(|guard| guard.operands(function)).collect();
 
         // Until the overlap check, an earlier invariant load may be stale: a store could have changed it, and with it
-        // this load's address or whether it happens. That cannot be if no store can come first.
+        // this load's address or whether it happens. That cannot be if, on the way to its first run, every load that
+        // decides one of the two comes before every store.
         let address = function[site.load].args[0];
         let is_free = !controls.iter().chain([&address]).any(|&value| depends_on_load(function, value, &mut tainted));
-        let comes_first = site.before_every_store && controls.iter().all(|value| analysis.invariants.contains(value));
+        let mut decided_late = site.late_guards.iter().flat_map(|guard| guard.operands(function)).chain([address]);
+        let is_fresh =
+            site.before_every_store || !decided_late.any(|value| depends_on_load(function, value, &mut tainted));
+        let comes_first = is_fresh && controls.iter().all(|value| analysis.invariants.contains(value));
 
         let Some((load, known)) = loads.iter_mut().find(|(load, _)| load.inst == site.load) else {
             let name =

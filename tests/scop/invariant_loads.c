@@ -20,6 +20,15 @@ void under_a_condition_on_data(int n, const float *rare, float *a) {
         if (a[i] < 0) a[i] = *rare;
 }
 
+// The store cannot keep the first iteration from loading `terms`. It could change `rows` before the second nest.
+void after_a_store(const int *rows, const int *terms, const float *late, float *a) {
+    for (int i = 0; i < *rows; i++) {
+        a[i] = 0;
+        for (int k = 0; k < *terms; k++) a[i] += k;
+    }
+    for (int i = 0; i < *rows; i++) a[i] *= *late;
+}
+
 // It is in an array that the loop writes, so it stays an access.
 void not_invariant(int n, float *a) {
     for (int i = 1; i < n; i++) a[i] /= a[0];
@@ -69,12 +78,28 @@ void bound_is_written(int *a) {
 //>   read a[i]
 //>   may write a[i]
 //>
-//> // invariant_loads.c:25 in not_invariant
+//> // invariant_loads.c:25 in after_a_store
+//> parameters: *rows, *terms
+//> invariant load *rows, context: true
+//> invariant load *terms, context: 1 <= *rows
+//> invariant load *late, probed, context: 1 <= *rows
+//> array a, strides in bytes: 4
+//> assume: what is written of a overlaps neither itself nor anything else
+//> statement S0[i], line 26: 0 <= i and i <= *rows - 1
+//>   write a[i]
+//> statement S1[i, k], line 27: 0 <= i and i <= *rows - 1 and 0 <= k and k <= *terms - 1
+//>   read a[i]
+//>   write a[i]
+//> statement S2[i], line 29: 0 <= i and i <= *rows - 1
+//>   read a[i]
+//>   write a[i]
+//>
+//> // invariant_loads.c:34 in not_invariant
 //> parameters: n
 //> array a, strides in bytes: 4
 //> assume: what is written of a overlaps neither itself nor anything else
-//> statement S0[i], line 25: 1 <= i and i <= n - 1
+//> statement S0[i], line 34: 1 <= i and i <= n - 1
 //>   read a[0]
 //>   read a[i]
 //>   write a[i]
-//> invariant_loads.c:29:5: remark: loop stays on the host: a subscript of `a` uses `i` from a loop whose number of iterations is not known when it starts (line 29) [-Rpass-missed=offload]
+//> invariant_loads.c:38:5: remark: loop stays on the host: a subscript of `a` uses `i` from a loop whose number of iterations is not known when it starts (line 38) [-Rpass-missed=offload]

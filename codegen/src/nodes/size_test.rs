@@ -1,7 +1,7 @@
 //! A region's work as a function of its inputs, small enough to be printed into the C text.
 //!
 //! It spares a small hot loop the call to the region's host code. It computes invariant integers as the source does,
-//! and makes an invariant load only where the source certainly would.
+//! and makes an invariant load only where the source certainly would, or on a page that such a load has read.
 
 use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, Value, ValueMap};
 use polygpu_poly::Symbol;
@@ -13,9 +13,16 @@ use super::preload::divide_without_trap;
 /// Conditions are evaluated in `f64`, which is exact for parameters whose squares are below this.
 const EXACT_SQUARES: f64 = 1e22;
 
+/// No machine has smaller pages.
+const PAGE_BYTES: i64 = 4096;
+
 struct SizeTest<'a> {
     scop: &'a Scop,
     values: ValueMap,
+    /// The address of each load so far, and whether it was made.
+    loads: Vec<(Value, Value)>,
+    /// Whether every load so far that the source may reach was made.
+    is_informed: Value,
 }
 
 /// None if the work depends on a load that might fault, or on more than the C text can print.
@@ -23,10 +30,13 @@ pub fn size_test(scop: &Scop) -> Option<Function> {
     let source = &scop.function;
     let inputs = &source.params()[..source.params().len() - 1];
     let mut function = Function::new("size_test", Linkage::Internal, &source.types(inputs), &[Type::F64]);
-    let mut test = SizeTest { scop, values: inputs.iter().copied().zip(function.params().to_vec()).collect() };
+    let values = inputs.iter().copied().zip(function.params().to_vec()).collect();
     let builder = &mut Builder::new(&mut function);
+    let mut test = SizeTest { scop, values, loads: Vec::new(), is_informed: builder.bool(true) };
     let all: Vec<usize> = (0..scop.statements.len()).collect();
     let work = Estimator::new(&mut |builder, index| test.parameter(builder, index)).work(builder, scop, &all)?;
+    let unknown = builder.float(Type::F64, f64::MAX);
+    let work = builder.select(test.is_informed, work, unknown);
     builder.return_(&[work]);
     Some(function)
 }
@@ -66,10 +76,23 @@ impl SizeTest<'_> {
         Some(result)
     }
 
+    /// None if nothing has been read.
+    fn is_on_a_read_page(&self, builder: &mut Builder, address: Value) -> Option<Value> {
+        let mut any = None;
+        for &(other, was_made) in &self.loads {
+            let [one, other] = [address, other].map(|pointer| builder.cast(Cast::Bits, pointer, Type::I64));
+            let differing_bits = builder.binary(Binary::Xor, one, other);
+            let is_near = builder.compare_int(Compare::ULt, differing_bits, PAGE_BYTES);
+            let is_safe = builder.binary(Binary::And, is_near, was_made);
+            any = Some(any.map_or(is_safe, |earlier| builder.binary(Binary::Or, earlier, is_safe)));
+        }
+        any
+    }
+
     /// Zero where the source does not reach the load, or the region's own checks would fail.
     fn load(&mut self, builder: &mut Builder, load: &InvariantLoad, address: Value, ty: Type) -> Option<Value> {
         let scop = self.scop;
-        let mut condition = (!load.speculative).then(|| load.context.clone())?;
+        let mut condition = load.context.clone();
         for &assumption in &load.assumptions {
             let AssumptionKind::Never(violation) = &scop.assumptions[assumption].kind else { return None };
             condition = condition.and(violation.negated());
@@ -90,6 +113,14 @@ impl SizeTest<'_> {
                 is_reached = builder.binary(Binary::And, is_reached, is_exact);
             }
         }
+        is_reached = builder.binary(Binary::And, is_reached, self.is_informed);
+        if load.speculative {
+            let (is_safe, is_needless) = (self.is_on_a_read_page(builder, address)?, builder.not(is_reached));
+            let is_known = builder.binary(Binary::Or, is_safe, is_needless);
+            self.is_informed = builder.binary(Binary::And, self.is_informed, is_known);
+            is_reached = builder.binary(Binary::And, is_reached, is_safe);
+        }
+        self.loads.push((address, is_reached));
         let zero = builder.int(ty, 0);
         Some(builder.if_else(is_reached, |builder| vec![builder.load(ty, address)], |_| vec![zero])[0])
     }

@@ -1,5 +1,5 @@
 // The test of a region's size reads bounds from memory only where the source would, and traps on no division.
-// offloads: add_rows, unsigned_rows, share
+// offloads: add_rows, unsigned_rows, share, rare_rows
 #include "../support.h"
 
 struct matrix { size_t rows, columns; float *data; };
@@ -18,6 +18,12 @@ void share(int total, int parts, float *a) {
     for (int i = 0; i < (parts > 0 ? total / parts : 0); i++) a[i] -= 1;
 }
 
+void rare_rows(const int *rows, const int *columns, float *a) {
+    for (int i = 0; i < *rows; i++)
+        if (a[i * 10] > 1000)
+            for (int j = 1; j < *columns; j++) a[i * 10 + j] = 0;
+}
+
 int main(void) {
     float *a = make_floats(1000), *b = make_floats(100);
     int columns = 90;
@@ -27,5 +33,11 @@ int main(void) {
     unsigned_rows(-5, 3, NULL, NULL);
     share(900, 3, a);
     share(900, 0, NULL);
+    // The first `columns` is on the page of `rows`, and the second on the inaccessible one after it.
+    int *sizes = before_guard_page((int[]){5, 100}, 2 * sizeof(int), PROT_READ);
+    a[20] = 2000;
+    rare_rows(sizes + 1, sizes, a);
+    a[20] = 1;
+    rare_rows(sizes + 1, sizes + 2, a);
     CHECKSUM(a, 1000);
 }
