@@ -184,6 +184,7 @@ impl Arranger<'_> {
             let instances = pinned(self.scop, statement, &loops);
             let moves_with_it = |access: &polygpu_scop::Access| {
                 access.is_write
+                    && self.scop.arrays[access.array].is_on_host()
                     && access.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(depth as u32)))
             };
             for inner in depth + 1..self.scop.statements[statement].depth() {

@@ -139,7 +139,10 @@ impl Stencil {
     pub fn runs(&self, rows: Expr) -> Expr {
         let StencilTile { run_rows: [least, most], runs, .. } = self.pipeline.tile;
         let wanted = ceiling(rows.clone(), least.into()).apply(Operator::Min, Expr::Int(runs.into()));
-        wanted.apply(Operator::Max, ceiling(rows, most.into()))
+        // A small grid leaves the chip idle, so repeated work costs nothing and short runs end sooner.
+        let is_small = rows.clone().below(Expr::Int((2 * least).into()));
+        let few = is_small.select(ceiling(rows.clone(), 2), Expr::Int(1));
+        wanted.apply(Operator::Max, few).apply(Operator::Max, ceiling(rows, most.into()))
     }
 
     /// Gives each spare buffer the extents of its array.

@@ -2,7 +2,7 @@
 // offloads: line, copy_back, turns, waves, volume
 // remark: time-tile
 // max-launches: 60
-// max-global-load-bytes: 45000000
+// max-global-load-bytes: 55000000
 #include "../support.h"
 
 #define FOR(index, from, to) for (int index = (from); index < (to); index++)
