@@ -242,10 +242,16 @@ impl Set {
             (Expr::Binary(Operator::Equal, _), [left, right]) => self.evaluate(left).where_equal(&self.evaluate(right)),
             (Expr::Binary(Operator::AtMost, _), [left, right]) => {
                 // Both operands of these must pass, which keeps the set convex.
-                let both = |operands: &[Expr], each: &dyn Fn(Expr) -> Expr| self.solutions(&Expr::all(operands.iter().cloned().map(each)));
+                let both = |operands: &[Expr], each: &dyn Fn(Expr) -> Expr| {
+                    self.solutions(&Expr::all(operands.iter().cloned().map(each)))
+                };
                 match (left, right) {
-                    (Expr::Binary(Operator::Max, operands), _) => both(&operands[..], &|operand| operand.at_most(right.clone())),
-                    (_, Expr::Binary(Operator::Min, operands)) => both(&operands[..], &|operand| left.clone().at_most(operand)),
+                    (Expr::Binary(Operator::Max, operands), _) => {
+                        both(&operands[..], &|operand| operand.at_most(right.clone()))
+                    }
+                    (_, Expr::Binary(Operator::Min, operands)) => {
+                        both(&operands[..], &|operand| left.clone().at_most(operand))
+                    }
                     _ => self.evaluate(left).where_at_most(&self.evaluate(right)),
                 }
             }

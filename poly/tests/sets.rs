@@ -81,7 +81,9 @@ fn run(ast: &Ast, n: i64, times: &mut [i64; 2], visited: &mut Vec<Vec<i64>>) {
             run(if evaluate(condition, n, times) == Expr::Bool(true) { then } else { otherwise }, n, times, visited);
         }
         Ast::Block(parts) => parts.iter().for_each(|part| run(part, n, times, visited)),
-        Ast::Instance { counters, .. } => visited.push(counters.iter().map(|counter| number(counter, n, times)).collect()),
+        Ast::Instance { counters, .. } => {
+            visited.push(counters.iter().map(|counter| number(counter, n, times)).collect())
+        }
     }
 }
 
