@@ -18,10 +18,10 @@ void share(int total, int parts, float *a) {
     for (int i = 0; i < (parts > 0 ? total / parts : 0); i++) a[i] -= 1;
 }
 
-void rare_rows(const int *rows, const int *columns, float *a) {
+void rare_rows(const int *rows, const int *columns, float a[][10]) {
     for (int i = 0; i < *rows; i++)
-        if (a[i * 10] > 1000)
-            for (int j = 1; j < *columns; j++) a[i * 10 + j] = 0;
+        if (a[i][0] > 1000)
+            for (int j = 1; j < *columns; j++) a[i][j] = 0;
 }
 
 int main(void) {
@@ -36,8 +36,8 @@ int main(void) {
     // The first `columns` is on the page of `rows`, and the second on the inaccessible one after it.
     int *sizes = before_guard_page((int[]){5, 100}, 2 * sizeof(int), PROT_READ);
     a[20] = 2000;
-    rare_rows(sizes + 1, sizes, a);
+    rare_rows(sizes + 1, sizes, (void *)a);
     a[20] = 1;
-    rare_rows(sizes + 1, sizes + 2, a);
+    rare_rows(sizes + 1, sizes + 2, (void *)a);
     CHECKSUM(a, 1000);
 }
