@@ -33,7 +33,7 @@ impl Plan {
                 remarks.done("tensor-cores", loc, "the product runs on the tensor cores of sm_80 and later");
             }
             if let Some(axis) = kernel.axes.iter().find(|axis| axis.points > 1)
-                && kernel.phases.iter().all(|phase| phase.tiles.is_empty())
+                && matches!(&kernel.phases[..], [only] if only.tiles.is_empty())
             {
                 remarks.done("stream", kernel.loc, format!("each thread loads for {} points at once", axis.points));
             }

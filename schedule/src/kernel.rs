@@ -87,14 +87,12 @@ pub fn plan(
         Benefit::ColumnSweep => build(&drafts(&large, Benefit::RowSweep)?, &large)?,
         _ => build(&for_small, &large)?,
     };
-    // A guard for each point of the largest tile would take registers that it does not have.
+    // Without tensor cores, 8-byte arithmetic is too slow to need the largest tile, which would take every register.
     let is_crowded = |phase: &Phase| {
         phase.strips.as_ref().is_some_and(|strips| strips.product.is_none())
             && phase.tiles.iter().any(|tile| tile.ty.bytes() == LARGEST_TILE_LIMITS.1)
     };
-    if best == Benefit::TwoWayReuse
-        && for_small.iter().zip(&kernel.phases).any(|(draft, phase)| !draft.is_uniform() && is_crowded(phase))
-    {
+    if best == Benefit::TwoWayReuse && kernel.phases.iter().any(is_crowded) {
         return build(&for_small, &small);
     }
     if is_large != Expr::Bool(true) && for_small.iter().any(Draft::is_staged) {

@@ -51,11 +51,6 @@ impl Draft<'_> {
         self.iterations.as_ref().and_then(|iterations| iterations.most).is_some_and(|most| most <= count.into())
     }
 
-    /// Whether all points run the same iterations.
-    pub fn is_uniform(&self) -> bool {
-        self.iterations.as_ref().is_none_or(|iterations| iterations.uniform.is_some())
-    }
-
     pub fn is_staged(&self) -> bool {
         !self.groups.is_empty()
     }

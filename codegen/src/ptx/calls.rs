@@ -2,7 +2,7 @@
 //!
 //! A device function's results are one array with a slot for each, since the ABI has only one return value.
 
-use polygpu_ir::{ANY_BLOCK, Function, InstData, Linkage, Op, Type, Value};
+use polygpu_ir::{ANY_BLOCK, Bulk, Function, InstData, Linkage, Op, Type, Value};
 
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Operand, Sign, exact_type};
@@ -36,13 +36,16 @@ fn results_declaration(name: &str, count: usize) -> String {
 fn least_blocks(function: &Function, threads: u32) -> Option<u32> {
     /// So many threads can have 168 registers each.
     const RESIDENT_THREADS: u32 = 384;
+    /// Shared memory keeps the blocks of a pipeline few anyway.
+    const PIPELINED_THREADS: u32 = 640;
     let insts = function.walk(function.body()).into_iter();
+    let is_pipelined = insts.clone().any(|inst| function[inst].op == Op::Bulk(Bulk::Commit));
     let loops = insts.filter(|&inst| matches!(function[inst].op, Op::For { .. } | Op::Loop));
     let carried = |inst| function.types(&function[inst].args).into_iter().map(Type::bytes).sum::<u32>();
     match loops.map(carried).max()? {
         256.. => Some(1),
         128.. => Some((RESIDENT_THREADS / threads).max(1)),
-        _ => None,
+        _ => is_pipelined.then_some((PIPELINED_THREADS / threads).max(1)),
     }
 }
 
