@@ -19,7 +19,7 @@ fn moved_loop(scop: &Scop, member: &Member, statement: usize) -> Option<usize> {
 }
 
 /// How much memory traffic is wasted if neighbouring threads are neighbours in `member`.
-fn scattering(scop: &Scop, statements: &[usize], member: &Member) -> f64 {
+pub fn scattering(scop: &Scop, statements: &[usize], member: &Member) -> f64 {
     let of_statement = |&index: &usize| {
         let (statement, counter) = (&scop.statements[index], Symbol::Counter(moved_loop(scop, member, index)? as u32));
         let scatters = |access: &&Access| {
