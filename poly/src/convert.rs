@@ -278,9 +278,10 @@ impl Map {
         self.with_tuple(Dim::In, &Id::of_statement(source)).with_tuple(Dim::Out, &Id::of_statement(sink))
     }
 
-    /// The number of constraints in all convex pieces.
+    /// The number of constraints in all convex pieces. Divisions make isl's numbers grow, so they multiply it.
     pub fn complexity(&self) -> Result<u32> {
-        self.wrap().basic_sets().items()?.iter().map(BasicSet::constraint_count).sum()
+        let of_piece = |piece: &BasicSet| Ok(piece.constraint_count()? * (1 + piece.size(Dim::Div)?).pow(2));
+        self.wrap().basic_sets().items()?.iter().map(of_piece).sum()
     }
 
     /// Each source followed by its target, as one point.
