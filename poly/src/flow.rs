@@ -1,7 +1,7 @@
 //! Dataflow analysis: which earlier accesses reach each access.
 
-use crate::objects::{AccessInfo, Schedule, UnionFlow, UnionMap, bind};
-use crate::{Map, Result, Set, Tree};
+use crate::objects::{AccessInfo, Schedule, UnionFlow, UnionMap, UnionSet, bind};
+use crate::{Error, Map, Result, Set, Tree};
 
 bind! {
     AccessInfo {
@@ -14,6 +14,18 @@ bind! {
     UnionFlow {
         fn dependences() -> UnionMap = keeps isl_union_flow_get_may_dependence;
         fn without_source() -> UnionMap = keeps isl_union_flow_get_may_no_source;
+        fn by_element() -> UnionMap = keeps isl_union_flow_get_full_may_dependence;
+    }
+    UnionMap {
+        fn targets() -> UnionSet = takes isl_union_map_range;
+        fn joined(other: &UnionMap) -> UnionMap = takes isl_union_map_union;
+        fn is_within(other: &UnionMap) -> Result<bool> = keeps isl_union_map_is_subset;
+    }
+    UnionSet {
+        fn unwrapped() -> UnionMap = takes isl_union_set_unwrap;
+    }
+    Set {
+        fn has_divisions() -> Result<bool> = keeps isl_set_involves_locals;
     }
 }
 
@@ -43,6 +55,12 @@ impl Order {
         }
         let accesses = AccessInfo::from_sinks(&all(sinks)).with_must_sources(&all(certain));
         let flow = accesses.with_may_sources(&all(possible)).with_schedule(schedule).compute();
+        // With divisions, isl 0.27 can lose sinks: it gives them no source, and does not list them as having none.
+        if sinks.iter().chain(certain).any(|access| access.wrap().has_divisions() != Ok(false))
+            && !all(sinks).is_within(&flow.by_element().targets().unwrapped().joined(&flow.without_source()))?
+        {
+            return Err(Error);
+        }
         Ok(Flow {
             dependences: flow.dependences().maps().items()?,
             without_source: flow.without_source().maps().items()?,

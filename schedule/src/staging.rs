@@ -92,7 +92,8 @@ pub fn groups<'a>(thread: &Thread<'a>, step: &Step, promoted: &Promoted) -> Vec<
         let of = |&statement: &usize| scop.statements[statement].accesses.iter().map(move |access| (statement, access));
         step.statements.iter().flat_map(of)
     };
-    for (statement, access) in accesses() {
+    // A tile for an access that never runs would never be filled, but a point reads its tiles ahead of any condition.
+    for (statement, access) in accesses().filter(|(_, access)| access.relation.is_empty() != Ok(true)) {
         let Some(subscripts) = thread.subscripts(statement, access, step.depth) else { continue };
         // The user's own memory may end where a condition on data says so.
         let may_be_absent = access.conditional && (access.is_write || scop.is_resident);
