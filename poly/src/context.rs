@@ -27,7 +27,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("its analysis is past the compile-time budget")
+        f.write_str("it is too complex to analyse within the compile-time budget")
     }
 }
 

@@ -11,12 +11,17 @@ use crate::{Dependences, Kernel, Plan};
 const NEGLIGIBLE_ITERATIONS: i64 = 64;
 
 /// A whole nest of the region that has no parallel loop, with the reason. Without any parallel loop, the first nest.
+/// Beside other nests, it is enough that its deepest statements have none.
 pub fn sequential_nest(scop: &Scop, dependences: &Dependences, kernels: &[Kernel]) -> Result<Option<Diagnostic>> {
     let is_parallel =
         |statement: &usize| kernels.iter().any(|kernel| kernel.is_parallel() && kernel.statements.contains(statement));
     let all = scop.order.statements();
     let has_parallel_loop = all.iter().any(is_parallel);
-    for nest in by_loop(scop, &all, 0) {
+    let (nests, depth) = (by_loop(scop, &all, 0), |statement: &usize| scop.statements[*statement].deepest_nest());
+    let has_several = nests.iter().filter(|nest| nest.iter().any(|statement| depth(statement) > 0)).count() > 1;
+    for nest in nests {
+        let least_depth = if has_several { nest.iter().map(depth).max().unwrap_or(0) } else { 0 };
+        let deciding = || nest.iter().filter(|statement| depth(statement) >= least_depth);
         let matters = |&statement: &usize| {
             let statement = &scop.statements[statement];
             if has_parallel_loop {
@@ -25,7 +30,7 @@ pub fn sequential_nest(scop: &Scop, dependences: &Dependences, kernels: &[Kernel
                 statement.deepest_nest() > 0
             }
         };
-        if nest.iter().any(matters) && !nest.iter().any(is_parallel) {
+        if deciding().any(matters) && !deciding().any(is_parallel) {
             return explain(scop, dependences, nest).map(Some);
         }
     }
