@@ -78,7 +78,7 @@ class Commands(unittest.TestCase):
 
     def test_counts_have_a_row_for_each_build(self) -> None:
         text = self.succeed("record_counts.py", "blend")
-        self.assertRegex(text, r"\| polygpu \| kernel_0, line \d+ \| 1 \| 500,000 \| [\d,]+ \| 8,000,000 \|")
+        self.assertRegex(text, r"\| polygpu \| kernel_0, line \d+ \| 1 \| 250,112 \| [\d,]+ \| 8,000,000 \|")
         self.assertRegex(text, r"\| CUDA \| blend \| 1 \| 500,000 \| [\d,]+ \| 8,000,000 \|")
 
     def test_counts_show_what_the_device_passes_do(self) -> None:

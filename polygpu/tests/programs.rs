@@ -24,6 +24,16 @@ const FOR_DISABLED_PASSES: &[&str] = &[
     "openmp/data_sharing",
 ];
 
+/// These have other code for older architectures, and for problems larger than a test can run.
+const FOR_OTHER_CODE: &[&str] = &["tuned/tiled_products", "tuned/fused_products", "tuned/solvers", "tuned/sweeps"];
+const OTHER_CODE: &[&str] = &[
+    "--offload-arch=sm_70",
+    "--offload-arch=sm_80",
+    "--offload-arch=sm_70 --tile=128x128x8/8x8",
+    "--offload-arch=sm_80 --tile=128x128x8/8x8",
+    "--tile=128x128x8/8x8",
+];
+
 fn main() {
     let mut trials = Vec::new();
     for path in entries(&repository("tests/programs")).iter().filter(|path| path.is_dir()).flat_map(|it| entries(it)) {
@@ -40,6 +50,9 @@ fn main() {
         let (program, is_openmp) = (Program::read(path.clone()), name.starts_with("openmp/"));
         if is_openmp {
             add("without_any_pass", Box::new(|program| program.check_without(&PASS_NAMES.join(","))));
+        }
+        for options in OTHER_CODE.iter().filter(|_| FOR_OTHER_CODE.contains(&&*name)) {
+            add(&options.replace(' ', "_"), Box::new(move |program| program.check_with(options)));
         }
         for pass in PASS_NAMES {
             if FOR_DISABLED_PASSES.contains(&&*name) || is_openmp && program.words("remark").contains(pass) {
@@ -141,6 +154,12 @@ impl Program {
             let holds = if bound == "min" { total >= limit } else { total <= limit };
             assert!(holds, "{field} is {total}, and {key} is {limit}\n{remarks}{stats:?}");
         }
+    }
+
+    fn check_with(&self, options: &str) {
+        self.build_and_compare(options, &[]);
+        let stats = self.folder.take_stats();
+        assert!(self.words("offloads").iter().all(|function| stats.offloaded(function) > 0), "{stats:?}");
     }
 
     fn check_without(&self, pass: &str) {

@@ -19,6 +19,9 @@ const COSTS: Costs = Costs::H100;
 /// The host finishes this much work before a device could return the smallest result.
 pub const MIN_WORK: f64 = (COSTS.run + COSTS.launch + COSTS.copy) * COSTS.host_rate;
 
+/// Both times are rough, and a wrong "device" makes a program slower than it was, so the device must win clearly.
+const MARGIN: f64 = 2.0;
+
 /// After a failed attempt, this many times its host time is owed, which bounds the share of time that is wasted.
 const FAILURE_PENALTY: f64 = 16.0;
 
@@ -73,7 +76,7 @@ impl Forecast {
             estimates.iter().map(|estimate| kernel_seconds(estimate, DEVICE_COSTS.get().unwrap_or(&COSTS))).sum();
         let device_seconds = COSTS.run + copies + kernels;
         let host_seconds = work / COSTS.host_rate;
-        if device_seconds < host_seconds {
+        if MARGIN * device_seconds < host_seconds {
             Ok(Forecast { host_seconds, device_seconds })
         } else {
             Err(Reason::Slower.into())

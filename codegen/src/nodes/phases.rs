@@ -16,6 +16,8 @@ const DONE: Symbol = Symbol::Time(1901);
 
 const MAX_STAGES: u32 = 5;
 const EPILOGUE_POINTS: usize = 16;
+/// Results that take this many bytes of a thread's registers leave none for the next strip, or for operands far ahead.
+const CROWDED_BYTES: usize = 512;
 
 /// A phase's tiles in shared memory, for each of the strips that are there at one time.
 struct Stages<'p> {
@@ -206,7 +208,7 @@ impl<'k> Points<'_, 'k> {
         if is_asynchronous {
             builder.bulk(Bulk::Commit, &[], &[]);
         }
-        if stages.count == 1 || !is_full {
+        if stages.count == 1 || !is_full || self.is_crowded(stages.phase) {
             pending.drain(..).for_each(|pending| pending.store(builder));
         }
         if stages.count == 1 {
@@ -236,6 +238,12 @@ impl<'k> Points<'_, 'k> {
         pending.into_iter().for_each(|pending| pending.store(builder));
     }
 
+    /// Whether copies must pass through registers that the results have nearly filled.
+    fn is_crowded(&self, phase: &Phase) -> bool {
+        let widest = phase.tiles.iter().map(|tile| tile.ty.bytes() as usize).max().unwrap_or(0);
+        !self.arrangement.copies_asynchronously && self.all.len() * widest >= CROWDED_BYTES
+    }
+
     /// A strip that is full for the whole block is unrolled and has no guards.
     fn compute(
         &mut self,
@@ -248,6 +256,7 @@ impl<'k> Points<'_, 'k> {
     ) {
         let (end, start) = (Expr::Int(i64::from(strips.length) - 1), self.memory.kernel.symbols.strip_start());
         let (body, count, last) = match phase.unguarded.as_ref().filter(|_| is_full) {
+            Some(unguarded) if self.is_crowded(phase) && strips.unrolled.is_multiple_of(2) => (&unguarded.body, 2, end),
             Some(unguarded) => (&unguarded.body, strips.unrolled, end),
             None => {
                 let [_, last] = strips.bounds.range(0);
