@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use polygpu_poly::{Member, Result, Symbol};
 use polygpu_scop::Scop;
 
-use crate::outline::Outline;
-use crate::thread::image;
+use crate::outline::{Outline, free_loops};
+use crate::thread::{image, unpinned};
 use crate::{Dependences, axes, contraction};
 
 /// `dependences` are those within one iteration of the `outer` members.
@@ -56,8 +56,14 @@ fn merge(scop: &Scop, pair: [&Outline; 2], dependences: &Dependences, outer: &[M
     let statements = [&first[..], second].concat();
     // A contraction has its registers full, and has taken its prologues and epilogues already.
     let has_contraction = statements.iter().any(|&statement| contraction::has_shape_below(scop, statement, 0));
-    if first_members.len() != second_members.len() || first_members.len() > 3 || has_contraction {
+    if has_contraction {
         return Ok(None);
+    }
+    match (&first_members[..], &second_members[..]) {
+        ([], [_, ..]) => return adopt(scop, first, second, second_members, dependences, outer),
+        ([_, ..], []) => return adopt(scop, second, first, first_members, dependences, outer),
+        _ if first_members.len() != second_members.len() || first_members.len() > 3 => return Ok(None),
+        _ => {}
     }
 
     // Each keeps the axis along which it coalesces as x, if it can. Of two that do not care, the order is the same.
@@ -77,6 +83,36 @@ fn merge(scop: &Scop, pair: [&Outline; 2], dependences: &Dependences, outer: &[M
         }
     }
     Ok(Some(Outline::Kernel { statements, parallel: members }))
+}
+
+/// Gives the `single` statements of a one-thread kernel to the first or the last thread of a neighbour.
+fn adopt(
+    scop: &Scop,
+    single: &[usize],
+    statements: &[usize],
+    members: &[Member],
+    dependences: &Dependences,
+    outer: &[Member],
+) -> Result<Option<Outline>> {
+    for &statement in single {
+        if free_loops(scop, statement, outer)? > 0 {
+            return Ok(None);
+        }
+    }
+    let (all, bounds) = ([single, statements].concat(), image(scop, statements, outer, members).rough_bounds()?);
+    let dependences = dependences.among(&all);
+    'ends: for end in [0, 1] {
+        let mut members = members.to_vec();
+        for (axis, member) in members.iter_mut().enumerate() {
+            let corner = &bounds.widest_range(axis)[end];
+            member.position.extend(single.iter().map(|&statement| (statement, unpinned(corner, statement, outer))));
+            if corner.linear().is_none() || dependences.carried_by(scop, member)?.is_some() {
+                continue 'ends;
+            }
+        }
+        return Ok(Some(Outline::Kernel { statements: all, parallel: members }));
+    }
+    Ok(None)
 }
 
 /// The symbols that bound each axis. Grids that differ in them may have little in common, and a box around both

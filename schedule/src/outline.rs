@@ -166,7 +166,7 @@ pub fn fold_small_launches(
 }
 
 /// How many of a statement's loops still move within one iteration of the `outer` members.
-fn free_loops(scop: &Scop, statement: usize, outer: &[Member]) -> Result<usize> {
+pub fn free_loops(scop: &Scop, statement: usize, outer: &[Member]) -> Result<usize> {
     let (own, mut instances, mut free) = (&scop.statements[statement], pinned(scop, statement, outer), 0);
     for counter in (0..own.depth()).map(Expr::counter) {
         if !instances.map_to(std::slice::from_ref(&counter)).range().is_singleton()? {

@@ -6,7 +6,7 @@
 use polygpu_poly::{Error, Expr, Goal, Map, Member, Result, Set, Symbol, Tree, compute_schedule};
 use polygpu_scop::Scop;
 
-use crate::thread::pinned;
+use crate::thread::{pinned, unpinned};
 use crate::transform::Program;
 use crate::{Dependences, Options, contraction, wavefront};
 
@@ -123,10 +123,7 @@ impl Arranger<'_> {
             Tree::Sequence(parts) => parts.iter_mut().for_each(|part| self.unpin(part)),
             Tree::Band(members, body) => {
                 for (statement, position) in members.iter_mut().flat_map(|member| &mut member.position) {
-                    *position = position.substitute(&|symbol| -> Option<Expr> {
-                        let Symbol::Time(outer) = symbol else { return None };
-                        Some(self.host[outer as usize].position[statement].clone())
-                    });
+                    *position = unpinned(position, *statement, &self.host);
                 }
                 self.unpin(body);
             }

@@ -19,6 +19,14 @@ pub fn pinned(scop: &Scop, statement: usize, members: &[Member]) -> Set {
     }
 }
 
+/// `expr` for an instance of a statement, with the position in member `d` in place of `Symbol::Time(d)`.
+pub fn unpinned(expr: &Expr, statement: usize, members: &[Member]) -> Expr {
+    expr.substitute(&|symbol| match symbol {
+        Symbol::Time(member) => Some(members[member as usize].position[&statement].clone()),
+        _ => None,
+    })
+}
+
 /// The positions in `members` that statements have during one iteration of the `outer` loops.
 pub fn image(scop: &Scop, statements: &[usize], outer: &[Member], members: &[Member]) -> Set {
     statements.iter().fold(Set::empty(members.len()), |all, &statement| {

@@ -1,6 +1,6 @@
 // Loops over the same grid share a kernel, and a sequential loop over little data runs inside one block.
-// offloads: kick_and_drift, ring, pinned_edge, ensemble
-// max-launches: 24
+// offloads: kick_and_drift, with_ends, ring, pinned_edge, ensemble
+// max-launches: 25
 // remark: fold-launches
 #include "../support.h"
 
@@ -9,6 +9,13 @@ void kick_and_drift(int n, double *x, double *y, double *vx, double *vy) {
     for (int i = 0; i < n; i++) vy[i] -= 0.1 * y[i];
     for (int i = 0; i < n; i++) x[i] += 0.1 * vx[i];
     for (int i = 0; i < n; i++) y[i] += 0.1 * vy[i];
+}
+
+// The ends go to the first and the last thread of the loop between them.
+void with_ends(int n, const double *x, double *slope) {
+    for (int i = 0; i < 1; i++) slope[i] = x[1] - x[0];
+    for (int i = 1; i < n - 1; i++) slope[i] = (x[i + 1] - x[i - 1]) / 2;
+    for (int i = n - 1; i < n; i++) slope[i] = x[i] - x[i - 1] + slope[i - 1];
 }
 
 void ring(int steps, float now[300], float next[300]) {
@@ -42,6 +49,7 @@ int main(void) {
     float *now = make_floats(300), *next = make_floats(300);
     double *a = make_doubles(40 * 40), corner = 0;
     kick_and_drift(999, x, y, vx, vy);
+    with_ends(999, x, y);
     ring(50, now, next);
     pinned_edge(10, 40, (void *)a, vx, &corner);
     ensemble(2, 9, 150, (void *)now, (void *)next);
