@@ -42,7 +42,8 @@ def copy_sources(bundle: Bundle, extra: Path | None, match: re.Pattern[str]) -> 
 
 def compilations(bundle: Bundle, program: Program, flags: list[str]) -> Iterator[tuple[Path, Command]]:
     source, polygpu = tools.source_arguments(program, flags), tools.polygpu()
-    yield bundle.object(program, "host"), [tools.host_compiler(), "-c", *source]
+    if program.lines("reference") != ["none"]:
+        yield bundle.object(program, "host"), [tools.host_compiler(), "-c", *source]
     yield bundle.object(program, "polygpu"), [polygpu, "cc", "-c", *source]
     for key in SWEEPS:
         for variant, option in program.sweep(key).items():
