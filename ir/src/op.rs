@@ -283,6 +283,10 @@ pub enum Op {
 }
 
 impl Op {
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Op::For { .. } | Op::Loop)
+    }
+
     pub fn is_terminator(&self) -> bool {
         matches!(self, Op::Yield | Op::Break(_) | Op::Return)
     }

@@ -1,14 +1,11 @@
-//! The isl context of this thread, its errors and its budget.
+//! The isl context of this thread, and its errors.
 
-use std::ffi::{c_int, c_ulong, c_void};
+use std::ffi::{c_int, c_void};
 use std::fmt;
 
 unsafe extern "C" {
     fn isl_ctx_alloc() -> *mut c_void;
     fn isl_ctx_free(context: *mut c_void);
-    fn isl_ctx_reset_error(context: *mut c_void);
-    fn isl_ctx_reset_operations(context: *mut c_void);
-    fn isl_ctx_set_max_operations(context: *mut c_void, operations: c_ulong);
     fn isl_options_set_on_error(context: *mut c_void, value: c_int) -> c_int;
     fn isl_options_set_ast_build_atomic_upper_bound(context: *mut c_void, value: c_int) -> c_int;
     fn isl_options_set_ast_build_prefer_pdiv(context: *mut c_void, value: c_int) -> c_int;
@@ -75,21 +72,4 @@ pub(crate) fn context() -> *mut c_void {
 pub(crate) fn require_outer_parallelism(required: bool) {
     // SAFETY: the context is this thread's own.
     unsafe { isl_options_set_schedule_outer_coincidence(context(), required.into()) };
-}
-
-/// Runs `work`, in which isl fails after about this many elementary operations. The count is deterministic.
-/// Budgets do not nest.
-pub fn with_budget<T>(operations: u64, work: impl FnOnce() -> T) -> T {
-    let reset = |operations| {
-        // SAFETY: the context is this thread's own.
-        unsafe {
-            isl_ctx_reset_error(context());
-            isl_ctx_reset_operations(context());
-            isl_ctx_set_max_operations(context(), operations);
-        }
-    };
-    reset(operations);
-    let result = work();
-    reset(0);
-    result
 }

@@ -8,6 +8,7 @@ extern crate isl_rs as _;
 
 mod ast;
 mod bounds;
+mod budget;
 mod context;
 mod convert;
 mod expr;
@@ -16,10 +17,12 @@ mod interval;
 mod objects;
 mod scheduler;
 mod tree;
+mod watchdog;
 
 pub use ast::{Ast, generate};
 pub use bounds::{Bounds, Piece};
-pub use context::{Error, Result, with_budget};
+pub use budget::{Allowance, with_budget};
+pub use context::{Error, Result};
 pub use expr::{Expr, Linear, Operator, Symbol};
 pub use flow::{Flow, Order};
 pub use objects::{Map, Set};

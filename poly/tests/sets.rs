@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use polygpu_poly::{Ast, Error, Expr, Member, Operator, Set, Symbol, Tree, generate, with_budget};
+use polygpu_poly::{Allowance, Ast, Error, Expr, Member, Operator, Set, Symbol, Tree, generate, with_budget};
 
 const REACH: i64 = 12;
 
@@ -110,4 +110,14 @@ fn work_past_the_budget_is_an_error_that_does_not_last() {
     let bounds = || Set::universe(2).such_that(&shapes()[3]).bounds().map(drop);
     assert_eq!(with_budget(50, bounds), Err(Error));
     assert_eq!(with_budget(1_000_000, bounds), Ok(()));
+}
+
+#[test]
+fn steps_that_each_fit_their_budget_use_up_an_allowance() {
+    let step = || with_budget(1_000_000, || Set::universe(2).such_that(&shapes()[3]).bounds().map(drop));
+    let mut allowance = Allowance::of(100_000);
+    let finished = allowance.spend(|| (0..10_000).take_while(|_| step().is_ok()).count());
+    assert!((2..2_000).contains(&finished), "{finished}");
+    assert!(allowance.is_spent());
+    assert_eq!(step(), Ok(()));
 }

@@ -33,6 +33,7 @@
 mod c_source;
 pub mod cleanup;
 mod compile;
+mod effort;
 mod error;
 pub mod guard;
 pub mod host_compiler;

@@ -8,6 +8,7 @@ use polygpu_opt::{self as opt, LicmMode};
 use polygpu_schedule::{self as schedule, Analysis, Plan};
 use polygpu_scop::{self as scop, Scop};
 
+use crate::effort::Effort;
 use crate::omp_polyhedral;
 use crate::passes::Passes;
 
@@ -90,6 +91,7 @@ pub struct Report {
     pub remarks: Remarks,
     /// What `print_after` asked for.
     pub printed: String,
+    pub effort: Effort,
 }
 
 /// Why a region stays on the host.
@@ -115,6 +117,20 @@ pub struct Region {
 /// Compiles the first function of `candidate`, which comes from `source_function`. With `describe`, the region has its
 /// SCoP and its schedule as text. A candidate of OpenMP's level works on device memory: see [`omp_polyhedral`].
 pub fn compile_region(
+    candidate: &Module,
+    source_function: &str,
+    options: &Options,
+    describe: bool,
+    report: &mut Report,
+) -> Result<Region, Refusal> {
+    let mut effort = std::mem::take(&mut report.effort);
+    let compile = || build_region(candidate, source_function, options, describe, report);
+    let region = effort.spend(source_function, &candidate.functions[0], compile);
+    report.effort = effort;
+    region
+}
+
+fn build_region(
     candidate: &Module,
     source_function: &str,
     options: &Options,
@@ -304,7 +320,7 @@ fn kernel_info(kernel: &Function) -> Option<KernelInfo> {
 }
 
 impl Refusal {
-    fn past_budget(region: &Function) -> Refusal {
+    pub(crate) fn past_budget(region: &Function) -> Refusal {
         // No instruction has this location, so the caller halves the region.
         Diagnostic::new(polygpu_ir::Loc { column: 0, ..region.loc }, polygpu_poly::Error.to_string()).into()
     }

@@ -122,7 +122,7 @@ impl Search<'_, '_> {
 
     fn descend(&mut self, inst: Inst, obstacle: &Diagnostic) {
         let data = &self.function[inst];
-        if is_loop(&data.op) {
+        if data.op.is_loop() {
             self.stays(data.loc, obstacle);
         }
         data.blocks.iter().for_each(|&block| self.block(block));
@@ -133,17 +133,13 @@ impl Search<'_, '_> {
     }
 }
 
-fn is_loop(op: &Op) -> bool {
-    matches!(op, Op::For { .. } | Op::Loop)
-}
-
 fn has_loop(function: &Function, inst: Inst) -> bool {
     loops(function, inst).next().is_some()
 }
 
 /// The loops in `inst`, itself included.
 fn loops(function: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
-    function.walk_inst(inst).into_iter().filter(|&inner| is_loop(&function[inner].op))
+    function.walk_inst(inst).into_iter().filter(|&inner| function[inner].op.is_loop())
 }
 
 /// A `return` or `break` that leaves `inst`.
