@@ -1,14 +1,17 @@
 //! What the compiler knows about a region, as bytes without pointers.
 //!
-//! An encoded image needs no alignment. It holds its length and the hash of the rest, then the device code, then the
-//! description. Numbers are little-endian; texts and lists follow their 32-bit length.
+//! An encoded image needs no alignment. It holds a header, then the device code, then the description. Numbers are
+//! little-endian; texts and lists follow their 32-bit length.
+//!
+//! Each family of GPUs has a plan of its own, and so an image of its own. These follow each other. A header is the length
+//! of its image, the hash of that image's contents, and the length of the images that follow.
 
 use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::MAX_RANK;
 
-const HEADER_BYTES: usize = 16;
+const HEADER_BYTES: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArrayKind {
@@ -52,11 +55,39 @@ pub struct KernelInfo {
     pub sets_status: bool,
 }
 
-/// The kernels, for devices of at least this compute capability.
+/// The kernels of an image.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DeviceCode {
-    pub compute_capability: u32,
-    pub ptx: String,
+pub enum DeviceCode {
+    /// For NVIDIA's devices of at least this compute capability.
+    Ptx { compute_capability: u32, text: String },
+    /// For AMD's devices of just this architecture.
+    CodeObject { arch: String, bytes: Vec<u8> },
+}
+
+/// What decides which code a device can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gpu<'a> {
+    /// The compute capability.
+    Nvidia(u32),
+    /// The name of the architecture, such as `gfx942`.
+    Amd(&'a str),
+}
+
+impl std::fmt::Display for Gpu<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Gpu::Nvidia(compute_capability) => write!(f, "sm_{compute_capability}"),
+            Gpu::Amd(name) => f.write_str(name),
+        }
+    }
+}
+
+/// Joins the encoded images of the plans of one region or module.
+pub fn chain_plans(images: impl DoubleEndedIterator<Item = Vec<u8>>) -> Vec<u8> {
+    images.rfold(Vec::new(), |following, mut image| {
+        image[HEADER_BYTES - 8..HEADER_BYTES].copy_from_slice(&(following.len() as u64).to_le_bytes());
+        [image, following].concat()
+    })
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -100,7 +131,9 @@ impl RegionImage {
 pub struct EncodedImage<'a> {
     /// Identifies the contents. An address does not, since a library may be unloaded and another take its place.
     pub hash: u64,
+    /// With the plans that follow.
     bytes: &'a [u8],
+    own_length: usize,
 }
 
 impl<'a> EncodedImage<'a> {
@@ -110,8 +143,9 @@ impl<'a> EncodedImage<'a> {
     pub unsafe fn at(start: *const u8) -> EncodedImage<'a> {
         // SAFETY: an image starts with this header, and is as long as the header says.
         unsafe {
-            let [length, hash] = start.cast::<[u64; 2]>().read_unaligned().map(u64::from_le);
-            EncodedImage { hash, bytes: std::slice::from_raw_parts(start, length as usize) }
+            let [length, hash, following] = start.cast::<[u64; 3]>().read_unaligned().map(u64::from_le);
+            let bytes = std::slice::from_raw_parts(start, (length + following) as usize);
+            EncodedImage { hash, bytes, own_length: length as usize }
         }
     }
 
@@ -120,18 +154,56 @@ impl<'a> EncodedImage<'a> {
     }
 
     fn body(&self) -> Reader<'a> {
-        Reader(&self.bytes[HEADER_BYTES..])
+        Reader(&self.bytes[HEADER_BYTES..self.own_length])
+    }
+
+    /// This image, and those of the plans that follow it.
+    pub fn plans(self) -> impl Iterator<Item = EncodedImage<'a>> {
+        std::iter::successors(Some(self), |plan| {
+            let following = &plan.bytes[plan.own_length..];
+            // SAFETY: all that follows an image is whole images.
+            (!following.is_empty()).then(|| unsafe { EncodedImage::at(following.as_ptr()) })
+        })
+    }
+
+    /// The plan that has code for `gpu`, and its number.
+    pub fn plan_for(self, gpu: Gpu) -> Option<(usize, EncodedImage<'a>)> {
+        self.plans().enumerate().find(|(_, plan)| match gpu {
+            Gpu::Nvidia(compute_capability) => plan.ptx_for(compute_capability).is_some(),
+            Gpu::Amd(name) => plan.code_object_for(name).is_some(),
+        })
+    }
+
+    /// What this plan and the following ones were compiled for.
+    pub fn architectures(self) -> Vec<String> {
+        self.plans().flat_map(|plan| plan.code()).map(|(gpu, _)| gpu.to_string()).collect()
+    }
+
+    fn code(&self) -> impl Iterator<Item = (Gpu<'a>, &'a [u8])> + use<'a> {
+        self.body().code().into_iter().flatten()
     }
 
     /// The size of the longest PTX text, found without reading any.
     pub fn code_bytes(&self) -> usize {
-        self.body().code().into_iter().flatten().map(|(_, ptx)| ptx.len()).max().unwrap_or(0)
+        self.code().filter(|(gpu, _)| matches!(gpu, Gpu::Nvidia(_))).map(|(_, ptx)| ptx.len()).max().unwrap_or(0)
     }
 
     /// The PTX for the newest architecture that a device of this compute capability can run.
     pub fn code_for(&self, compute_capability: u32) -> Option<&'a CStr> {
-        let usable = self.body().code()?.into_iter().filter(|&(needed, _)| needed <= compute_capability);
-        CStr::from_bytes_with_nul(usable.max_by_key(|&(needed, _)| needed)?.1).ok()
+        CStr::from_bytes_with_nul(self.ptx_for(compute_capability)?).ok()
+    }
+
+    fn ptx_for(&self, compute_capability: u32) -> Option<&'a [u8]> {
+        let usable = self.code().filter_map(|(gpu, text)| match gpu {
+            Gpu::Nvidia(needed) if needed <= compute_capability => Some((needed, text)),
+            _ => None,
+        });
+        Some(usable.max_by_key(|&(needed, _)| needed)?.1)
+    }
+
+    /// The code object for this architecture of AMD's. It is not aligned.
+    pub fn code_object_for(&self, arch: &str) -> Option<&'a [u8]> {
+        Some(self.code().find(|&(gpu, _)| gpu == Gpu::Amd(arch))?.1)
     }
 
     pub(crate) fn after_code(&self) -> Option<Reader<'a>> {
@@ -160,10 +232,18 @@ pub(crate) struct Writer(Vec<u8>);
 impl Writer {
     pub fn after_code(code: &[DeviceCode]) -> Writer {
         let mut body = Writer(Vec::new());
-        body.list(code, |body, code| {
-            body.number(code.compute_capability);
-            // With its terminator, the driver can read the text in place.
-            body.text(&format!("{}\0", code.ptx));
+        body.list(code, |body, code| match code {
+            DeviceCode::Ptx { compute_capability, text } => {
+                body.flags(&[false]);
+                body.number(*compute_capability);
+                // With its terminator, the driver can read the text in place.
+                body.text(&format!("{text}\0"));
+            }
+            DeviceCode::CodeObject { arch, bytes } => {
+                body.flags(&[true]);
+                body.text(arch);
+                body.bytes(bytes);
+            }
         });
         body
     }
@@ -172,7 +252,7 @@ impl Writer {
         let mut hasher = DefaultHasher::new();
         hasher.write(&self.0);
         let length = (HEADER_BYTES + self.0.len()) as u64;
-        [&length.to_le_bytes()[..], &hasher.finish().to_le_bytes(), &self.0].concat()
+        [&length.to_le_bytes()[..], &hasher.finish().to_le_bytes(), &[0; 8], &self.0].concat()
     }
 
     pub fn flags(&mut self, flags: &[bool]) {
@@ -191,9 +271,13 @@ impl Writer {
         numbers.iter().for_each(|&number| self.number(number));
     }
 
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u32);
+        self.0.extend(bytes);
+    }
+
     pub fn text(&mut self, text: &str) {
-        self.number(text.len() as u32);
-        self.0.extend(text.as_bytes());
+        self.bytes(text.as_bytes());
     }
 
     pub fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Writer, &T)) {
@@ -230,8 +314,12 @@ impl<'a> Reader<'a> {
         (0..self.number()?).map(|_| read(self)).collect()
     }
 
-    fn code(&mut self) -> Option<Vec<(u32, &'a [u8])>> {
-        self.list(|body| Some((body.number()?, body.bytes()?)))
+    fn code(&mut self) -> Option<Vec<(Gpu<'a>, &'a [u8])>> {
+        self.list(|body| {
+            let gpu =
+                if body.flag()? { Gpu::Amd(str::from_utf8(body.bytes()?).ok()?) } else { Gpu::Nvidia(body.number()?) };
+            Some((gpu, body.bytes()?))
+        })
     }
 
     fn array(&mut self) -> Option<ArrayInfo> {
@@ -282,7 +370,7 @@ mod tests {
             arguments: 3,
             sets_status: true,
         };
-        let code = |compute_capability, ptx: &str| DeviceCode { compute_capability, ptx: ptx.into() };
+        let code = |compute_capability, text: &str| DeviceCode::Ptx { compute_capability, text: text.into() };
         RegionImage {
             file: "größe.c".into(),
             line: 7,
@@ -317,9 +405,27 @@ mod tests {
     }
 
     #[test]
+    fn a_device_gets_the_plan_that_has_its_code() {
+        let for_amd = |line, arch: &str| {
+            let code = vec![DeviceCode::CodeObject { arch: arch.into(), bytes: vec![0, line as u8] }];
+            RegionImage { line, code, ..example() }
+        };
+        let bytes =
+            chain_plans([example(), for_amd(1, "gfx942"), for_amd(2, "gfx1100")].iter().map(RegionImage::encode));
+        // SAFETY: whole images start there.
+        let first = unsafe { EncodedImage::at(bytes.as_ptr()) };
+        let chosen = [Gpu::Nvidia(80), Gpu::Amd("gfx1100"), Gpu::Amd("gfx90a"), Gpu::Nvidia(61)]
+            .map(|gpu| first.plan_for(gpu).map(|(number, plan)| (number, plan.description().unwrap().line)));
+        assert_eq!(chosen, [Some((0, 7)), Some((2, 2)), None, None]);
+        assert_eq!(first.plans().nth(1).unwrap().code_object_for("gfx942"), Some(&[0, 1][..]));
+        assert_eq!(first.architectures(), ["sm_90", "sm_70", "gfx942", "gfx1100"]);
+        assert_eq!(first.bytes(), bytes);
+    }
+
+    #[test]
     fn the_hash_covers_the_code() {
         let mut other = example();
-        other.code[0].ptx = "Hopper".into();
+        other.code[0] = DeviceCode::Ptx { compute_capability: 90, text: "Hopper".into() };
         assert_ne!(with_encoded(&example(), |encoded| encoded.hash), with_encoded(&other, |encoded| encoded.hash));
     }
 

@@ -13,16 +13,20 @@
 //!
 //! When it returns 0, host memory is unchanged and the original code runs.
 
+pub mod console;
 mod image;
 pub mod openmp;
 
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU64;
 
-pub use image::{ArrayInfo, ArrayKind, DeviceCode, EncodedImage, KernelInfo, RegionImage};
+pub use image::{ArrayInfo, ArrayKind, DeviceCode, EncodedImage, Gpu, KernelInfo, RegionImage, chain_plans};
 
 /// The symbol of the one [`Runtime`].
 pub const RUNTIME_SYMBOL: &str = "polygpu_runtime_v1";
+
+/// The section of an AMD code object that holds the LLVM IR from which it was made. It is not loaded.
+pub const IR_SECTION: &str = ".polygpu.ir";
 
 /// Every global symbol that the runtime defines.
 pub fn runtime_symbols() -> impl Iterator<Item = String> {

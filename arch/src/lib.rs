@@ -1,5 +1,6 @@
 //! The numbers of each GPU architecture. Passes and the cost model take them from here.
 
+mod amd;
 mod costs;
 
 pub use costs::Costs;
@@ -44,10 +45,21 @@ pub struct MatrixShape {
     pub depth: u32,
 }
 
+/// Architectures that share one plan: the same tiles, kernels and host code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Family {
+    Nvidia,
+    /// AMD's Instinct.
+    Cdna,
+    /// AMD's Radeon.
+    Rdna,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Arch {
     pub name: &'static str,
-    /// 90 for `sm_90`.
+    pub family: Family,
+    /// 90 for `sm_90`, and 0 for AMD's.
     pub compute_capability: u32,
     /// The oldest PTX ISA that knows this target.
     pub ptx_version: (u32, u32),
@@ -61,6 +73,8 @@ pub struct Arch {
     /// What it may take at launch, on this architecture and on every later one. A kernel is launched with the most
     /// that any of its versions takes, so all that allow more than the static limit must allow the same.
     pub dynamic_shared_bytes: u32,
+    /// The most memory of its own that a thread may have.
+    pub local_bytes: u32,
     pub costs: Costs,
     /// The most threads of a block that runs sequential loops by itself.
     pub team_threads: u32,
@@ -84,6 +98,7 @@ pub struct Arch {
 
 const VOLTA: Arch = Arch {
     name: "sm_70",
+    family: Family::Nvidia,
     compute_capability: 70,
     ptx_version: (6, 0),
     warp_size: 32,
@@ -92,6 +107,7 @@ const VOLTA: Arch = Arch {
     max_grid: [i32::MAX as u32, 65_535, 65_535],
     static_shared_bytes: 48 * 1024,
     dynamic_shared_bytes: 48 * 1024,
+    local_bytes: 512 * 1024,
     costs: Costs::with_bandwidth(0.9e12),
     team_threads: 512,
     solver_block: 32,
@@ -124,7 +140,7 @@ const AMPERE: Arch = Arch {
 };
 const HOPPER: Arch = Arch { f64_matrix: Some(MatrixShape { rows: 16, depth: 8 }), ..AMPERE };
 
-/// Oldest first. Code for one runs on every later one.
+/// By family, oldest first. NVIDIA's code runs on every later architecture, and AMD's only on its own.
 pub const ARCHITECTURES: &[Arch] = &[
     VOLTA,
     Arch { name: "sm_75", compute_capability: 75, ptx_version: (6, 3), costs: Costs::with_bandwidth(0.32e12), ..VOLTA },
@@ -146,6 +162,10 @@ pub const ARCHITECTURES: &[Arch] = &[
         costs: Costs::with_bandwidth(1.5e12),
         ..HOPPER
     },
+    amd::GFX90A,
+    amd::GFX942,
+    amd::GFX1100,
+    amd::GFX1201,
 ];
 
 impl Arch {
@@ -160,12 +180,17 @@ impl Arch {
         self.static_shared_bytes / 3 * 2
     }
 
+    /// The lanes of AMD's warps run in lockstep, and its barrier counts warps.
+    pub fn is_amd(&self) -> bool {
+        self.family != Family::Nvidia
+    }
+
     pub fn named(name: &str) -> Option<&'static Arch> {
         ARCHITECTURES.iter().find(|arch| arch.name == name)
     }
 
-    /// The newest architecture whose code runs on a device of this compute capability.
+    /// The newest architecture whose code runs on an NVIDIA device of this compute capability.
     pub fn for_device(compute_capability: u32) -> Option<&'static Arch> {
-        ARCHITECTURES.iter().rev().find(|arch| arch.compute_capability <= compute_capability)
+        ARCHITECTURES.iter().rev().find(|arch| !arch.is_amd() && arch.compute_capability <= compute_capability)
     }
 }

@@ -80,7 +80,7 @@ impl Options {
     /// A kernel module as code for each architecture.
     pub(crate) fn device_code(&self, module: &Module) -> Result<Vec<DeviceCode>, Diagnostic> {
         let code = |arch: &&Arch| {
-            Ok(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(module, arch)? })
+            Ok(DeviceCode::Ptx { compute_capability: arch.compute_capability, text: ptx::print(module, arch)? })
         };
         self.target_archs().iter().map(code).collect()
     }
@@ -158,7 +158,7 @@ fn build_region(
     let (mut modules, mut code) = (Vec::new(), Vec::new());
     for arch in generations.iter().filter(is_wanted) {
         let module = kernels.for_arch(arch);
-        code.push(DeviceCode { compute_capability: arch.compute_capability, ptx: ptx::print(&module, arch)? });
+        code.push(DeviceCode::Ptx { compute_capability: arch.compute_capability, text: ptx::print(&module, arch)? });
         modules.push(module);
     }
     let mut infos: Vec<KernelInfo> = modules[0].functions.iter().filter_map(kernel_info).collect();

@@ -24,6 +24,8 @@ pub struct TargetKernel {
     pub is_recursive: bool,
     /// Whether an iteration of its loop costs about as little as starting a thread.
     pub is_light: bool,
+    /// Whether it may write to the module's [console](crate::console).
+    pub uses_console: bool,
 }
 
 impl TargetKernel {
@@ -63,7 +65,7 @@ impl ModuleImage {
             body.numbers(&[kernel.extra_threads, kernel.shared_bytes]);
             body.long(kernel.team_scratch_bytes);
             body.long(kernel.thread_scratch_bytes);
-            body.flags(&[kernel.is_recursive, kernel.is_light]);
+            body.flags(&[kernel.is_recursive, kernel.is_light, kernel.uses_console]);
         });
         body.list(&self.variables, |body, variable| {
             body.text(&variable.symbol);
@@ -98,6 +100,7 @@ fn kernel(body: &mut Reader) -> Option<TargetKernel> {
         thread_scratch_bytes: body.long()?,
         is_recursive: body.flag()?,
         is_light: body.flag()?,
+        uses_console: body.flag()?,
     })
 }
 
@@ -122,12 +125,13 @@ mod tests {
             thread_scratch_bytes: 7,
             is_recursive: true,
             is_light: true,
+            uses_console: true,
         };
         let image = ModuleImage {
             file: "a.c".into(),
             kernels: vec![kernel, TargetKernel::default()],
             variables: vec![DeviceVariable { symbol: "x_1".into(), name: "x".into(), bytes: 1 << 33, is_link: true }],
-            code: vec![DeviceCode { compute_capability: 70, ptx: "volta".into() }],
+            code: vec![DeviceCode::Ptx { compute_capability: 70, text: "volta".into() }],
         };
         let bytes = image.encode();
         // SAFETY: a whole image starts there.

@@ -144,7 +144,7 @@ impl Construct {
 }
 
 fn image(kernels: Vec<TargetKernel>, variables: Vec<DeviceVariable>) -> Vec<u8> {
-    let code = vec![DeviceCode { compute_capability: 70, ptx: include_str!("target.ptx").into() }];
+    let code = vec![DeviceCode::Ptx { compute_capability: 70, text: include_str!("target.ptx").into() }];
     ModuleImage { file: "maps.c".into(), kernels, variables, code }.encode()
 }
 

@@ -38,7 +38,9 @@ fn our_own_faults_stop_the_program_at_the_regions_line() {
             0 => Region::in_place(&mut elements).run(|run| run.increment(1, 101)),
             1 => Region::new(&[unread]).increment(),
             2 => small_region_is_offloaded(|region| region.image.code[0].ptx += "nonsense"),
-            3 => small_region_is_offloaded(|region| region.image.code[0].compute_capability = 120),
+            3 => small_region_is_offloaded(|region| {
+                region.image.code[0] = polygpu_abi::DeviceCode::Ptx { compute_capability: 120, text: String::new() }
+            }),
             _ => Region::in_place(&mut elements).run(|run| run.written(0, &[(0, 0, 1), (0, 100, 1)])),
         };
     });

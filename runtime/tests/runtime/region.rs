@@ -107,7 +107,7 @@ impl Region {
                 arguments: 6,
                 sets_status: true,
             }],
-            code: vec![DeviceCode { compute_capability: 70, ptx: include_str!("increment.ptx").into() }],
+            code: vec![DeviceCode::Ptx { compute_capability: 70, text: include_str!("increment.ptx").into() }],
             ..RegionImage::default()
         };
         let estimate = Estimate { launches: 1.0, threads: 1e6, work: 1.0 };
