@@ -33,13 +33,16 @@
 mod c_source;
 pub mod cleanup;
 mod compile;
+mod confine;
 mod effort;
 mod error;
 pub mod guard;
+mod guide;
 pub mod host_compiler;
 mod jit;
 mod link;
 mod messages;
+pub mod model;
 mod omp_device;
 mod omp_link;
 mod omp_pipeline;

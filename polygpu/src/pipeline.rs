@@ -9,6 +9,7 @@ use polygpu_schedule::{self as schedule, Analysis, Plan};
 use polygpu_scop::{self as scop, Scop};
 
 use crate::effort::Effort;
+use crate::guide::Guide;
 use crate::omp_polyhedral;
 use crate::passes::Passes;
 
@@ -92,6 +93,7 @@ pub struct Report {
     /// What `print_after` asked for.
     pub printed: String,
     pub effort: Effort,
+    pub guide: Guide,
 }
 
 /// Why a region stays on the host.
@@ -127,7 +129,7 @@ pub fn compile_region(
     let compile = || build_region(candidate, source_function, options, describe, report);
     let region = effort.spend(source_function, &candidate.functions[0], compile);
     report.effort = effort;
-    region
+    report.guide.review_outcome(region)
 }
 
 fn build_region(
@@ -142,9 +144,10 @@ fn build_region(
     let (archs, oldest) = (options.target_archs(), options.oldest_arch());
 
     let region = canonicalize(candidate, &mut passes);
-    let (scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
+    let (mut scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
+    report.guide.review_model(candidate, source_function, &mut scop, &analysis)?;
     let source_scop = if describe { scop.to_string() } else { String::new() };
-    let (scop, plan) = plan(&scop, &analysis, oldest, &mut passes)?;
+    let (scop, plan) = plan(&scop, &analysis, oldest, &mut report.guide, &mut passes)?;
     let generations = if options.archs.is_empty() { Arch::GENERATIONS } else { archs };
     let mut kernels = nodes::build_kernels(&scop, &plan, generations, candidate.files.clone());
     optimize_kernels(&mut kernels.module, &mut passes);
@@ -249,7 +252,13 @@ fn model(region: &Function, is_resident: bool, passes: &mut Passes) -> Result<(S
     Ok((scop, analysis))
 }
 
-fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Passes) -> Result<(Scop, Plan), Refusal> {
+fn plan(
+    scop: &Scop,
+    analysis: &Analysis,
+    arch: &'static Arch,
+    guide: &mut Guide,
+    passes: &mut Passes,
+) -> Result<(Scop, Plan), Refusal> {
     passes.require("offload", scop.function.loc)?;
     let options = schedule::Options {
         arch,
@@ -268,8 +277,8 @@ fn plan(scop: &Scop, analysis: &Analysis, arch: &'static Arch, passes: &mut Pass
         tensor_cores: passes.is_enabled("tensor-cores") && passes.is_enabled("fuse"),
         streams: passes.is_enabled("stream"),
     };
-    let scheduled = schedule::schedule(scop, analysis, &options).map_err(|_| Refusal::past_budget(&scop.function))?;
-    let schedule::Scheduled { scop, plan, sequential_nest, remarks } = scheduled;
+    let scheduled = guide.schedule(scop, analysis, &options).map_err(|_| Refusal::past_budget(&scop.function))?;
+    let schedule::Scheduled { scop, plan, sequential_nest, remarks, .. } = scheduled;
     if let Some(obstacle) = sequential_nest {
         return Err(Refusal { obstacle, try_parts: scop.loops.len() > 1 });
     }

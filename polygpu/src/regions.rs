@@ -69,7 +69,7 @@ impl<'o> Regions<'o> {
 
     /// All that has been said so far, with the front end's own remarks.
     pub fn take_messages(&mut self, files: Vec<String>, remarks: Remarks) -> Messages {
-        let Report { remarks: own, printed, .. } = std::mem::take(&mut self.report);
+        let (own, printed) = (std::mem::take(&mut self.report.remarks), std::mem::take(&mut self.report.printed));
         let (remarks, warnings) = ([own.0, remarks.0].concat(), std::mem::take(&mut self.warnings));
         let mut messages = Messages { files, remarks, warnings, printed, ..Messages::default() };
         messages.put_in_order();

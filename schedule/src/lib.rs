@@ -28,7 +28,7 @@ mod wavefront;
 
 use polygpu_arch::{Arch, ContractionTile};
 use polygpu_ir::{Diagnostic, Remarks};
-use polygpu_poly::{Result, with_budget};
+use polygpu_poly::{Result, Tree, with_budget};
 use polygpu_scop::Scop;
 
 pub use dependences::{Analysis, Dependence, Dependences};
@@ -70,6 +70,8 @@ pub struct Scheduled {
     /// The SCoP that the plan speaks of. It may have more statements and arrays than the source's.
     pub scop: Scop,
     pub plan: Plan,
+    /// The order that the plan was made from.
+    pub tree: Tree,
     /// A whole nest that has no parallel loop, with the reason. It is better left out of the region.
     pub sequential_nest: Option<Diagnostic>,
     pub remarks: Remarks,
@@ -91,20 +93,21 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
         teams: false,
         ..*options
     };
-    let attempt = |options, general| {
-        let program = Program {
-            scop: scop.clone(),
-            analysis: analysis.clone(),
-            options,
-            chosen: Vec::new(),
-            remarks: Remarks::default(),
-        };
-        with_budget(BUDGET, || attempt(program, general))
-    };
+    let attempt = |options, general| with_budget(BUDGET, || attempt(Program::new(scop, analysis, options), general));
     // The transformations find parallelism, which a target region's directives have given already.
     attempt(if scop.is_resident { plain } else { *options }, General::Isl)
         .or_else(|_| attempt(Options { time_tiles: false, ..plain }, General::Isl))
         .or_else(|_| attempt(Options { time_tiles: false, ..plain }, General::SourceOrder))
+}
+
+/// Maps an order that has been checked against the dependences, with no transformation of the SCoP.
+pub fn follow(scop: &Scop, analysis: &Analysis, tree: &Tree, options: &Options) -> Result<Scheduled> {
+    let program = Program::new(scop, analysis, *options);
+    let mut scheduled = with_budget(BUDGET, || lay_out(program, scop, tree.clone(), &[]))?;
+    if let Some(nest) = &mut scheduled.sequential_nest {
+        nest.message = format!("it has no parallel loop for the nest at line {}", nest.loc.line);
+    }
+    Ok(scheduled)
 }
 
 fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
@@ -126,16 +129,21 @@ fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
     }
     let tree = strategy::arrange(&program, general)?;
     wavefront::remark(&tree, &mut program);
-    let Program { scop, analysis, remarks, .. } = program;
-    let (nodes, kernels) = mapping::map(&scop, &analysis.dependences, &tree, &stencils, &options)?;
+    lay_out(program, &unblocked, tree, &stencils)
+}
+
+/// Maps `tree` to kernels, and finds what is copied.
+fn lay_out(program: Program, unblocked: &Scop, tree: Tree, stencils: &[Stencil]) -> Result<Scheduled> {
+    let Program { scop, analysis, remarks, options, .. } = program;
+    let (nodes, kernels) = mapping::map(&scop, &analysis.dependences, &tree, stencils, &options)?;
 
     let sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
     let footprint = |array| {
         let is_private = kernels.iter().any(|kernel| kernel.private.contains(&array));
         let needs_none = is_private || sequential_nest.is_some() || scop.accesses_to(array).next().is_none();
-        if needs_none { Ok(None) } else { footprint::find(&unblocked, array, &analysis.live_in[array]).map(Some) }
+        if needs_none { Ok(None) } else { footprint::find(unblocked, array, &analysis.live_in[array]).map(Some) }
     };
     let mut footprints: Vec<_> = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
     kernels.iter().flat_map(|kernel| &kernel.stencil).for_each(|stencil| stencil.size_spares(&mut footprints));
-    Ok(Scheduled { scop, plan: Plan { nodes, kernels, footprints }, sequential_nest, remarks })
+    Ok(Scheduled { scop, plan: Plan { nodes, kernels, footprints }, tree, sequential_nest, remarks })
 }

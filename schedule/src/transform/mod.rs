@@ -38,6 +38,11 @@ fn counters(depths: std::ops::Range<usize>) -> Vec<Expr> {
 }
 
 impl Program {
+    pub fn new(scop: &Scop, analysis: &Analysis, options: Options) -> Program {
+        let (scop, analysis) = (scop.clone(), analysis.clone());
+        Program { scop, analysis, options, chosen: Vec::new(), remarks: Remarks::default() }
+    }
+
     /// The statements inside these nested loops, in the source's order.
     fn inside(&self, loops: &[usize]) -> Vec<usize> {
         let mut statements = self.scop.order.statements();
