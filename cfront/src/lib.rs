@@ -16,13 +16,16 @@ mod pragmas;
 mod rewrite;
 mod search;
 mod source;
+mod survey;
 mod types;
 
 use polygpu_ir::{Diagnostic, Function, Module, Remarks};
 
 pub use dialect::{Dialect, Machine};
 pub use omp_host::{CompiledDevice, DeviceSource, KernelSource, Linkable, TargetCompiler};
+pub use openmp::{ConstructSynopsis, DeviceSynopsis, Motion, MovedItem};
 pub use rewrite::string_literal;
+pub use survey::{SourceLoop, Survey};
 
 /// A range of statements, outlined.
 pub struct Candidate {
@@ -60,6 +63,7 @@ pub struct Outcome {
     pub remarks: Remarks,
     /// Why the OpenMP constructs cannot be compiled. With any, there is no text.
     pub errors: Vec<Diagnostic>,
+    pub device: DeviceSynopsis,
 }
 
 /// libclang is missing, too old or has failed.
@@ -137,6 +141,7 @@ fn translate(
     device_unit.iter_mut().for_each(|unit| escape::mark(unit, source, dialect));
     let program = device_unit.as_ref().map(|unit| openmp::translate(unit, source, &directives, dialect)).transpose()?;
     let device_code = program.as_ref().map(openmp::Program::device_code).unwrap_or_default();
+    outcome.device = program.as_ref().map(|program| program.synopsis(source)).unwrap_or_default();
 
     let (mut unit, searched) = if outline.has_loops() { parsed.for_search() } else { Default::default() };
     escape::mark(&mut unit, source, dialect);

@@ -77,15 +77,25 @@ fn read_item<'t>(source: &Source<'t>, first: usize) -> (Item<'t>, usize) {
     }
 }
 
+fn read_items<'t>(source: &Source<'t>) -> Vec<Item<'t>> {
+    let (mut items, mut next) = (Vec::new(), 0);
+    while next < source.tokens.len() {
+        let (item, last) = read_item(source, next);
+        items.push(item);
+        next = last + 1;
+    }
+    items
+}
+
+/// The name and the body of each function outside the system's headers. A name that is not plain to see is empty.
+pub fn definitions<'t>(source: &Source<'t>) -> impl Iterator<Item = (&'t [u8], Span)> {
+    let own = read_items(source).into_iter().filter(|item| !item.in_system_header);
+    own.filter_map(|item| Some((item.function.unwrap_or_default(), item.body?)))
+}
+
 impl<'t> Outline<'t> {
     pub fn new(source: &Source<'t>, directives: &Directives, declarations: Declarations<'t>) -> Outline<'t> {
-        let mut outline = Outline { items: Vec::new(), searched: Vec::new(), declarations };
-        let mut next = 0;
-        while next < source.tokens.len() {
-            let (item, last) = read_item(source, next);
-            outline.items.push(item);
-            next = last + 1;
-        }
+        let mut outline = Outline { items: read_items(source), searched: Vec::new(), declarations };
         let in_clauses: FxHashSet<&[u8]> = (directives.all().flat_map(|found| source.tokens_of_directive(&found.span)))
             .map(|token| source.spelling(&token))
             .collect();

@@ -78,7 +78,7 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
         return Err(refuse(cause));
     }
     let regions = regions.into_inner();
-    let Outcome { text, files, remarks, errors } = outcome.unwrap_or_else(|cause| {
+    let Outcome { text, files, remarks, errors, .. } = outcome.unwrap_or_else(|cause| {
         regions.start_over();
         regions.warn(Loc::default(), format!("the loops of '{}' stay on the host: {cause}", source.path.display()));
         Outcome::default()

@@ -11,6 +11,7 @@ mod lines;
 mod loops;
 mod parser;
 mod program;
+mod synopsis;
 
 use std::collections::BTreeSet;
 
@@ -27,6 +28,7 @@ pub use items::check as check_items;
 pub use lines::{Directives, MARKER_MACROS};
 pub use loops::{Canonical, Nest};
 pub use program::translate;
+pub use synopsis::{ConstructSynopsis, DeviceSynopsis, Motion, MovedItem};
 
 /// The device side of a translation unit.
 pub struct Program<'u> {
