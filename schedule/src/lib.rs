@@ -1,6 +1,7 @@
 //! From a SCoP's dependences to a plan: host loops, kernels, and what is copied.
 
 mod axes;
+mod conflict;
 mod contraction;
 mod dependences;
 mod describe;
@@ -31,6 +32,7 @@ use polygpu_ir::{Diagnostic, Remarks};
 use polygpu_poly::{Result, Tree, with_budget};
 use polygpu_scop::Scop;
 
+pub use conflict::{Carried, Conflict, Touch, carried_by_loops};
 pub use dependences::{Analysis, Dependence, Dependences};
 pub use directives::carried_by_shared_loop;
 pub use plan::*;

@@ -52,6 +52,15 @@ impl Scop {
         tidied(expr).describe(&|symbol| symbol_name(&self.parameters, &counters, symbol))
     }
 
+    /// Whether an array stands for a scalar variable of the source: a local one, or a result of the region.
+    pub fn is_variable(&self, array: usize) -> bool {
+        match self.arrays[array].storage {
+            Storage::Host { base } => self.function.params().last() == Some(&base),
+            Storage::Local { bytes, .. } => bytes == self.arrays[array].unit,
+            Storage::Device => false,
+        }
+    }
+
     pub fn describe_access(&self, statement: usize, access: &Access) -> String {
         let subscripts =
             access.subscripts.iter().map(|subscript| format!("[{}]", self.describe(subscript, Some(statement))));
