@@ -27,6 +27,11 @@ impl Plan {
                 );
             }
             remarks.done("offload", kernel.loc, format!("runs as a kernel{repeats}: {}", kernel.summary(scop)));
+            let has_register_tiles = kernel.axes.iter().filter(|axis| axis.points > 1).count() > 1;
+            if has_register_tiles && kernel.phases.iter().any(|phase| phase.strips.is_some()) {
+                let message = "each thread keeps a tile of results while the operands pass through shared memory";
+                remarks.done("contraction", kernel.loc, message);
+            }
             let products = kernel.phases.iter().filter_map(|phase| phase.strips.as_ref()?.product.as_ref());
             for product in products {
                 let loc = scop.statements[product.statement].loc;
