@@ -7,9 +7,7 @@ use polygpu_ir::{ANY_BLOCK, Bulk, Function, InstData, Linkage, Op, Type, Value};
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Operand, Sign, exact_type};
 use super::{is_kernel, symbol_name};
-
-/// What one argument of a launch, or one result of a call, occupies.
-pub const SLOT_BYTES: usize = 8;
+use crate::device::SLOT_BYTES;
 
 /// The one import that the driver defines.
 pub const VPRINTF: &str = "vprintf";
@@ -95,7 +93,7 @@ impl Printer<'_> {
     }
 
     pub fn call(&mut self, name: &str, data: &InstData) {
-        let is_external = self.symbols.imports.contains(name);
+        let is_external = self.imports.contains(name);
         let operands: Vec<Operand> = data.args.iter().map(|&arg| self.passed(arg)).collect();
         let arguments: Vec<String> = (0..operands.len()).map(|position| format!("$argument{position}")).collect();
         self.code += "\t{\n";

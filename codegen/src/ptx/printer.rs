@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Write};
 
-use polygpu_ir::{Diagnostic, Function, GridRegister, Inst, Linkage, Module, Op, Type, Value};
+use polygpu_ir::{Diagnostic, Function, GridRegister, Inst, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::VPRINTF;
 use super::coalesce::Uses;
 use super::control::Label;
 use super::registers::{Class, Operand, Place, Register, Sign, exact_type};
+use crate::device::unprintable;
 
 /// Prints one instruction.
 macro_rules! emit {
@@ -25,21 +26,8 @@ macro_rules! assign {
 
 pub(super) use {assign, emit};
 
-/// The names that the module has but does not define.
-pub struct Symbols<'m> {
-    pub imports: FxHashSet<&'m str>,
-}
-
-impl Symbols<'_> {
-    pub fn of(module: &Module) -> Symbols<'_> {
-        let functions = module.functions.iter().map(|function| (&*function.name, function.linkage));
-        let all = functions.chain(module.globals.iter().map(|global| (&*global.name, global.linkage)));
-        Symbols { imports: all.filter(|(_, linkage)| *linkage == Linkage::Import).map(|(name, _)| name).collect() }
-    }
-}
-
 pub struct Printer<'m> {
-    pub symbols: &'m Symbols<'m>,
+    pub imports: &'m FxHashSet<&'m str>,
     pub function: &'m Function,
     pub uses: Uses,
     /// The declarations of local and shared memory.
@@ -56,11 +44,11 @@ pub struct Printer<'m> {
 
 impl<'m> Printer<'m> {
     /// The body of `function`, in its braces.
-    pub fn body(symbols: &'m Symbols, function: &'m Function) -> Result<String, Diagnostic> {
+    pub fn body(imports: &'m FxHashSet<&str>, function: &'m Function) -> Result<String, Diagnostic> {
         let (variables, code, places, wishes, exits, label_count, register_counts) = Default::default();
         let uses = Uses::of(function);
         let mut printer =
-            Printer { symbols, function, uses, variables, code, places, wishes, exits, label_count, register_counts };
+            Printer { imports, function, uses, variables, code, places, wishes, exits, label_count, register_counts };
         printer.load_parameters();
         printer.block(function.body(), &[], &[])?;
         let classes = Class::ALL.into_iter().zip(printer.register_counts).filter(|&(_, count)| count > 0);
@@ -182,10 +170,8 @@ impl<'m> Printer<'m> {
             Op::Load => self.load(args[0], data.flags, result()),
             Op::Store => self.store(args[0], args[1]),
             Op::Alloca { bytes, align } => self.alloca(bytes, align, result()),
-            Op::Call(ref name) | Op::Address(ref name)
-                if self.symbols.imports.contains(&**name) && &**name != VPRINTF =>
-            {
-                return Err(Diagnostic::new(data.loc, format!("`{name}` has no definition for the device")));
+            Op::Call(ref name) | Op::Address(ref name) if self.imports.contains(&**name) && &**name != VPRINTF => {
+                return Err(unprintable(data));
             }
             Op::Address(ref name) => _ = assign!(self, self.define(result()), "mov.u64", super::symbol_name(name)),
             Op::Call(ref name) => self.call(name, data),
@@ -209,14 +195,7 @@ impl<'m> Printer<'m> {
             Op::Bulk(op) => self.bulk(op, data)?,
             Op::Fence => emit!(self, "fence.sc.gpu"),
             Op::Trap => emit!(self, "trap"),
-            Op::Omp(_) => return Err(Diagnostic::new(data.loc, "this OpenMP construct has not been lowered")),
-            Op::Math(math) => {
-                return Err(Diagnostic::new(
-                    data.loc,
-                    format!("`{}` has not been lowered for the device", math.name()),
-                ));
-            }
-            _ => return Err(Diagnostic::new(data.loc, "this operation exists only on the host")),
+            _ => return Err(unprintable(data)),
         }
         Ok(())
     }

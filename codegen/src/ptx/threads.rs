@@ -5,7 +5,7 @@ use polygpu_ir::{Atomic, Binary, Diagnostic, InstData, Space, Type, Value};
 use super::memory::space_suffix;
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Sign, exact_type};
-use super::space_of;
+use crate::device::{space_of, unprintable};
 
 /// The operation and type of the `atom` that does it, if there is one.
 fn atom_suffix(atomic: Atomic, ty: Type) -> Option<String> {
@@ -26,7 +26,7 @@ fn atom_suffix(atomic: Atomic, ty: Type) -> Option<String> {
 
 impl Printer<'_> {
     pub fn atomic(&mut self, atomic: Atomic, data: &InstData) -> Result<(), Diagnostic> {
-        let unsupported = || Diagnostic::new(data.loc, "this atomic operation has not been lowered for the device");
+        let unsupported = || unprintable(data);
         let space = match space_of(self.function.ty(data.args[0])) {
             Space::Local => return Err(unsupported()),
             space => space_suffix(space),

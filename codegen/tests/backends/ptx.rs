@@ -115,7 +115,7 @@ fn refusals() {
     for (items, expected) in [
         ("func @f(%x: f32) { exp %x }", "2:20: `exp` has not been lowered for the device"),
         ("import func @g()\nfunc @f() { call @g() }", "3:13: `g` has no definition for the device"),
-        ("kernel [1, 1, 1] func @a.b() {}", "2:1: `a.b` cannot be the name of a PTX kernel"),
+        ("kernel [1, 1, 1] func @a.b() {}", "2:1: `a.b` cannot be the name of a kernel"),
         ("kernel [64, 32, 1] func @k() {}", "2:1: `k` needs 2048 threads in a block, and sm_70 allows 1024"),
         (&format!("kernel [1, 1, 1] func @k({many}) {{}}"), "2:1: `k` needs 513 parameters, and sm_70 allows 512"),
         (

@@ -1,0 +1,49 @@
+//! The AMDGCN back end: a printer of LLVM IR for kernel-level modules. Clang and lld make a code object of the text.
+//!
+//! The text promises LLVM no more than our IR does: it has no `inbounds` and no fast-math flags, and no operation gives
+//! poison where ours gives an unspecified value.
+
+mod arithmetic;
+mod control;
+mod functions;
+mod globals;
+mod memory;
+mod printer;
+mod threads;
+
+use std::collections::BTreeSet;
+
+use polygpu_arch::Arch;
+use polygpu_ir::{Diagnostic, Linkage, Module};
+
+use crate::device::{check_limits, check_module, imports};
+use printer::{Printer, Shared};
+
+/// Later versions of the code object need ROCm 6.3.
+const MODULE_FLAGS: &str = "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 500}\n";
+
+/// Verifies `module` and prints it. The text is the same for all architectures of a family. Kernels keep their names,
+/// and each of their parameters takes eight bytes.
+pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
+    check_module(module, "AMDGCN")?;
+    let mut shared = Shared {
+        imports: imports(module),
+        variables: globals::definitions(module)?,
+        declarations: BTreeSet::new(),
+        metadata: Vec::new(),
+    };
+    let mut code = String::new();
+    for (function, is_inlined) in module.functions.iter().zip(functions::are_inlined(module)) {
+        if function.linkage != Linkage::Import {
+            check_limits(function, arch, arch.static_shared_bytes)?;
+            code += &Printer::definition(&mut shared, function, is_inlined)?;
+        }
+    }
+    let Shared { variables, declarations, metadata, .. } = shared;
+    let declarations: String = declarations.into_iter().map(|declaration| declaration + "\n").collect();
+    let metadata: String = metadata.iter().zip(1..).map(|(node, number)| format!("!{number} = {node}\n")).collect();
+    let helpers = threads::HELPERS;
+    Ok(format!(
+        "target triple = \"amdgcn-amd-amdhsa\"\n\n{variables}{code}\n{helpers}{declarations}\n{MODULE_FLAGS}{metadata}"
+    ))
+}
