@@ -19,6 +19,8 @@ pub struct Dialect {
     pub trapv: bool,
     /// Multiplies and adds may fuse.
     pub may_fuse: bool,
+    /// Floating-point sums and products may be regrouped.
+    pub may_reorder: bool,
     /// Math functions set `errno`.
     pub math_errno: bool,
     /// `-frounding-math`: floating-point loops stay on the host.
@@ -47,6 +49,7 @@ impl Default for Dialect {
             wrapv: false,
             trapv: false,
             may_fuse: false,
+            may_reorder: false,
             math_errno: true,
             rounding_math: false,
             no_builtin: false,

@@ -45,6 +45,7 @@ pub fn governing<'s>(source: &'s Source, dialect: &Dialect, start: Offset) -> Op
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub forbids_fusing: bool,
+    pub may_reorder: bool,
     /// Why floating point must stay on the host.
     pub pins_floats: Option<&'static str>,
     /// An option whose effect we do not know.
@@ -59,7 +60,8 @@ impl Settings {
     /// for all of it. `in_function` tells which other pragmas have gone out of scope.
     pub fn at(pragmas: &[&Pragma], dialect: &Dialect, span: &Span, in_function: impl Fn(Offset) -> bool) -> Settings {
         let (mut fenv_access, mut fenv_round, mut contract_off) = (false, false, false);
-        let mut options = Settings::default();
+        let by_flags = Settings { may_reorder: dialect.may_reorder, ..Settings::default() };
+        let (mut options, mut keeps_order) = (by_flags.clone(), false);
         let mut pushed = Vec::new();
         for pragma in pragmas.iter().take_while(|pragma| pragma.span.start < span.end) {
             let is_inside = span.contains(&pragma.span.start);
@@ -73,16 +75,17 @@ impl Settings {
                 ["STDC", "FP_CONTRACT", state] => set(&mut contract_off, state == "OFF"),
                 ["clang", "fp", "exceptions", ..] | ["float_control", "except", ..] => fenv_round = true,
                 ["clang", "fp", "eval_method", ..] => options.unknown_option = Some("eval_method".into()),
-                ["clang", "fp", ..] | ["float_control", ..] => contract_off = true,
+                ["clang", "fp", ..] | ["float_control", ..] => (contract_off, keeps_order) = (true, true),
                 ["GCC", "optimize", ..] => options.optimize(&pragma.words[2..]),
                 ["GCC", "target", ..] => options.target(&pragma.words[2..]),
                 ["GCC", "push_options"] => pushed.push(options.clone()),
                 ["GCC", "pop_options"] => options = pushed.pop().unwrap_or_default(),
-                ["GCC", "reset_options"] => options = Settings::default(),
+                ["GCC", "reset_options"] => options = by_flags.clone(),
                 _ => {}
             }
         }
         options.forbids_fusing |= contract_off || !dialect.may_fuse;
+        options.may_reorder &= !keeps_order;
         if fenv_access || fenv_round {
             options.pins_floats = Some(FENV_ACCESS);
         } else if dialect.rounding_math {
@@ -97,7 +100,7 @@ impl Settings {
     pub fn optimize(&mut self, options: &[String]) {
         const HARMLESS: [&str; 9] =
             ["unroll", "inline", "vector", "tree-", "align-", "peel", "frame-pointer", "stack-protector", "fast"];
-        self.forbids_fusing = true;
+        (self.forbids_fusing, self.may_reorder) = (true, false);
         for option in options {
             let is_level = option.trim_start_matches(['-', 'O']).len() <= 1;
             let is_harmless = HARMLESS.iter().any(|part| option.contains(part)) || option.contains("fp-contract");

@@ -77,7 +77,12 @@ impl Lowering<'_, '_> {
                 return Err(Obstacle::new(at, "signed arithmetic may trap under `-ftrapv`"));
             }
             Binary::Add | Binary::Sub | Binary::Mul if is_signed && !dialect.wrapv => Flags::NO_WRAP,
-            Binary::FAdd | Binary::FSub | Binary::FMul if !self.definition.settings.forbids_fusing => Flags::MAY_FUSE,
+            Binary::FAdd | Binary::FSub | Binary::FMul => {
+                let (settings, mut flags) = (&self.definition.settings, Flags::empty());
+                flags.set(Flags::MAY_FUSE, !settings.forbids_fusing);
+                flags.set(Flags::MAY_REORDER, settings.may_reorder);
+                flags
+            }
             _ => Flags::empty(),
         };
         let result = self.at(at).binary(op, left, right);

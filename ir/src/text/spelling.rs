@@ -21,9 +21,10 @@ const TYPE_NAMES: [(Type, &str); 11] = [
 pub const LEVEL_NAMES: [(Level, &str); 4] =
     [(Level::Source, "source"), (Level::Host, "host"), (Level::Kernel, "kernel"), (Level::OpenMp, "openmp")];
 
-pub const FLAG_NAMES: [(Flags, &str); 8] = [
+pub const FLAG_NAMES: [(Flags, &str); 9] = [
     (Flags::NO_WRAP, "nowrap"),
     (Flags::MAY_FUSE, "fuse"),
+    (Flags::MAY_REORDER, "reorder"),
     (Flags::CONVERGENT, "convergent"),
     (Flags::ERRNO, "errno"),
     (Flags::INVARIANT, "invariant"),

@@ -117,6 +117,7 @@ impl Facts {
             wrapv: is_on("-fwrapv -fno-strict-overflow", "-fno-wrapv -fstrict-overflow"),
             trapv: is_on("-ftrapv", "-fno-trapv"),
             may_fuse: self.may_fuse(flags),
+            may_reorder: self.may_reorder(flags),
             math_errno: !self.has("no_math_errno"),
             rounding_math: is_on("-frounding-math -ffp-model=strict", "-fno-rounding-math"),
             no_builtin: is_on("-fno-builtin", "-fbuiltin") || !self.has("hosted"),
@@ -128,6 +129,13 @@ impl Facts {
             parallel_pragmas: last(flags, "-fopenmp -fopenmp=* -fopenmp-simd -fopenacc").is_some(),
             openmp: is_on("-fopenmp -fopenmp=*", "-fno-openmp"),
         }
+    }
+
+    /// The probe answers for `-Ofast`, and for a compiler whose default is fast math.
+    fn may_reorder(&self, flags: &[String]) -> bool {
+        const ON: &str = "-fassociative-math -funsafe-math-optimizations -ffast-math -ffp-model=fast";
+        const OFF: &str = "-fno-associative-math -fno-unsafe-math-optimizations -fno-fast-math -ffp-model=*";
+        last(flags, &format!("{ON} {OFF}")).map_or(self.has("fast_math"), |flag| is_listed(flag, ON))
     }
 
     /// Only where the flags already let results vary so.
@@ -169,6 +177,20 @@ mod tests {
             ("fma strict_iso clang", "-std=c99", true),
         ] {
             assert_eq!(Facts(words(facts)).dialect(&words(flags)).may_fuse, fuses, "{facts} / {flags}");
+        }
+    }
+
+    #[test]
+    fn the_last_flag_decides_on_reordering() {
+        for (facts, flags, reorders) in [
+            ("", "-O3 -ffp-contract=fast", false),
+            ("", "-fassociative-math", true),
+            ("fast_math", "-Ofast", true),
+            ("", "-ffast-math -fmath-errno", true),
+            ("fast_math", "-ffast-math -fno-associative-math", false),
+            ("", "-ffast-math -fno-fast-math", false),
+        ] {
+            assert_eq!(Facts(words(facts)).dialect(&words(flags)).may_reorder, reorders, "{facts} / {flags}");
         }
     }
 
