@@ -39,6 +39,23 @@ enum Layout {
     Described,
     Global,
     Local,
+    /// A matrix as an array of pointers to its rows.
+    Rows,
+    /// Flat, and passed with its size, for `map` clauses.
+    Mapped,
+}
+
+/// What an array holds at first. The values are the letters that the harness knows them by.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub enum Content {
+    Reals = b'r',
+    /// Reals with the values -3 to 3.
+    Exact = b'e',
+    /// From 0 to 99.
+    Integers = b'i',
+    /// Each is 0 to 3 more than the one before, or than 0.
+    Ascending = b'a',
 }
 
 pub struct Array {
@@ -50,6 +67,9 @@ pub struct Array {
     /// Unused elements at the end of each row.
     padding: usize,
     is_written: bool,
+    content: Content,
+    /// Its values are subscripts, so nothing may overwrite them.
+    is_index: bool,
 }
 
 /// An index into [`Program::arrays`].
@@ -58,8 +78,10 @@ pub type ArrayId = usize;
 impl Program {
     pub fn array(&mut self, rank: usize) -> ArrayId {
         use Layout::*;
-        let usual = self.arrays.first().map(|first| first.layout).filter(|it| *it != Local && self.rng.bool());
+        let usual =
+            self.arrays.first().map(|first| first.layout).filter(|it| !matches!(it, Local | Rows) && self.rng.bool());
         let any = self.pick(&[Flat, Flat, Flat, Restrict, VariableLength, VariableLength, Field, Described, Global]);
+        let any = if rank == 2 && self.chance(10) { Rows } else { any };
         let narrower = match self.element {
             "double" => "float",
             "long" | "int" => self.pick(&["short", "signed char"]),
@@ -69,8 +91,63 @@ impl Program {
         let element = if self.chance(12) { narrower } else { self.element };
         let (name, padding) = (self.name("A"), self.pick(&[0, 0, 0, 1, 3]));
         let (layout, uses) = (usual.unwrap_or(any), vec![Vec::new(); rank]);
-        self.arrays.push(Array { name, element, layout, uses, padding, is_written: false });
+        let content = match self.is_real() {
+            true if self.is_exact => Content::Exact,
+            true => Content::Reals,
+            false => Content::Integers,
+        };
+        self.arrays.push(Array { name, element, layout, uses, padding, is_written: false, content, is_index: false });
         self.arrays.len() - 1
+    }
+
+    fn changed_array(&mut self, rank: usize, change: impl FnOnce(&mut Array)) -> ArrayId {
+        let array = self.array(rank);
+        change(&mut self.arrays[array]);
+        array
+    }
+
+    pub fn index_array(&mut self, rank: usize, element: &'static str, content: Content) -> ArrayId {
+        self.changed_array(rank, |array| {
+            (array.element, array.content, array.is_index) = (element, content, true);
+            // The harness fills a struct's other fields too, which would triple the steps.
+            if array.layout == Layout::Field {
+                array.layout = Layout::Flat;
+            }
+        })
+    }
+
+    pub fn mapped_array(&mut self, rank: usize) -> ArrayId {
+        self.changed_array(rank, |array| (array.layout, array.is_written) = (Layout::Mapped, true))
+    }
+
+    /// All of a mapped array, as an item of a clause.
+    pub fn section(&self, array: ArrayId) -> String {
+        format!("{0}[0:{0}_count]", self.arrays[array].name.to_lowercase())
+    }
+
+    /// Moves each pointer to the variable before it. The arrays must be made alike in the end.
+    pub fn rotate(&mut self, arrays: &[ArrayId]) {
+        let mut names = Vec::from_iter(arrays.iter().map(|&array| self.arrays[array].name.to_lowercase()));
+        let first = format!("void *held = {};", names[0]);
+        names.push("held".to_owned());
+        let moves: String = names.windows(2).map(|pair| format!(" {} = {};", pair[0], pair[1])).collect();
+        self.line(format!("{{ {first}{moves} }}"));
+    }
+
+    /// Gives these one type and shape, with room for every use of each.
+    pub fn make_alike(&mut self, arrays: &[ArrayId]) {
+        let first = &self.arrays[arrays[0]];
+        let (element, padding) = (first.element, first.padding);
+        let layout =
+            if matches!(first.layout, Layout::Rows | Layout::VariableLength) { first.layout } else { Layout::Flat };
+        let all_uses =
+            |dimension: usize| arrays.iter().flat_map(|&it| self.arrays[it].uses[dimension].clone()).collect();
+        let uses: Vec<Vec<Subscript>> = (0..first.uses.len()).map(all_uses).collect();
+        for &array in arrays {
+            let array = &mut self.arrays[array];
+            (array.element, array.padding, array.layout) = (element, padding, layout);
+            (array.uses, array.is_written) = (uses.clone(), true);
+        }
     }
 
     /// An array whose elements the kernel writes before it reads them, so that it can be a local variable.
@@ -144,7 +221,7 @@ impl Array {
     /// How many scalars lie between the first and the last that the kernel may touch.
     fn count(&self, call: &Call, calls: &[Call]) -> usize {
         let dimensions = 0..self.uses.len();
-        if self.layout == Layout::Global {
+        if matches!(self.layout, Layout::Global | Layout::Rows) {
             return dimensions.map(|dimension| self.length(dimension, call, calls)).product();
         }
         let last = dimensions.into_iter().try_fold(0, |outer, dimension| {
@@ -174,7 +251,8 @@ impl Array {
         let fixed: String = (0..rank).map(|it| format!("[{}]", self.length(it, &calls[0], calls))).collect();
         let mut declared = Declared::default();
         let (parameter, element_text) = match layout {
-            Layout::Flat => (Some(format!("{element} *{name}")), format!("{name}[{flat}]")),
+            Layout::Rows => (Some(format!("{element} **{name}")), format!("{name}{nested}")),
+            Layout::Flat | Layout::Mapped => (Some(format!("{element} *{name}")), format!("{name}[{flat}]")),
             Layout::Restrict => (Some(format!("{element} *restrict {name}")), format!("{name}[{flat}]")),
             Layout::VariableLength => {
                 let rows: String = (1..rank).map(|it| format!("[{}]", length(it))).collect();
@@ -204,6 +282,7 @@ impl Array {
             declared.parameters.extend(self.passed_lengths(calls).into_iter().map(|it| format!("S {}", length(it))));
         }
         declared.parameters.extend(parameter);
+        declared.parameters.extend((*layout == Layout::Mapped).then(|| format!("size_t {name}_count")));
         declared
     }
 }
@@ -217,14 +296,16 @@ pub struct Passed {
 
 /// Makes the arrays of one call, and prints them afterwards. If `may_overlap`, two of them share their memory.
 pub fn pass(arrays: &[Array], call: &Call, calls: &[Call], may_overlap: bool, rng: &mut Rng) -> Passed {
-    let may_share = |it: &&Array| matches!(it.layout, Layout::Flat | Layout::VariableLength | Layout::Described);
+    let may_share = |it: &&Array| {
+        !it.is_index && matches!(it.layout, Layout::Flat | Layout::VariableLength | Layout::Described | Layout::Rows)
+    };
     let sharing = rng.choose_multiple(arrays.iter().filter(may_share), 2);
     let sharing =
         if may_overlap && sharing.len() == 2 && sharing[0].element == sharing[1].element { sharing } else { vec![] };
     let mut passed = Passed::default();
     for array in arrays.iter().filter(|array| array.layout != Layout::Local) {
         let (name, element, count) = (array.name.to_lowercase(), array.element, array.count(call, calls));
-        let kind = format!("sizeof({element}), '{}'", if matches!(element, "float" | "double") { 'r' } else { 'i' });
+        let kind = format!("sizeof({element}), '{}'", char::from(array.content as u8));
         let (at_start, is_writable) = (u8::from(rng.u8(..3) == 0), u8::from(array.is_written));
         let mut memory = format!("fenced({count}, {kind}, {at_start}, {is_writable})");
         if sharing.iter().any(|it| it.name == array.name) {
@@ -243,8 +324,15 @@ pub fn pass(arrays: &[Array], call: &Call, calls: &[Call], may_overlap: bool, rn
             if array.layout == Layout::Described {
                 let lengths: String = lengths.map(|length| length + ", ").collect();
                 passed.arguments.push(format!("&(struct {name}){{{name}, {{{lengths}}}}}"));
+            } else if array.layout == Layout::Rows {
+                let [height, width] = [0, 1].map(|dimension| array.length(dimension, call, calls));
+                let order = rng.u8(..if may_overlap { 3 } else { 2 });
+                passed
+                    .arguments
+                    .extend(lengths.chain([format!("rows({name}, {height}, {width} * sizeof({element}), {order})")]));
             } else {
                 passed.arguments.extend(lengths.chain([name.clone()]));
+                passed.arguments.extend((array.layout == Layout::Mapped).then(|| count.to_string()));
             }
         }
         passed.after.push(format!("show_array(\"{name}\", {name}, {count}, {kind});"));

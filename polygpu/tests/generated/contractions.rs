@@ -46,6 +46,13 @@ pub fn contraction(program: &mut Program) {
     }
 }
 
+/// Every product of two values is exact, so a fused multiply-add gives what gcc's two operations give.
+pub fn fused_contraction(program: &mut Program) {
+    program.element = program.pick(&["double", "double", "float"]);
+    program.use_exact_reals("-ffp-contract=fast");
+    product(program, None, None);
+}
+
 fn product(program: &mut Program, batch: Option<Subscript>, left: Option<ArrayId>) -> ArrayId {
     let rank = 2 + usize::from(batch.is_some());
     let left = left.unwrap_or_else(|| program.array(rank));

@@ -1,78 +1,68 @@
 //! Random C programs print the same when built with polygpu as with gcc. `tests/README.md` lists the variables.
 
 mod arrays;
+mod compare;
 mod contractions;
+mod irregular;
 mod loops;
 mod nests;
+mod openmp;
 mod program;
+mod shrink;
 mod solvers;
 mod stencils;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
 
+use compare::Bench;
 use program::Program;
-use support::{Finish, Finished, Folder, POLYGPU, repository};
 
 /// Writes the body of a program's `kernel`.
 type Family = (&'static str, fn(&mut Program));
 
-const FAMILIES: &[Family] = &[
+/// Their number has no factor in common with those of the other things that a seed picks.
+const FAMILIES: [Family; 17] = [
     ("nest", nests::nests),
     ("contraction", contractions::contraction),
-    ("nest", nests::nests),
+    ("openmp", openmp::openmp),
     ("stencil", stencils::stencil),
-    ("sweep", stencils::sweep),
     ("nest", nests::nests),
+    ("sweep", stencils::sweep),
+    ("reduction", irregular::reduction),
     ("solver", solvers::solver),
+    ("nest", nests::nests),
+    ("gather", irregular::gather),
     ("scratch", solvers::scratch),
+    ("openmp", openmp::openmp),
+    ("contraction", contractions::fused_contraction),
+    ("iteration", irregular::iteration),
+    ("nest", nests::nests),
     ("transpose", contractions::transpose),
+    ("histogram", irregular::histogram),
 ];
 
+/// The passes of the tuned paths, each of which the seeds must reach.
+const TUNED_PATHS: [&str; 4] = ["contraction", "tensor-cores", "block-solver", "time-tile"];
+
 fn seeds() -> std::ops::Range<u64> {
-    let Ok(text) = env::var("POLYGPU_FUZZ_SEEDS") else { return 0..45 };
+    let Ok(text) = env::var("POLYGPU_FUZZ_SEEDS") else { return 0..68 };
     let (first, end) = text.split_once("..").expect("a range of seeds");
     first.parse().expect("a first seed")..end.parse().expect("an end of the seeds")
 }
 
-fn silent(what: &str, finished: Finished) -> Result<String, String> {
-    match finished.code == 0 && finished.stderr.is_empty() {
-        true => Ok(finished.stdout),
-        false => Err(format!("{what} ended with status {}: {}", finished.code, finished.stderr.trim_end())),
-    }
-}
-
-/// Whether the kernel ran on the device at least once.
-fn check(folder: &Folder, seed: u64) -> Result<bool, String> {
-    let compiler = env::var("POLYGPU_FUZZ_COMPILER").unwrap_or(POLYGPU.to_owned());
-    let files = "-w -ffp-contract=off program.c harness.o -lm";
-    let checked = "-fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error";
-    silent("gcc", folder.gcc(&format!("{checked} {files} -o theirs")).finish())?;
-    let theirs = silent("the generator is at fault: gcc's build", folder.program("theirs").finish())?;
-    let mut build = folder.command("prlimit", "--cpu=60");
-    silent("polygpu", build.arg(compiler).args(format!("cc -O2 {files} -o ours").split(' ')).finish())?;
-    let order = seed % 5;
-    let ours = folder.command("prlimit", "--cpu=120 ./ours").env("POLYGPU_SIM_SEED", order.to_string()).finish();
-    let stats = folder.take_stats();
-    let ours = silent(&format!("with POLYGPU_SIM_SEED={order}, our build"), ours)?;
-    match ours.lines().zip(theirs.lines()).enumerate().find(|(_, (ours, theirs))| ours != theirs) {
-        Some((line, (ours, theirs))) => Err(format!("line {} of the output is `{ours}`, not `{theirs}`", line + 1)),
-        None if ours != theirs => Err("the output has another length".to_owned()),
-        None => Ok(stats.offloaded("kernel") > 0),
-    }
-}
-
 #[test]
 fn random_programs_print_what_they_print_with_gcc() {
-    let only = env::var("POLYGPU_FUZZ_FAMILY").ok();
+    let (only, is_single) = (env::var("POLYGPU_FUZZ_FAMILY").ok(), seeds().count() == 1);
     let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("generated");
     fs::create_dir_all(&kept).unwrap();
-    let folder = Folder::new();
-    folder.gcc("-O2 -c").arg(repository("polygpu/tests/generated/harness.c")).succeed();
+    let bench = Bench::new();
     let (mut offloaded, mut on_host, mut failed) = (0, Vec::new(), Vec::new());
+    let mut reached = BTreeMap::<String, u32>::new();
     for seed in seeds() {
         let (family, write_body) = FAMILIES[seed as usize % FAMILIES.len()];
         if only.as_ref().is_some_and(|only| only != family) {
@@ -81,22 +71,33 @@ fn random_programs_print_what_they_print_with_gcc() {
         let mut program = Program::new(seed);
         write_body(&mut program);
         let text = program.finish();
-        fs::write(folder.path("program.c"), &text).unwrap();
-        let (outcome, copy) = (check(&folder, seed), kept.join(format!("{family}_{seed}.c")));
-        match &outcome {
-            Ok(true) => offloaded += 1,
-            Ok(false) => on_host.push(seed),
-            Err(fault) => {
-                println!("{}: {fault}", copy.display());
-                failed.push(seed);
-            }
+        let (outcome, copy) = (bench.compare(&text, seed), kept.join(format!("{family}_{seed}.c")));
+        if is_single || !matches!(outcome, Ok(Some(_))) {
+            fs::write(&copy, &text).unwrap();
         }
-        if outcome != Ok(true) || seeds().count() == 1 {
-            fs::write(copy, text).unwrap();
+        match outcome {
+            Ok(Some(passes)) => {
+                offloaded += 1;
+                passes.into_iter().for_each(|pass| *reached.entry(pass).or_default() += 1);
+            }
+            Ok(None) => on_host.push(seed),
+            Err(fault) => {
+                println!("{}: {}: {}", copy.display(), fault.kind, fault.detail.trim_end());
+                failed.push(seed);
+                if is_single {
+                    let small = shrink::shrink(&text, |smaller| bench.fails_alike(smaller, seed, &fault));
+                    fs::write(copy.with_extension("small.c"), small).unwrap();
+                }
+            }
         }
     }
     let count = offloaded + on_host.len() + failed.len();
     println!("{offloaded} of {count} programs ran on the device. These stayed on the host: {on_host:?}");
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    assert!(count < 20 || 2 * offloaded > count, "too few programs ran on the device");
+    println!("Of those that ran on the device, so many have a remark from each pass: {reached:?}");
+    assert!(failed.is_empty(), "these seeds failed, and each is shrunk when it runs alone: {failed:?}");
+    if count >= 68 && only.is_none() {
+        assert!(10 * offloaded >= 7 * count, "too few programs ran on the device");
+        let missed = Vec::from_iter(TUNED_PATHS.iter().filter(|&&pass| !reached.contains_key(pass)));
+        assert!(missed.is_empty(), "no program reached {missed:?}");
+    }
 }

@@ -122,7 +122,7 @@ fn store(program: &mut Program, scope: &Scope) {
 }
 
 fn assign(program: &mut Program, scope: &Scope, target: &str) {
-    let may_grow = !matches!(program.element, "int" | "long");
+    let may_grow = !program.may_overflow();
     let operator = if may_grow { program.pick(&["=", "=", "+=", "-="]) } else { "=" };
     let value = stored_value(program, scope);
     program.line(format!("{target} {operator} {value};"));
@@ -220,5 +220,9 @@ fn value(program: &mut Program, scope: &Scope, depth: u8) -> String {
 
 fn stored_value(program: &mut Program, scope: &Scope) -> String {
     let value = value(program, scope, 2);
-    if matches!(program.element, "int" | "long") { format!("({value}) % 1000") } else { value }
+    match program.element {
+        "unsigned short" => format!("({value}) & 1023"),
+        _ if program.may_overflow() => format!("({value}) % 1000"),
+        _ => value,
+    }
 }

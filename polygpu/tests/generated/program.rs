@@ -14,6 +14,9 @@ pub const M: Size = 1;
 pub const P: Size = 2;
 pub const STEPS: Size = 3;
 
+/// Starts the line of a program that has flags for both compilers.
+pub const FLAGS_LINE: &str = "// flags: ";
+
 /// An index into [`SIZES`].
 pub type Size = usize;
 
@@ -45,6 +48,11 @@ pub struct Program {
     pub volumes: Vec<Vec<Size>>,
     pub largest_volume: usize,
     pub largest_size: usize,
+    flags: &'static str,
+    /// Definitions that the kernel needs.
+    helpers: &'static str,
+    /// Reals are small integers and coefficients powers of two, so that fusing or reordering changes no bit.
+    pub is_exact: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +66,9 @@ const PRELUDE: &str = "typedef unsigned long size_t;
 void *fenced(size_t count, size_t width, int kind, int at_start, int is_writable);
 void show_array(const char *name, const void *data, size_t count, size_t width, int kind);
 void show(const char *name, double value);
+#define SHOW(x) show(#x, x), show(#x, _Generic(x, float: 0, double: 0, default: (long)(x) & 0xffff))
+void *rows(void *data, size_t count, size_t bytes, int order);
+int printf(const char *, ...);
 void *memcpy(void *, const void *, size_t);
 double sqrt(double), fabs(double);
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -67,8 +78,9 @@ double sqrt(double), fabs(double);
 impl Program {
     pub fn new(seed: u64) -> Program {
         let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let elements = ["double", "double", "double", "float", "float", "int", "unsigned", "long", "unsigned char"];
-        let element = rng.choice(elements).unwrap();
+        let integers =
+            ["int", "unsigned", "long", "unsigned long", "short", "unsigned short", "signed char", "unsigned char"];
+        let element = rng.choice([&["double"; 5][..], &["float"; 4], &integers].concat()).unwrap();
         let size_type = rng.choice(["int", "int", "int", "int", "long", "size_t", "unsigned"]).unwrap();
         let counter_type = (rng.u8(..4) > 0).then_some(size_type);
         let sources = [[SizeSource::Parameters; 4].as_slice(), &[SizeSource::Loads, SizeSource::Constants]].concat();
@@ -88,6 +100,9 @@ impl Program {
             volumes: Vec::new(),
             largest_volume: 300_000,
             largest_size: 200,
+            flags: "",
+            helpers: "",
+            is_exact: false,
         }
     }
 
@@ -112,8 +127,27 @@ impl Program {
 
     /// For kernels whose values grow: unsigned arithmetic wraps.
     pub fn avoid_signed_data(&mut self) {
-        if matches!(self.element, "int" | "long") {
+        if self.may_overflow() {
             self.element = "unsigned";
+        }
+    }
+
+    /// Whether products of two values of the data's type, and their sums, can overflow a signed type.
+    pub fn may_overflow(&self) -> bool {
+        matches!(self.element, "int" | "long" | "short" | "unsigned short")
+    }
+
+    /// For flags that let results vary.
+    pub fn use_exact_reals(&mut self, flags: &'static str) {
+        self.use_reals();
+        (self.flags, self.is_exact) = (flags, true);
+    }
+
+    pub fn use_openmp(&mut self, helpers: &'static str) {
+        (self.flags, self.helpers) = ("-fopenmp", helpers);
+        // The settings are not mapped.
+        if self.size_source == SizeSource::Loads {
+            self.size_source = SizeSource::Parameters;
         }
     }
 
@@ -129,6 +163,13 @@ impl Program {
         name
     }
 
+    /// A variable that lives as long as the kernel, and is printed at its end.
+    pub fn shown_variable(&mut self, stem: &str, ty: &'static str) -> String {
+        let name = self.name(stem);
+        self.variables.push((name.clone(), ty, true));
+        name
+    }
+
     /// Assigns to a new variable of the data's type, declared here or at the top.
     pub fn scalar(&mut self, value: &str) -> String {
         let is_outer = self.chance(30);
@@ -140,13 +181,24 @@ impl Program {
     /// A value that no loop changes.
     pub fn coefficient(&mut self) -> String {
         let loaded = ["settings->gain", "settings->tuning->gain", "(mode ? settings->optional->gain : 2)"];
-        let constant = if self.is_real() { "(T)0.3" } else { "3" };
+        let constant = if self.is_exact {
+            "4"
+        } else if self.is_real() {
+            "(T)0.3"
+        } else {
+            "3"
+        };
         let choices = if self.chance(25) { loaded } else { ["alpha", "alpha", constant] };
         self.pick(&choices).to_owned()
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) {
         self.body += &format!("{}{}\n", "    ".repeat(self.depth), text.as_ref());
+    }
+
+    /// One of OpenMP's that stands alone.
+    pub fn directive(&mut self, text: impl AsRef<str>) {
+        self.line(format!("#pragma omp {}", text.as_ref()));
     }
 
     pub fn block(&mut self, head: impl AsRef<str>, inside: impl FnOnce(&mut Program)) {
@@ -179,7 +231,8 @@ impl Program {
         let count = if self.size_source == SizeSource::Constants { 1 } else { 4 };
         let calls: Vec<Call> = (0..count).map(|call| self.call(call == 0)).collect();
         let (element, size_type) = (self.element, self.size_type);
-        let mut text = format!("{PRELUDE}typedef {element} T;\ntypedef {size_type} S;\n");
+        let mut text = format!("{FLAGS_LINE}{}\n{PRELUDE}", self.flags);
+        text += &format!("typedef {element} T;\ntypedef {size_type} S;\n{}", self.helpers);
         text += "struct tuning { T gain; S sizes[4]; };\n";
         text += "struct settings { T gain; const struct tuning *tuning, *optional; };\n";
         let mut parameters = Vec::new();
@@ -202,7 +255,7 @@ impl Program {
         text.extend(self.variables.iter().map(|(name, ty, _)| format!("    {ty} {name} = 7;\n")));
         text += &self.body;
         let shown = self.variables.iter().filter(|(.., is_shown)| *is_shown);
-        text.extend(shown.map(|(name, ..)| format!("    show(\"{name}\", {name});\n")));
+        text.extend(shown.map(|(name, ..)| format!("    SHOW({name});\n")));
         text += "}\n\nint main(void) {\n";
         text.extend(calls.iter().enumerate().map(|(index, call)| self.call_text(call, &calls, index == 3)));
         text + "}\n"
@@ -210,7 +263,7 @@ impl Program {
 
     fn call_text(&mut self, call: &Call, calls: &[Call], may_overlap: bool) -> String {
         let (sizes, mode) = (call.sizes.map(|size| size.to_string()).join(", "), u8::from(call.mode));
-        let gain = if self.is_real() { "0.7" } else { "2" };
+        let gain = if self.is_real() && !self.is_exact { "0.7" } else { "2" };
         let optional = if call.mode { "&tuning" } else { "0" };
         let mut lines = vec![
             format!("struct tuning tuning = {{{gain}, {{{sizes}}}}};"),
@@ -218,6 +271,7 @@ impl Program {
         ];
         let mut arguments = Vec::from_iter((self.size_source == SizeSource::Parameters).then_some(sizes));
         arguments.push(format!("{gain}, {mode}, &settings"));
+        let may_overlap = may_overlap && self.flags.is_empty();
         let passed = crate::arrays::pass(&self.arrays, call, calls, may_overlap, &mut self.rng);
         lines.extend(passed.before);
         arguments.extend(passed.arguments);

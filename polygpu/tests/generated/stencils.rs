@@ -45,7 +45,13 @@ pub fn stencil(program: &mut Program) {
     });
 }
 
-fn neighbourhood(program: &mut Program, fields: &[ArrayId], point: &[&Subscript], reach: i32, clamps: bool) -> String {
+pub fn neighbourhood(
+    program: &mut Program,
+    fields: &[ArrayId],
+    point: &[&Subscript],
+    reach: i32,
+    clamps: bool,
+) -> String {
     let term = |program: &mut Program| {
         let (axis, is_diagonal) = (program.rng.usize(..point.len()), program.chance(25));
         let neighbour = Vec::from_iter(point.iter().enumerate().map(|(dimension, &i)| {
