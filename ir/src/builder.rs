@@ -236,6 +236,22 @@ impl<'f> Builder<'f> {
         self.function[inst].results.to_vec()
     }
 
+    /// A copy of `callee`'s body, in a `scope` that its returns leave.
+    pub fn inline(&mut self, callee: &Function, args: &[Value]) -> Inst {
+        let mut values: ValueMap = callee.params().iter().copied().zip(args.iter().copied()).collect();
+        let scope = self.inst(Op::Scope, &[], &callee.result_types);
+        self.nested(scope, &[], |builder, _| {
+            callee.insts(callee.body()).iter().for_each(|&inst| _ = builder.copy(callee, inst, &mut values));
+            Vec::new()
+        });
+        for inst in self.function.walk_inst(scope) {
+            if self.function[inst].op == Op::Return {
+                self.function[inst].op = Op::Break(scope);
+            }
+        }
+        scope
+    }
+
     /// Copies `inst` and all that it holds from another function (or an earlier clone of this one).
     ///
     /// Operands go through `values`, which gains the values that the copy defines. An operand that is not there, and

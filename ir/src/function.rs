@@ -222,6 +222,15 @@ impl Function {
         }
     }
 
+    /// A `return` or `break` that leaves `inst`.
+    pub fn exit_from(&self, inst: Inst) -> Option<Inst> {
+        self.walk_inst(inst).into_iter().find(|&inner| match self[inner].op {
+            Op::Return => true,
+            Op::Break(target) => self.ancestors(self.parent(inst)).any(|ancestor| ancestor == target),
+            _ => false,
+        })
+    }
+
     /// An instruction that is in no block yet.
     pub fn create(&mut self, op: Op, args: &[Value], results: &[Type], loc: Loc) -> Inst {
         let (args, flags) = (args.into(), Flags::empty());

@@ -1,6 +1,6 @@
 //! Replaces calls by the bodies of their callees.
 
-use polygpu_ir::{Builder, Data, Flags, Function, Inst, Linkage, MAX_NESTING, Module, Op, Remarks, Value, ValueMap};
+use polygpu_ir::{Data, Flags, Function, Inst, Linkage, MAX_NESTING, Module, Op, Remarks, Value};
 use rustc_hash::FxHashMap;
 
 use crate::alias::underlying_object;
@@ -64,23 +64,15 @@ pub fn inline(
 
 /// Emits the callee's body in a `scope`, which its returns leave.
 fn expand(r: &mut Rewriter, call: Inst, callee: &Function, data: &[Data]) {
-    let mut values: ValueMap = callee.params().iter().copied().zip(r.f[call].args.iter().copied()).collect();
-    let results = r.builder().scope(&callee.result_types, |builder: &mut Builder, scope| {
-        for &inst in callee.insts(callee.body()) {
-            builder.copy(callee, inst, &mut values);
+    let args = r.f[call].args.clone();
+    let scope = r.builder().inline(callee, &args);
+    for inst in r.f.walk_inst(scope) {
+        // What does not change while the callee runs may well change while its caller does.
+        if r.f[inst].flags.contains(Flags::INVARIANT) && !is_constant_data(r.f, r.f[inst].args[0], data) {
+            r.f[inst].flags.remove(Flags::INVARIANT);
         }
-        let f = &mut *builder.function;
-        for inst in f.walk(builder.block) {
-            if f[inst].op == Op::Return {
-                f[inst].op = Op::Break(scope);
-            }
-            // What does not change while the callee runs may well change while its caller does.
-            if f[inst].flags.contains(Flags::INVARIANT) && !is_constant_data(f, f[inst].args[0], data) {
-                f[inst].flags.remove(Flags::INVARIANT);
-            }
-        }
-        Vec::new()
-    });
+    }
+    let results = r.f[scope].results.clone();
     r.replace_results(call, &results);
 }
 

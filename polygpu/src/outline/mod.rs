@@ -73,7 +73,7 @@ impl Search<'_, '_> {
         let insts = function.insts(block);
         let (mut start, mut nests) = (0, 0);
         for (position, &inst) in insts.iter().enumerate() {
-            let exit = exit_from(function, inst);
+            let exit = function.exit_from(inst);
             // The memory of an `alloca` outlives a range, so it cannot move into one.
             if exit.is_some() || function[inst].op.is_terminator() || matches!(function[inst].op, Op::Alloca { .. }) {
                 self.run(&insts[start..position]);
@@ -140,13 +140,4 @@ fn has_loop(function: &Function, inst: Inst) -> bool {
 /// The loops in `inst`, itself included.
 fn loops(function: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
     function.walk_inst(inst).into_iter().filter(|&inner| function[inner].op.is_loop())
-}
-
-/// A `return` or `break` that leaves `inst`.
-fn exit_from(function: &Function, inst: Inst) -> Option<Inst> {
-    function.walk_inst(inst).into_iter().find(|&inner| match function[inner].op {
-        Op::Return => true,
-        Op::Break(target) => function.ancestors(function.parent(inst)).any(|ancestor| ancestor == target),
-        _ => false,
-    })
 }
