@@ -16,6 +16,7 @@ pub struct Counter {
     pub flags: Flags,
 }
 
+/// Appends instructions to a function. It checks nothing: [`verify`](crate::verify) does.
 pub struct Builder<'f> {
     pub function: &'f mut Function,
     /// Instructions go to the end of this block.
@@ -31,7 +32,11 @@ impl<'f> Builder<'f> {
     }
 
     pub fn ty(&self, value: Value) -> Type {
-        self.function.ty(value)
+        self.function.ty_or_any(value)
+    }
+
+    fn types(&self, values: &[Value]) -> Vec<Type> {
+        values.iter().map(|&value| self.ty(value)).collect()
     }
 
     pub fn inst(&mut self, op: Op, args: &[Value], results: &[Type]) -> Inst {
@@ -45,10 +50,11 @@ impl<'f> Builder<'f> {
         self.function[inst].results[0]
     }
 
-    /// Adds flags to the instruction that has just defined `value`.
+    /// Adds flags to the instruction that has just defined `value`, if one has.
     pub fn flagged(&mut self, value: Value, flags: Flags) -> Value {
-        let inst = self.function.def_inst(value).expect("flags belong to instructions");
-        self.function[inst].flags |= flags;
+        if let Some(inst) = self.function.def_inst(value) {
+            self.function[inst].flags |= flags;
+        }
         value
     }
 
@@ -89,7 +95,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn math(&mut self, function: Math, args: &[Value]) -> Value {
-        self.value(Op::Math(function), args, self.ty(args[0]))
+        self.value(Op::Math(function), args, args.first().map_or(Type::F64, |&first| self.ty(first)))
     }
 
     pub fn compare(&mut self, op: Compare, left: Value, right: Value) -> Value {
@@ -178,7 +184,7 @@ impl<'f> Builder<'f> {
             self.yield_(&yielded);
         }
         self.block = outer;
-        self.function.types(&yielded)
+        self.types(&yielded)
     }
 
     /// An `if` whose results have the types that `then` gives.
@@ -209,7 +215,7 @@ impl<'f> Builder<'f> {
         initial: &[Value],
         body: impl FnOnce(&mut Self, Value, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
-        let types = self.function.types(&[&[counter.start], initial].concat());
+        let types = self.types(&[&[counter.start], initial].concat());
         let op = Op::For { compare: counter.compare, step: counter.step };
         let inst = self.inst(op, &[&[counter.start, counter.bound], initial].concat(), &types);
         self.function[inst].flags = counter.flags;
@@ -225,7 +231,7 @@ impl<'f> Builder<'f> {
         body: impl FnOnce(&mut Self, Inst, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
         let inst = self.inst(Op::Loop, initial, results);
-        self.nested(inst, &self.function.types(initial), |builder, params| body(builder, inst, params));
+        self.nested(inst, &self.types(initial), |builder, params| body(builder, inst, params));
         self.function[inst].results.to_vec()
     }
 

@@ -161,6 +161,11 @@ impl Function {
         self.values[value].ty
     }
 
+    /// A builder may be given another function's value, which is for the verifier to refuse.
+    pub(crate) fn ty_or_any(&self, value: Value) -> Type {
+        self.values.get(value).map_or(Type::I64, |data| data.ty)
+    }
+
     /// The caller makes the value's definition and its uses fit.
     pub fn set_type(&mut self, value: Value, ty: Type) {
         self.values[value].ty = ty;

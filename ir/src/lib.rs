@@ -10,6 +10,7 @@ mod function;
 mod module;
 mod op;
 mod openmp;
+mod shorthand;
 mod text;
 mod types;
 mod verify;
