@@ -195,6 +195,10 @@ bitflags::bitflags! {
         const ROLLED = 128;
         /// `fadd`, `fsub`, `fmul`: may be regrouped with others of its kind, as the terms of a parallel sum are.
         const MAY_REORDER = 256;
+        /// `for`, `loop`: no iteration accesses what another writes, apart from locals.
+        const INDEPENDENT = 512;
+        /// An invariant `load` that the source may never make. It comes before all stores, which may change the address.
+        const ON_ENTRY = 1024;
     }
 }
 

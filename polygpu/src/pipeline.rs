@@ -25,6 +25,7 @@ pub const PASS_NAMES: &[&str] = &[
     "induction",
     "unroll",
     "invariant-load",
+    "rotate-buffers",
     "scop",
     "untile",
     "expand",
@@ -193,10 +194,9 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     module.functions[0].linkage = Linkage::Export;
     passes.inline(&mut module, &|_| true, simplify);
     let mut region = module.functions.swap_remove(0);
-    // A bound that is read from memory only becomes invariant with this guess, and only then is its loop counted.
-    if passes.run("invariant-load", &mut region, |region, _| scop::mark_invariant_loads(region)) {
-        simplify(&mut region, passes);
-        passes.run("invariant-load", &mut region, |region, _| scop::mark_invariant_loads(region));
+    guess_invariant_loads(&mut region, passes);
+    if candidate.level == Level::Source {
+        fix_swapped_pointers(&mut region, passes);
     }
     // These two make code slower that does not become a SCoP.
     if passes.run("induction", &mut region, opt::induction_with_variable_steps)
@@ -205,6 +205,32 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
         simplify(&mut region, passes);
     }
     region
+}
+
+/// A bound that is read from memory only becomes invariant with this guess, and only then is its loop counted.
+fn guess_invariant_loads(region: &mut Function, passes: &mut Passes) {
+    if passes.run("invariant-load", region, |region, _| scop::mark_invariant_loads(region)) {
+        simplify(region, passes);
+        passes.run("invariant-load", region, |region, _| scop::mark_invariant_loads(region));
+    }
+}
+
+/// Makes the pointers of time loops invariant, and then those of the code after them.
+fn fix_swapped_pointers(region: &mut Function, passes: &mut Passes) {
+    /// Each serves one more level of loops, or one more choice.
+    const MAX_ROUNDS: usize = 6;
+    let mut run = |pass: fn(&mut Function, &mut Remarks) -> bool| {
+        let changed = passes.run("rotate-buffers", region, pass);
+        if changed {
+            simplify(region, passes);
+            guess_invariant_loads(region, passes);
+        }
+        changed
+    };
+    run(scop::promote_written_cells);
+    if run(opt::rotate_buffers) {
+        (0..MAX_ROUNDS).all(|_| run(opt::split_pointer_choices) || run(opt::rotate_buffers));
+    }
 }
 
 pub(crate) fn simplify(function: &mut Function, passes: &mut Passes) {

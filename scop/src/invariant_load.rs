@@ -4,7 +4,7 @@
 //! values parameters. The host loads each one before anything else, but only where the source would.
 
 use polygpu_ir::{Block, Def, Flags, Function, Inst, Op, Remarks, Type, Unary, Value, ValueMap};
-use polygpu_poly::{Set, Symbol};
+use polygpu_poly::{Expr, Set, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::affine::Analysis;
@@ -49,34 +49,36 @@ impl Numbering {
     }
 }
 
+/// The representative of each invariant value.
+pub fn representatives(function: &Function) -> ValueMap {
+    let mut numbering = Numbering::new(function);
+    function.walk(function.body()).into_iter().for_each(|inst| _ = numbering.visit(function, inst));
+    numbering.representatives
+}
+
 /// Flags the loads with invariant addresses in arrays that the function does not visibly write. Gives whether there
 /// are any. The flag is a guess until a run-time check confirms it, so the result is for [`detect`](crate::detect) only.
 pub fn mark_invariant_loads(function: &mut Function) -> bool {
     let insts = function.walk(function.body());
     let loads: Vec<Inst> = insts.iter().copied().filter(|&inst| function[inst].op == Op::Load).collect();
-    let number = |function: &Function| {
-        let mut numbering = Numbering::new(function);
-        insts.iter().for_each(|&inst| _ = numbering.visit(function, inst));
-        numbering.representatives
-    };
 
     // Stores can only be matched with loads once chains of loaded pointers are numbered, so start by trusting all.
     loads.iter().for_each(|&load| function[load].flags.insert(Flags::INVARIANT));
-    let trusting = number(function);
+    let trusting = representatives(function);
     let path = |inst| {
         let path = Path::of(function, inst)?;
         Some((*trusting.get(&path.root)?, path))
     };
     let stores: Vec<_> = insts.iter().filter_map(|&inst| path(inst)).filter(|(_, path)| path.is_write).collect();
     let is_written = |&load: &Inst| {
-        path(load).is_some_and(|(root, read)| {
+        path(load).filter(|_| !function[load].flags.contains(Flags::ON_ENTRY)).is_some_and(|(root, read)| {
             stores.iter().any(|store| store.0 == root && store.1.shares_first_element(&read))
         })
     };
     let written: Vec<Inst> = loads.iter().copied().filter(is_written).collect();
     written.iter().for_each(|&load| function[load].flags.remove(Flags::INVARIANT));
 
-    let invariant = number(function);
+    let invariant = representatives(function);
     for &load in &loads {
         let holds = invariant.contains_key(&function[load].results[0]);
         function[load].flags.set(Flags::INVARIANT, holds);
@@ -191,10 +193,18 @@ pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Rema
         let Some((load, known)) = loads.iter_mut().find(|(load, _)| load.inst == site.load) else {
             let name =
                 name_of(function, function[site.load].results[0]).unwrap_or_else(|| format!("load{}", loads.len()));
-            let speculative = domain.conditional || !(is_free || comes_first);
+            let is_added = function[site.load].flags.contains(Flags::ON_ENTRY);
+            let speculative = is_added || domain.conditional || !(is_free || comes_first);
             let (condition, assumptions) = (context.condition()?, domain.assumptions.clone());
-            loads
-                .push((InvariantLoad { inst: site.load, name, context: condition, speculative, assumptions }, context));
+            let load = InvariantLoad {
+                inst: site.load,
+                name,
+                unchanged_if: Expr::Bool(true),
+                context: condition,
+                speculative,
+                assumptions,
+            };
+            loads.push((load, context));
             continue;
         };
         if !context.is_subset(known)? {

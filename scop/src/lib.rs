@@ -15,11 +15,13 @@ mod polynomial;
 mod scalars;
 mod statements;
 mod structure;
+mod written_cells;
 
 use polygpu_ir::{Block, Diagnostic, Function, Loc, Op, Remarks, Type};
 
 pub use invariant_load::mark_invariant_loads;
 pub use model::*;
+pub use written_cells::promote_written_cells;
 
 const MAX_STATEMENTS: usize = 128;
 const MAX_PARAMETERS: usize = 48;
@@ -85,6 +87,7 @@ pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks)
         let loc = scop.statements.last().map_or(scop.function.loc, |last| last.loc);
         return obstacle(loc, format!("bounds and subscripts use more than {MAX_PARAMETERS} different values"));
     }
+    written_cells::exempt_from_check(&mut scop)?;
     last_values::skip_overwritten_scalars(&mut scop, outputs)?;
     Ok(scop)
 }

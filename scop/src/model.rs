@@ -52,6 +52,8 @@ pub struct InvariantLoad {
     pub name: String,
     /// The values of the parameters for which the source reaches the load, or may reach it.
     pub context: Expr,
+    /// Elsewhere its address is in an array that the region writes, and is checked for overlap as part of that.
+    pub unchanged_if: Expr,
     /// The source might not make this load although the context holds, so it must not be allowed to fault.
     pub speculative: bool,
     /// The context is right only under these assumptions.

@@ -70,7 +70,8 @@ impl Descriptors {
                 live_in_is_exact: true,
                 masked: false,
             };
-            let element = Piece { present: load.context.clone(), ranges: vec![[Expr::Int(0), Expr::Int(0)]] };
+            let present = load.context.clone().and(load.unchanged_if.clone());
+            let element = Piece { present, ranges: vec![[Expr::Int(0), Expr::Int(0)]] };
             let (accessed, nothing) = (Bounds { dimensions: 1, pieces: vec![element] }, Bounds::default());
             descriptors.add(
                 builder,

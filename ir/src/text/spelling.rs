@@ -21,7 +21,7 @@ const TYPE_NAMES: [(Type, &str); 11] = [
 pub const LEVEL_NAMES: [(Level, &str); 4] =
     [(Level::Source, "source"), (Level::Host, "host"), (Level::Kernel, "kernel"), (Level::OpenMp, "openmp")];
 
-pub const FLAG_NAMES: [(Flags, &str); 9] = [
+pub const FLAG_NAMES: [(Flags, &str); 11] = [
     (Flags::NO_WRAP, "nowrap"),
     (Flags::MAY_FUSE, "fuse"),
     (Flags::MAY_REORDER, "reorder"),
@@ -31,6 +31,8 @@ pub const FLAG_NAMES: [(Flags, &str); 9] = [
     (Flags::UNROLL, "unroll"),
     (Flags::COLLAPSE, "collapse"),
     (Flags::ROLLED, "rolled"),
+    (Flags::INDEPENDENT, "independent"),
+    (Flags::ON_ENTRY, "entry"),
 ];
 
 pub const AXIS_NAMES: [(u8, &str); 3] = [(0, "x"), (1, "y"), (2, "z")];

@@ -61,7 +61,8 @@ fn allowed_flags(op: &Op) -> Flags {
         Op::Call(_) => Flags::CONVERGENT,
         Op::Math(_) => Flags::ERRNO,
         Op::Load => Flags::INVARIANT,
-        Op::For { .. } => Flags::NO_WRAP | Flags::UNROLL | Flags::COLLAPSE | Flags::ROLLED,
+        Op::For { .. } => Flags::NO_WRAP | Flags::UNROLL | Flags::COLLAPSE | Flags::ROLLED | Flags::INDEPENDENT,
+        Op::Loop => Flags::INDEPENDENT,
         Op::Omp(Omp::For { .. }) => Flags::NO_WRAP,
         _ => Flags::empty(),
     }

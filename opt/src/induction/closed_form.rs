@@ -41,6 +41,13 @@ pub(super) fn place_with_closed_forms(r: &mut Rewriter, counted: Inst) {
     }
 }
 
+/// Emits the number of iterations of a `for`, as an unsigned number of its counter's type.
+pub(super) fn trip_count(r: &mut Rewriter, counted: Inst) -> Option<Value> {
+    let progress = Progress::of(r.f, counted)?;
+    let end = progress.end(r);
+    Some(progress.iterations(r, end, r.f.ty(progress.start)).value)
+}
+
 /// A value, and whether it is the true number when read as signed, rather than just its low bits.
 #[derive(Clone, Copy)]
 struct Number {

@@ -134,7 +134,7 @@ fn create_for(r: &mut Rewriter, looping: Inst, header: &Header, carried: &[Carri
     let types = r.f.types(&[&[counter.start], &initial[..]].concat());
     let op = Op::For { compare: counter.compare, step: counter.step };
     let counted = r.f.create(op, &[&[counter.start, counter.bound], &initial[..]].concat(), &types, r.loc);
-    r.f[counted].flags = counter.flags;
+    r.f[counted].flags = counter.flags | r.f[looping].flags;
     r.f.attach_block(counted, body);
     // Like any instruction that a sweep is visiting, it knows its block while code is emitted in front of it.
     r.keep(counted);

@@ -5,11 +5,15 @@ mod counting;
 mod early_exit;
 mod exit_test;
 mod linear_test;
+mod period;
 mod recurrence;
+mod rotation;
 
 use polygpu_ir::{Function, Op, Remarks};
 
 pub use self::early_exit::flag_early_exits;
+pub use self::period::constant_step;
+pub use self::rotation::rotate_buffers;
 use crate::rewriter::Rewriter;
 use crate::shape::is_loop;
 
