@@ -36,6 +36,15 @@ install_build_tools() {
     apt_install "${missing[@]}"
 }
 
+# Clang and lld make AMD's code objects. Tests compare the runtime with HIP's real headers and library, which need no GPU.
+install_amd_tools() {
+    local missing=()
+    have clang-19 || missing+=(clang-19)
+    have ld.lld-19 || missing+=(lld-19)
+    [ -e "${ROCM_PATH:-/opt/rocm}/include/hip" ] || [ -e /usr/include/hip ] || missing+=(libamdhip64-dev)
+    apt_install "${missing[@]}"
+}
+
 install_rust_linters() {
     { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
 }

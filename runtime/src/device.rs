@@ -3,18 +3,18 @@
 //! The first process to ask for it owns it. Its forked children learn that from atomics alone, so they never meet a
 //! lock that some thread of the parent held during the fork.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use polygpu_abi::{EncodedImage, KernelInfo};
-use polygpu_arch::Arch;
+use polygpu_abi::{EncodedImage, Gpu, KernelInfo};
 
 use crate::cost;
-use crate::driver::{self, Driver, Handle, output};
+use crate::discovery::{self, Architectures, Found};
+use crate::driver::{Attribute, Context, Driver, Handle, Model, output};
 use crate::failure::{Failure, Reason, Result};
 use crate::lane::Lane;
 use crate::pool::Pool;
@@ -39,7 +39,7 @@ unsafe impl Sync for Shared {}
 pub struct Device {
     pub driver: Driver,
     pub name: String,
-    pub compute_capability: u32,
+    pub model: Model,
     pub max_grid: [u32; 3],
     pub max_pitch: u64,
     pub multiprocessors: u32,
@@ -50,19 +50,19 @@ pub struct Device {
     pub idle_lanes: Mutex<Vec<Lane>>,
     /// Idle ones for the threads of large copies.
     pub copy_lanes: Mutex<Vec<Lane>>,
-    context: Shared,
+    context: Context,
 }
 
 static OWNER: AtomicU32 = AtomicU32::new(0);
 static DEVICE: OnceLock<Result<Device>> = OnceLock::new();
 
-/// Opens the device on the first call.
-pub fn get(settings: &Settings) -> Result<&'static Device> {
+/// Opens the device on the first call: if it can, one that runs code for one of these architectures.
+pub fn get(settings: &Settings, architectures: impl FnOnce() -> Vec<String>) -> Result<&'static Device> {
     let process = process::id();
     if OWNER.compare_exchange(0, process, Ordering::AcqRel, Ordering::Acquire).is_err_and(|owner| owner != process) {
         return Err(Reason::Forked.into());
     }
-    DEVICE.get_or_init(|| Device::open(settings)).as_ref().map_err(Failure::clone)
+    DEVICE.get_or_init(|| Device::open(settings, &Architectures(architectures()))).as_ref().map_err(Failure::clone)
 }
 
 /// The device, if this process has opened it.
@@ -76,56 +76,71 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Device {
-    fn open(settings: &Settings) -> Result<Device> {
-        let opened = Device::start(settings);
-        match opened {
-            // SAFETY: the handler is a plain function of this library, which runs it before it is unloaded.
-            Ok(_) => _ = unsafe { libc::atexit(release_idle_memory) },
-            Err(failure) if failure.reason() == Reason::DeviceError && settings.device != DeviceChoice::Auto => {
-                return Err(Failure::Unfit(format!("the device that POLYGPU_DEVICE names is missing: {failure}")));
-            }
-            Err(_) => return Err(Reason::NoDevice.into()),
-        }
-        opened
-    }
-
-    fn start(settings: &Settings) -> Result<Device> {
-        let start = Instant::now();
-        let dry = settings.device == DeviceChoice::DrySimulator;
-        let driver = if settings.simulates() {
-            polygpu_sim::set_dry(dry);
+    fn open(settings: &Settings, architectures: &Architectures) -> Result<Device> {
+        if settings.simulates() {
+            polygpu_sim::set_dry(settings.device == DeviceChoice::DrySimulator);
             polygpu_sim::set_order_seed(settings.simulator_seed.unwrap_or(0));
             if let Some(bytes) = settings.simulator_memory {
                 polygpu_sim::set_memory_limit(bytes);
             }
-            Driver::SIMULATOR
-        } else {
-            Driver::load().map_err(Failure::Unfit)?
+        }
+        let device = match (Device::start(settings.device, architectures), settings.device == DeviceChoice::Auto) {
+            (Ok(device), _) => device,
+            (Err(Failure::Unfit(advice)), true) => {
+                eprintln!("polygpu: warning: running on the host, since {advice}");
+                return Err(Reason::NoDevice.into());
+            }
+            (Err(failure), false) if failure.reason() == Reason::DeviceError => {
+                return Err(Failure::Unfit(format!("the device that POLYGPU_DEVICE names is missing: {failure}")));
+            }
+            (Err(_), _) => return Err(Reason::NoDevice.into()),
         };
-        let device = *driver.devices()?.first().ok_or_else(|| Failure::Unfit("the driver has no device".into()))?;
-        // SAFETY: each pointer is a place for a result.
-        let (context, memory) = unsafe {
-            let context = output(|context| driver.device_primary_ctx_retain(context, device))?;
-            (context, output(|bytes| driver.device_total_mem(bytes, device))?)
+        device.model.arch().inspect(|arch| _ = cost::DEVICE_COSTS.set(arch.costs));
+        // SAFETY: the handler is a plain function of this library, which runs it before it is unloaded.
+        unsafe { libc::atexit(release_idle_memory) };
+        Ok(device)
+    }
+
+    /// Starts a driver and changes nothing else. For [`DeviceChoice::Auto`], [`Failure::Unfit`] means that there is a
+    /// GPU, but no code for it.
+    pub fn start(choice: DeviceChoice, architectures: &Architectures) -> Result<Device> {
+        let start = Instant::now();
+        let Found { driver, device, model } = match choice {
+            DeviceChoice::Simulator | DeviceChoice::DrySimulator => discovery::find(Driver::SIMULATOR, architectures)?,
+            DeviceChoice::Gpu(api) => discovery::find_with(api, architectures)?,
+            DeviceChoice::Auto => match discovery::find_any(architectures).ok_or(Reason::NoDevice)? {
+                found if architectures.run_on(&found.model) => found,
+                found => return Err(Failure::Unfit(architectures.advice(&found.model))),
+            },
+            DeviceChoice::Host => return Err(Reason::Disabled.into()),
         };
-        let compute_capability = driver.compute_capability(device)?;
-        Arch::for_device(compute_capability).inspect(|arch| _ = cost::DEVICE_COSTS.set(arch.costs));
-        let [x, y, z] = driver::ATTRIBUTE_MAX_GRID.map(|attribute| driver.attribute(device, attribute));
+        let context = driver.context(device)?;
+        // SAFETY: `bytes` is a place for the result.
+        let memory = output(|bytes| unsafe { driver.device_total_mem(bytes, device) })?;
+        let attribute = |attribute| driver.attribute(device, attribute);
         Ok(Device {
             name: driver.name(device)?,
-            compute_capability,
-            max_grid: [x?, y?, z?],
-            max_pitch: driver.attribute(device, driver::ATTRIBUTE_MAX_PITCH)?.into(),
-            multiprocessors: driver.attribute(device, driver::ATTRIBUTE_MULTIPROCESSORS)?,
-            dry,
+            model,
+            max_grid: [
+                attribute(Attribute::MaxGridX)?,
+                attribute(Attribute::MaxGridY)?,
+                attribute(Attribute::MaxGridZ)?,
+            ],
+            max_pitch: attribute(Attribute::MaxPitch)?.into(),
+            multiprocessors: attribute(Attribute::Multiprocessors)?,
+            dry: choice == DeviceChoice::DrySimulator,
             startup_seconds: start.elapsed().as_secs_f64(),
             // A reused buffer would hide uninitialised reads and overruns from the simulator.
             pool: Pool::new(if driver.simulated { 0 } else { memory / 8 }),
             idle_lanes: Mutex::default(),
             copy_lanes: Mutex::default(),
-            context: Shared(context),
+            context,
             driver,
         })
+    }
+
+    pub fn gpu(&self) -> Gpu<'_> {
+        self.model.gpu()
     }
 
     /// The most blocks of a kernel that run at once. Needs a current context.
@@ -138,10 +153,12 @@ impl Device {
 
     /// Gives the image's module. Needs a current context.
     pub fn load(&self, encoded: EncodedImage) -> Result<Handle> {
-        let capability = self.compute_capability;
-        self.driver.compile(encoded.code_for(capability).ok_or_else(|| {
-            Failure::Unfit(format!("it was not compiled for the device, an sm_{capability}; see --offload-arch"))
-        })?)
+        let code = match self.gpu() {
+            Gpu::Nvidia(capability) => encoded.code_for(capability).map(CStr::to_bytes_with_nul),
+            Gpu::Amd(name) => encoded.code_object_for(name),
+        };
+        let missing = || Failure::Unfit(Architectures(encoded.architectures()).advice(&self.model));
+        self.driver.load_module(code.ok_or_else(missing)?)
     }
 
     /// Needs a current context.
@@ -151,23 +168,10 @@ impl Device {
         output(|function| unsafe { self.driver.module_get_function(function, module, name.as_ptr()) }).map(Shared)
     }
 
-    /// A kernel that declares none of its shared memory takes it at launch. Needs a current context.
+    /// Needs a current context.
     pub fn entry(&self, module: Handle, info: &KernelInfo) -> Result<Entry> {
-        let (function, driver) = (self.function(module, &info.name)?, &self.driver);
-        // SAFETY: the driver checks the handle, and `bytes` is a place for the result.
-        let declared = || {
-            output(|bytes| unsafe {
-                driver.func_get_attribute(bytes, driver::FUNCTION_STATIC_SHARED_BYTES, function.0)
-            })
-        };
-        if info.shared_bytes <= polygpu_arch::Arch::DEFAULT.static_shared_bytes || declared()? > 0 {
-            return Ok(Entry { function, dynamic_shared_bytes: 0 });
-        }
-        // SAFETY: the driver checks the handle.
-        unsafe {
-            driver.func_set_attribute(function.0, driver::FUNCTION_MAX_DYNAMIC_SHARED_BYTES, info.shared_bytes as i32)
-        }?;
-        Ok(Entry { function, dynamic_shared_bytes: info.shared_bytes })
+        let function = self.function(module, &info.name)?;
+        Ok(Entry { function, dynamic_shared_bytes: self.driver.dynamic_shared_bytes(function.0, info.shared_bytes)? })
     }
 
     /// An idle lane, or a new one. Needs a current context.
@@ -178,22 +182,21 @@ impl Device {
 
     /// Makes the context current, above any that the program itself uses.
     pub fn enter(&'static self) -> Result<Entered> {
-        // SAFETY: the context is retained for ever.
-        unsafe { self.driver.ctx_push_current(self.context.0) }?;
-        Ok(Entered { device: self, on_this_thread: PhantomData })
+        let displaced = self.driver.enter(self.context)?;
+        Ok(Entered { device: self, displaced, on_this_thread: PhantomData })
     }
 }
 
 /// The device's context is current while this lives.
 pub struct Entered {
     device: &'static Device,
+    displaced: Option<i32>,
     on_this_thread: PhantomData<*const ()>,
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        // SAFETY: `enter` pushed it on this thread, and `popped` is a place for the result.
-        let _ = output(|popped| unsafe { self.device.driver.ctx_pop_current(popped) });
+        self.device.driver.leave(self.displaced);
     }
 }
 

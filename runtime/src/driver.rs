@@ -1,119 +1,188 @@
-//! The part of the CUDA driver API that the runtime uses, as one table for the real driver and the simulator.
+//! The part of a GPU's driver that the runtime uses, as one interface to CUDA, HIP and the simulator.
+//!
+//! Most functions differ only in their names, and are in one table here. `cuda` and `hip` have the others.
+
+mod cuda;
+mod hip;
+#[cfg(test)]
+mod hip_headers;
+mod table;
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
-use libloading::Library;
+use polygpu_abi::Gpu;
+use polygpu_arch::Arch;
 use polygpu_sim::driver as simulator;
-pub use polygpu_sim::driver::{MEMORY_TYPE_DEVICE, MEMORY_TYPE_HOST, Memcpy2D, Memcpy2DSide};
+use smallvec::SmallVec;
 
 use crate::failure::{Failure, Result};
+use crate::lane::Direction;
 
-/// A `CUcontext`, `CUmodule`, `CUfunction`, `CUstream` or `CUevent`.
+/// A context, module, function, stream, event or graph.
 pub type Handle = *mut c_void;
 
+// These have the same values in both interfaces.
 pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const CAPTURE_THREAD_LOCAL: i32 = 1;
-pub const ATTRIBUTE_MAX_GRID: [i32; 3] = [5, 6, 7];
-pub const ATTRIBUTE_MAX_PITCH: i32 = 11;
-pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
 pub const FUNCTION_MAX_THREADS: i32 = 0;
-pub const FUNCTION_STATIC_SHARED_BYTES: i32 = 1;
-pub const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
-pub const LIMIT_STACK_SIZE: i32 = 0;
-const ATTRIBUTE_MAJOR_VERSION: i32 = 75;
-const ATTRIBUTE_MINOR_VERSION: i32 = 76;
-const JIT_ERROR_LOG_BUFFER: i32 = 5;
-const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: i32 = 6;
+const LIMIT_STACK_SIZE: i32 = 0;
 
-/// For each function: the simulator's name, the driver's symbol, and the parameters.
-macro_rules! driver_functions {
-    ($($name:ident = $symbol:ident($($parameter:ident: $type:ty),*);)*) => {
-        pub struct Driver {
-            pub simulated: bool,
-            get_error_name: unsafe extern "C" fn(i32, *mut *const c_char) -> i32,
-            $($name: unsafe extern "C" fn($($type),*) -> i32,)*
+/// The number of each is its column in the table of common functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    Cuda,
+    Hip,
+}
+
+/// What decides the code that a GPU can run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Model {
+    /// The compute capability: 90 for `sm_90`.
+    Nvidia(u32),
+    /// The processor without its features: `gfx942`.
+    Amd(String),
+}
+
+impl Model {
+    pub fn gpu(&self) -> Gpu<'_> {
+        match self {
+            Model::Nvidia(capability) => Gpu::Nvidia(*capability),
+            Model::Amd(name) => Gpu::Amd(name),
         }
+    }
+
+    /// The newest architecture whose code it runs.
+    pub fn arch(&self) -> Option<&'static Arch> {
+        match self {
+            Model::Nvidia(capability) => Arch::for_device(*capability),
+            Model::Amd(name) => Arch::named(name),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Attribute {
+    MaxGridX,
+    MaxGridY,
+    MaxGridZ,
+    MaxPitch,
+    Multiprocessors,
+}
+
+/// What a thread makes current to work with a device.
+#[derive(Clone, Copy)]
+pub struct Context {
+    device: i32,
+    /// Null for HIP, where a thread has just a current device.
+    primary: Handle,
+}
+
+// SAFETY: a context may be used by any thread.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+/// A copy of several rows between the host and the device.
+#[derive(Clone, Copy)]
+pub struct Rectangle {
+    pub direction: Direction,
+    pub host: *mut c_void,
+    pub host_pitch: usize,
+    pub device: u64,
+    pub device_pitch: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+enum Vendor {
+    Cuda(cuda::Cuda),
+    Hip(hip::Hip),
+}
+
+pub struct Driver {
+    pub simulated: bool,
+    common: Common,
+    vendor: Vendor,
+}
+
+/// For each function: its name here and in the simulator, CUDA's symbol, HIP's symbol, and the parameters.
+macro_rules! common_functions {
+    ($($name:ident = $cuda:ident | $hip:ident($($parameter:ident: $type:ty),*);)*) => {
+        table::table!(Common { $($name = $cuda | $hip($($parameter: $type),*);)* });
 
         impl Driver {
-            pub const SIMULATOR: Driver =
-                Driver { simulated: true, get_error_name: simulator::get_error_name, $($name: simulator::$name,)* };
-
-            /// # Safety
-            ///
-            /// The library must be a CUDA driver, and stay loaded.
-            unsafe fn from_library(library: &Library) -> std::result::Result<Driver, libloading::Error> {
-                // SAFETY: the types are those of cuda.h.
-                unsafe {
-                    Ok(Driver {
-                        simulated: false,
-                        get_error_name: *library.get(b"cuGetErrorName")?,
-                        $($name: *library.get(stringify!($symbol).as_bytes())?,)*
-                    })
-                }
-            }
+            pub const SIMULATOR: Driver = Driver {
+                simulated: true,
+                common: Common { $($name: simulator::$name,)* },
+                vendor: Vendor::Cuda(cuda::Cuda::SIMULATOR),
+            };
 
             $(
                 /// # Safety
                 ///
-                /// Handles and host pointers must be valid as the CUDA driver API requires.
+                /// Handles and host pointers must be valid as the driver requires.
                 #[allow(clippy::too_many_arguments, reason = "the driver's signature")]
                 pub unsafe fn $name(&self, $($parameter: $type),*) -> Result<()> {
+                    let symbol = [stringify!($cuda), stringify!($hip)][self.api() as usize];
                     // SAFETY: the caller's promise.
-                    let code = unsafe { (self.$name)($($parameter),*) };
-                    if code == 0 { Ok(()) } else { Err(self.failure(stringify!($symbol), code)) }
+                    self.check(symbol, unsafe { (self.common.$name)($($parameter),*) })
                 }
             )*
         }
     };
 }
 
-driver_functions! {
-    init = cuInit(flags: u32);
-    device_get_count = cuDeviceGetCount(count: *mut i32);
-    device_get = cuDeviceGet(device: *mut i32, ordinal: i32);
-    device_get_name = cuDeviceGetName(name: *mut c_char, length: i32, device: i32);
-    device_get_attribute = cuDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
-    device_total_mem = cuDeviceTotalMem_v2(bytes: *mut usize, device: i32);
-    device_primary_ctx_retain = cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
-    ctx_push_current = cuCtxPushCurrent_v2(context: Handle);
-    ctx_pop_current = cuCtxPopCurrent_v2(context: *mut Handle);
-    ctx_set_limit = cuCtxSetLimit(limit: i32, value: usize);
-    module_load_data_ex = cuModuleLoadDataEx(
-        module: *mut Handle, image: *const c_void, option_count: u32, options: *mut i32, values: *mut *mut c_void
+common_functions! {
+    init = cuInit | hipInit(flags: u32);
+    device_get_count = cuDeviceGetCount | hipGetDeviceCount(count: *mut i32);
+    device_get = cuDeviceGet | hipDeviceGet(device: *mut i32, ordinal: i32);
+    device_get_name = cuDeviceGetName | hipDeviceGetName(name: *mut c_char, length: i32, device: i32);
+    device_get_attribute = cuDeviceGetAttribute | hipDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
+    device_total_mem = cuDeviceTotalMem_v2 | hipDeviceTotalMem(bytes: *mut usize, device: i32);
+    module_get_function = cuModuleGetFunction | hipModuleGetFunction(
+        function: *mut Handle, module: Handle, name: *const c_char
     );
-    module_get_function = cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
-    module_get_global = cuModuleGetGlobal_v2(address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char);
-    func_set_attribute = cuFuncSetAttribute(function: Handle, attribute: i32, value: i32);
-    func_get_attribute = cuFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);
-    occupancy_max_active_blocks = cuOccupancyMaxActiveBlocksPerMultiprocessor(
-        blocks: *mut i32, function: Handle, threads: i32, dynamic_shared_bytes: usize
+    module_get_global = cuModuleGetGlobal_v2 | hipModuleGetGlobal(
+        address: *mut u64, bytes: *mut usize, module: Handle, name: *const c_char
     );
-    mem_alloc = cuMemAlloc_v2(address: *mut u64, bytes: usize);
-    mem_free = cuMemFree_v2(address: u64);
-    mem_get_address_range = cuMemGetAddressRange_v2(base: *mut u64, bytes: *mut usize, address: u64);
-    mem_host_alloc = cuMemHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
-    mem_free_host = cuMemFreeHost(pointer: *mut c_void);
-    memset_d8_async = cuMemsetD8Async(address: u64, byte: u8, count: usize, stream: Handle);
-    memcpy_dtoh = cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize);
-    memcpy_dtod = cuMemcpyDtoD_v2(to: u64, from: u64, bytes: usize);
-    memcpy_htod_async = cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle);
-    memcpy_dtoh_async = cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle);
-    memcpy_2d_async = cuMemcpy2DAsync_v2(copy: *const Memcpy2D, stream: Handle);
-    stream_create = cuStreamCreate(stream: *mut Handle, flags: u32);
-    stream_destroy = cuStreamDestroy_v2(stream: Handle);
-    stream_synchronize = cuStreamSynchronize(stream: Handle);
-    stream_begin_capture = cuStreamBeginCapture_v2(stream: Handle, mode: i32);
-    stream_end_capture = cuStreamEndCapture(stream: Handle, graph: *mut Handle);
-    graph_instantiate_with_flags = cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64);
-    graph_launch = cuGraphLaunch(executable: Handle, stream: Handle);
-    graph_destroy = cuGraphDestroy(graph: Handle);
-    graph_exec_destroy = cuGraphExecDestroy(executable: Handle);
-    event_create = cuEventCreate(event: *mut Handle, flags: u32);
-    event_destroy = cuEventDestroy_v2(event: Handle);
-    event_record = cuEventRecord(event: Handle, stream: Handle);
-    event_elapsed_time = cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
-    launch_kernel = cuLaunchKernel(
+    func_get_attribute = cuFuncGetAttribute | hipFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);
+    occupancy_max_active_blocks =
+        cuOccupancyMaxActiveBlocksPerMultiprocessor | hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+            blocks: *mut i32, function: Handle, threads: i32, dynamic_shared_bytes: usize
+        );
+    mem_alloc = cuMemAlloc_v2 | hipMalloc(address: *mut u64, bytes: usize);
+    mem_free = cuMemFree_v2 | hipFree(address: u64);
+    mem_get_address_range = cuMemGetAddressRange_v2 | hipMemGetAddressRange(
+        base: *mut u64, bytes: *mut usize, address: u64
+    );
+    mem_host_alloc = cuMemHostAlloc | hipHostMalloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
+    mem_free_host = cuMemFreeHost | hipHostFree(pointer: *mut c_void);
+    memset_d8_async = cuMemsetD8Async | hipMemsetD8Async(address: u64, byte: u8, count: usize, stream: Handle);
+    memcpy_dtoh = cuMemcpyDtoH_v2 | hipMemcpyDtoH(to: *mut c_void, from: u64, bytes: usize);
+    memcpy_dtod = cuMemcpyDtoD_v2 | hipMemcpyDtoD(to: u64, from: u64, bytes: usize);
+    memcpy_htod_async = cuMemcpyHtoDAsync_v2 | hipMemcpyHtoDAsync(
+        to: u64, from: *const c_void, bytes: usize, stream: Handle
+    );
+    memcpy_dtoh_async = cuMemcpyDtoHAsync_v2 | hipMemcpyDtoHAsync(
+        to: *mut c_void, from: u64, bytes: usize, stream: Handle
+    );
+    stream_create = cuStreamCreate | hipStreamCreateWithFlags(stream: *mut Handle, flags: u32);
+    stream_destroy = cuStreamDestroy_v2 | hipStreamDestroy(stream: Handle);
+    stream_synchronize = cuStreamSynchronize | hipStreamSynchronize(stream: Handle);
+    stream_begin_capture = cuStreamBeginCapture_v2 | hipStreamBeginCapture(stream: Handle, mode: i32);
+    stream_end_capture = cuStreamEndCapture | hipStreamEndCapture(stream: Handle, graph: *mut Handle);
+    graph_instantiate_with_flags = cuGraphInstantiateWithFlags | hipGraphInstantiateWithFlags(
+        executable: *mut Handle, graph: Handle, flags: u64
+    );
+    graph_launch = cuGraphLaunch | hipGraphLaunch(executable: Handle, stream: Handle);
+    graph_destroy = cuGraphDestroy | hipGraphDestroy(graph: Handle);
+    graph_exec_destroy = cuGraphExecDestroy | hipGraphExecDestroy(executable: Handle);
+    event_create = cuEventCreate | hipEventCreateWithFlags(event: *mut Handle, flags: u32);
+    event_destroy = cuEventDestroy_v2 | hipEventDestroy(event: Handle);
+    event_record = cuEventRecord | hipEventRecord(event: Handle, stream: Handle);
+    event_elapsed_time = cuEventElapsedTime | hipEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
+    launch_kernel = cuLaunchKernel | hipModuleLaunchKernel(
         function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         dynamic_shared_bytes: u32, stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void
     );
@@ -126,23 +195,46 @@ pub fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> 
 }
 
 impl Driver {
-    /// Loads NVIDIA's library without initialising it.
-    pub fn load() -> std::result::Result<Driver, String> {
+    /// Loads the vendor's library without initialising it.
+    pub fn load(api: Api) -> std::result::Result<Driver, String> {
+        let what = ["the CUDA driver", "the HIP runtime"][api as usize];
         // SAFETY: it has no preconditions.
         if unsafe { libc::getauxval(libc::AT_BASE) } == 0 {
             // `dlopen` would bring in a second C library, whose threads do not work beside the first.
-            return Err("a statically linked program cannot load the CUDA driver".into());
+            return Err(format!("a statically linked program cannot load {what}"));
         }
-        // SAFETY: this name is the CUDA driver's, and the library is leaked.
-        unsafe { Library::new("libcuda.so.1").and_then(|library| Driver::from_library(Box::leak(Box::new(library)))) }
-            .map_err(|error| format!("cannot load the CUDA driver: {error}"))
+        let load = || -> std::result::Result<Driver, Box<dyn std::error::Error>> {
+            let library = Box::leak(Box::new(if api == Api::Cuda { cuda::library()? } else { hip::library()? }));
+            // SAFETY: it is this vendor's library.
+            unsafe {
+                let vendor = match api {
+                    Api::Cuda => Vendor::Cuda(cuda::Cuda::bind(library, 0)?),
+                    Api::Hip => Vendor::Hip(hip::Hip::bind(library)?),
+                };
+                Ok(Driver { simulated: false, common: Common::bind(library, api as usize)?, vendor })
+            }
+        };
+        load().map_err(|error| format!("cannot load {what}: {error}"))
+    }
+
+    pub fn api(&self) -> Api {
+        match self.vendor {
+            Vendor::Cuda(_) => Api::Cuda,
+            Vendor::Hip(_) => Api::Hip,
+        }
+    }
+
+    /// Every error code of the driver passes through here.
+    fn check(&self, function: &str, code: i32) -> Result<()> {
+        if code == 0 { Ok(()) } else { Err(self.failure(function, code)) }
     }
 
     #[cold]
     fn failure(&self, function: &str, code: i32) -> Failure {
-        let mut name = ptr::null();
-        // SAFETY: on success the driver stores a static C string.
-        let name = unsafe { ((self.get_error_name)(code, &mut name) == 0).then(|| CStr::from_ptr(name)) };
+        let name = match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.error_name(code),
+            Vendor::Hip(hip) => hip.error_name(code),
+        };
         let mut message = format!("{function} gave {} ({code})", name.unwrap_or(c"an unknown error").to_string_lossy());
         let failure = |message| Failure::Driver { code, message };
         // A forked child, whose errors are never our fault, must not take the simulator's lock.
@@ -153,15 +245,6 @@ impl Driver {
             };
         }
         failure(message)
-    }
-
-    pub fn attribute(&self, device: i32, attribute: i32) -> Result<u32> {
-        // SAFETY: `value` is a place for the result.
-        output(|value| unsafe { self.device_get_attribute(value, attribute, device) }).map(|value| value as u32)
-    }
-
-    pub fn compute_capability(&self, device: i32) -> Result<u32> {
-        Ok(self.attribute(device, ATTRIBUTE_MAJOR_VERSION)? * 10 + self.attribute(device, ATTRIBUTE_MINOR_VERSION)?)
     }
 
     /// Initialises the driver, and gives its devices.
@@ -181,21 +264,107 @@ impl Driver {
         Ok(text_in(&name))
     }
 
-    /// Compiles PTX into a module of the current context. A failure carries the compiler's log.
-    pub fn compile(&self, ptx: &CStr) -> Result<Handle> {
-        let mut log = vec![0u8; 4096];
-        let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
-        // SAFETY: there are two options with their values, and the log has the size that they say.
-        let mut module = output(|module| unsafe {
-            self.module_load_data_ex(module, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
-        });
-        if let Err(Failure::Driver { message, .. }) = &mut module
-            && !self.simulated
-        {
-            *message = format!("{message}: {}", text_in(&log));
+    pub fn model(&self, device: i32) -> Result<Model> {
+        match &self.vendor {
+            Vendor::Cuda(_) => cuda::compute_capability(self, device).map(Model::Nvidia),
+            Vendor::Hip(hip) => hip.processor(self, device).map(Model::Amd),
         }
-        module
+    }
+
+    pub fn attribute(&self, device: i32, attribute: Attribute) -> Result<u32> {
+        let numbers = [cuda::ATTRIBUTES, hip::ATTRIBUTES][self.api() as usize];
+        self.numbered_attribute(device, numbers[attribute as usize])
+    }
+
+    fn numbered_attribute(&self, device: i32, number: i32) -> Result<u32> {
+        // SAFETY: `value` is a place for the result.
+        output(|value| unsafe { self.device_get_attribute(value, number, device) }).map(|value| value as u32)
+    }
+
+    /// The one that the program's own use of the device shares. It is never released.
+    pub fn context(&self, device: i32) -> Result<Context> {
+        let primary = match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.primary_context(self, device)?,
+            Vendor::Hip(_) => ptr::null_mut(),
+        };
+        Ok(Context { device, primary })
+    }
+
+    /// Makes the context current on this thread. Gives what [`Driver::leave`] needs to undo that.
+    pub fn enter(&self, context: Context) -> Result<Option<i32>> {
+        match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.push(self, context.primary).map(|()| None),
+            Vendor::Hip(hip) => hip.switch_device(self, context.device),
+        }
+    }
+
+    pub fn leave(&self, displaced_device: Option<i32>) {
+        match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.pop(),
+            Vendor::Hip(hip) => _ = displaced_device.map(|device| hip.switch_device(self, device)),
+        }
+    }
+
+    /// Loads PTX with its terminator, or a code object, into the current context.
+    pub fn load_module(&self, code: &[u8]) -> Result<Handle> {
+        match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.compile(self, code),
+            Vendor::Hip(hip) => hip.load(self, code),
+        }
+    }
+
+    /// Prepares a kernel that uses so much shared memory, and gives how much of that a launch must ask for.
+    pub fn dynamic_shared_bytes(&self, function: Handle, bytes: u32) -> Result<u32> {
+        match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.dynamic_shared_bytes(self, function, bytes),
+            Vendor::Hip(_) => Ok(0),
+        }
+    }
+
+    /// For each thread of a recursive kernel.
+    pub fn set_stack_bytes(&self, bytes: usize) -> Result<()> {
+        match &self.vendor {
+            Vendor::Cuda(cuda) => cuda.set_limit(self, LIMIT_STACK_SIZE, bytes),
+            Vendor::Hip(hip) => hip.set_limit(self, LIMIT_STACK_SIZE, bytes),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The host's rows must be valid for the copy until the stream has been waited for.
+    pub unsafe fn copy_rectangle(&self, rectangle: Rectangle, stream: Handle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.vendor {
+                Vendor::Cuda(cuda) => cuda.copy_rectangle(self, rectangle, stream),
+                Vendor::Hip(hip) => hip.copy_rectangle(self, rectangle, stream),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// There must be a slot for each parameter of the kernel.
+    pub unsafe fn launch(
+        &self,
+        function: Handle,
+        [[x, y, z], [width, height, depth]]: [[u32; 3]; 2],
+        shared_bytes: u32,
+        stream: Handle,
+        slots: &[u64],
+    ) -> Result<()> {
+        // SAFETY: the caller's promise. The driver only reads the lists and the slots.
+        let launch = |arguments, extra| unsafe {
+            self.launch_kernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, extra)
+        };
+        match self.vendor {
+            Vendor::Cuda(_) => {
+                // Both hosts are little-endian, so a narrow argument starts where its slot does.
+                let mut pointers: SmallVec<[*const u64; 32]> = slots.iter().map(ptr::from_ref).collect();
+                launch(pointers.as_mut_ptr().cast(), ptr::null_mut())
+            }
+            Vendor::Hip(_) => hip::with_argument_buffer(slots, |extra| launch(ptr::null_mut(), extra)),
+        }
     }
 }
 

@@ -119,7 +119,7 @@ unsafe fn try_begin(
         forecast.settle(&region.debt)?;
         *committed = Some(forecast);
     }
-    let device = device::get(settings).inspect_err(|_| give_up_on_device(settings))?;
+    let device = device::get(settings, || encoded.architectures()).inspect_err(|_| give_up_on_device(settings))?;
     let mut session = Session::open(settings, device, region, encoded)?;
     // SAFETY: the arrays are checked, and the caller promises the rest.
     unsafe {

@@ -41,7 +41,7 @@ reasons! {
 #[derive(Clone, Debug)]
 pub enum Failure {
     Declined(Reason),
-    /// A driver call gave this `CUresult`.
+    /// A driver call gave this `CUresult` or `hipError_t`. Where both have a number, it means the same.
     Driver {
         code: i32,
         message: String,
@@ -74,7 +74,7 @@ impl Failure {
         matches!(
             self,
             Failure::Unfit(_)
-                | Failure::Driver { code: 1 | 200 | 201 | 209 | 218 | 221..=223 | 400 | 500 | 700 | 701 | 710 | 714..=719, .. }
+                | Failure::Driver { code: 1 | 9 | 12 | 98 | 200 | 201 | 209 | 218 | 221..=223 | 302 | 303 | 400 | 500 | 700 | 701 | 710 | 714..=719, .. }
         )
     }
 

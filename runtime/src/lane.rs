@@ -8,7 +8,7 @@ use polygpu_sim::Counters;
 
 use crate::block::Strip;
 use crate::device::{Device, Entry};
-use crate::driver::{self, Handle, Memcpy2D, Memcpy2DSide, output};
+use crate::driver::{self, Handle, Rectangle, output};
 use crate::failure::Result;
 
 pub const STAGING_BYTES: usize = 2 << 20;
@@ -101,43 +101,26 @@ impl Lane {
                 }
             };
         }
-        let side = |memory_type, host, device, pitch| Memcpy2DSide {
-            x_in_bytes: 0,
-            y: 0,
-            memory_type,
-            host,
-            device,
-            array: ptr::null_mut(),
-            pitch,
-        };
-        let on_host = side(driver::MEMORY_TYPE_HOST, host, 0, rows.stride as usize);
-        let on_device = side(driver::MEMORY_TYPE_DEVICE, ptr::null_mut(), device, rows.pitch as usize);
-        let (source, destination) = match direction {
-            Direction::ToDevice => (on_host, on_device),
-            Direction::ToHost => (on_device, on_host),
-        };
-        let copy = Memcpy2D { source, destination, width_in_bytes: run, height: rows.count };
+        let (host_pitch, device_pitch) = (rows.stride as usize, rows.pitch as usize);
+        let rectangle = Rectangle { direction, host, host_pitch, device, device_pitch, width: run, height: rows.count };
         // SAFETY: the caller's promise.
-        unsafe { driver.memcpy_2d_async(&copy, self.stream) }
+        unsafe { driver.copy_rectangle(rectangle, self.stream) }
     }
 
     /// Queues a kernel, and gives what is known of its work.
     ///
     /// # Safety
     ///
-    /// There must be a pointer to the slot of each parameter.
+    /// There must be a slot for each parameter.
     pub unsafe fn launch(
         &self,
         Entry { function, dynamic_shared_bytes: bytes }: Entry,
         grid: [u32; 3],
         info: &KernelInfo,
-        parameters: &[*const u64],
+        parameters: &[u64],
     ) -> Result<Counters> {
-        let (driver, [x, y, z], [width, height, depth]) = (&self.device.driver, grid, info.block);
-        // Both hosts are little-endian, so a narrow argument starts where its slot does.
-        let (pointers, none) = (parameters.as_ptr().cast_mut().cast(), ptr::null_mut());
-        // SAFETY: the caller's promise. The driver only reads the pointers and the slots.
-        unsafe { driver.launch_kernel(function.0, x, y, z, width, height, depth, bytes, self.stream, pointers, none) }?;
+        // SAFETY: the caller's promise.
+        unsafe { self.device.driver.launch(function.0, [grid, info.block], bytes, self.stream, parameters) }?;
         Ok(self.simulated_counters().unwrap_or_else(|| known_counters(grid, info)))
     }
 

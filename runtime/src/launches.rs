@@ -98,9 +98,10 @@ impl Launches {
     }
 
     fn queue(&self, lane: &Lane, launch: &Launch) -> Result<Counters> {
-        let parameters: SmallVec<[*const u64; 16]> = launch.parameters.iter().map(std::ptr::from_ref).collect();
         // SAFETY: a launch has a slot for each parameter of its kernel.
-        unsafe { lane.launch(self.functions[launch.kernel], launch.grid, &self.kernels[launch.kernel], &parameters) }
+        unsafe {
+            lane.launch(self.functions[launch.kernel], launch.grid, &self.kernels[launch.kernel], &launch.parameters)
+        }
     }
 
     /// Makes a graph of what will follow if the last `period` launches go on repeating.

@@ -1,4 +1,4 @@
-//! What programs built by polygpu link: the [`Runtime`] table, on the CUDA driver or the simulator.
+//! What programs built by polygpu link: the [`Runtime`] table, on the CUDA driver, HIP or the simulator.
 //!
 //! `entry` decides whether a run goes to the device, with `cost` and `footprint`. A `session` then places the arrays
 //! (`layout`, `pool`), copies them (`block`, `transfer`) and launches kernels on a `lane` of the one `device`.
@@ -9,6 +9,7 @@ mod caller;
 mod cost;
 mod crew;
 mod device;
+mod discovery;
 mod driver;
 mod entry;
 mod failure;
@@ -29,6 +30,8 @@ use std::sync::atomic::AtomicU64;
 
 use polygpu_abi::Runtime;
 
+use driver::{Api, Model};
+
 /// The table that generated code calls, under the name [`polygpu_abi::RUNTIME_SYMBOL`].
 // SAFETY: the name is ours alone.
 #[unsafe(export_name = "polygpu_runtime_v1")]
@@ -42,9 +45,13 @@ pub static RUNTIME: Runtime = Runtime {
     end: entry::end,
 };
 
-/// The compute capability of each of this machine's GPUs: 90 for `sm_90`.
+/// The compute capability of each of this machine's NVIDIA GPUs: 90 for `sm_90`.
 pub fn compute_capabilities() -> Result<Vec<u32>, String> {
-    let driver = driver::Driver::load()?;
-    let of_all = |devices: Vec<i32>| devices.into_iter().map(|device| driver.compute_capability(device)).collect();
-    driver.devices().and_then(of_all).map_err(|failure| failure.to_string())
+    let capability = |model| if let Model::Nvidia(capability) = model { Some(capability) } else { None };
+    Ok(discovery::models(Api::Cuda)?.into_iter().filter_map(capability).collect())
+}
+
+/// The architecture of each of this machine's AMD GPUs, such as `gfx942`.
+pub fn amd_architectures() -> Result<Vec<String>, String> {
+    Ok(discovery::models(Api::Hip)?.iter().map(|model| model.gpu().to_string()).collect())
 }

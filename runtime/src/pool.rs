@@ -89,8 +89,7 @@ mod tests {
         let driver = &Driver::SIMULATOR;
         polygpu_sim::set_memory_limit(10_000);
         let device = driver.devices()?[0];
-        // SAFETY: `context` is a place for the result.
-        unsafe { driver.ctx_push_current(output(|context| driver.device_primary_ctx_retain(context, device))?) }?;
+        driver.enter(driver.context(device)?)?;
         let pool = Pool::new(5_000);
         let (older, newer) = (pool.take(driver, 4_000)?, pool.take(driver, 3_000)?);
         pool.give_back(driver, older);

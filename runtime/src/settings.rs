@@ -5,13 +5,13 @@ use std::path::{self, PathBuf};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use crate::driver::Driver;
+use crate::driver::{Api, Driver};
 use crate::{RUNTIME, caller, cost};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceChoice {
     Auto,
-    Cuda,
+    Gpu(Api),
     Simulator,
     DrySimulator,
     Host,
@@ -68,12 +68,14 @@ impl Settings {
     fn read() -> Result<Settings, String> {
         let device = match text("POLYGPU_DEVICE").as_deref() {
             None | Some("auto") => DeviceChoice::Auto,
-            Some("cuda") => DeviceChoice::Cuda,
+            Some("cuda") => DeviceChoice::Gpu(Api::Cuda),
+            Some("hip") => DeviceChoice::Gpu(Api::Hip),
             Some("sim") => DeviceChoice::Simulator,
             Some("sim-dry") => DeviceChoice::DrySimulator,
             Some("host") => DeviceChoice::Host,
-            Some("hip") => return Err("POLYGPU_DEVICE=hip: AMD devices are not supported yet".into()),
-            Some(other) => return Err(format!("POLYGPU_DEVICE={other}: expected auto, cuda, sim, sim-dry or host")),
+            Some(other) => {
+                return Err(format!("POLYGPU_DEVICE={other}: expected auto, cuda, hip, sim, sim-dry or host"));
+            }
         };
         let offload = match text("POLYGPU_OFFLOAD").as_deref() {
             None | Some("auto") => Offload::Auto,
@@ -87,9 +89,12 @@ impl Settings {
             Some("disabled") => TargetOffload::Disabled,
             _ => TargetOffload::Default,
         };
-        if device == DeviceChoice::Cuda && offload != Offload::Never {
+        if let DeviceChoice::Gpu(api) = device
+            && offload != Offload::Never
+        {
             // Cheap beside starting the driver, which waits until a region is worth it.
-            Driver::load().map_err(|cause| format!("POLYGPU_DEVICE=cuda: {cause}"))?;
+            let name = text("POLYGPU_DEVICE").unwrap_or_default();
+            Driver::load(api).map_err(|cause| format!("POLYGPU_DEVICE={name}: {cause}"))?;
         }
         // SAFETY: it has no preconditions.
         let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;

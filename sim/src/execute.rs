@@ -23,6 +23,7 @@ use crate::memory::shadow::{Stamp, TICK, Timeline};
 use crate::program::{Code, DYNAMIC_SHARED, Program};
 use barrier::Barriers;
 use order::Order;
+pub use print::expand_format;
 use warp::{Place, State, Warp};
 
 pub struct Launch<'a> {

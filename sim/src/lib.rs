@@ -43,4 +43,5 @@ pub use counters::Counters;
 pub use device::{Device, Kernel, Module, Shape};
 pub use driver::{last_fault, last_refusal, set_dry, set_memory_limit, set_order_seed, take_counters, take_records};
 pub use error::{Error, Fault, FaultKind, Status};
+pub use execute::expand_format;
 pub use host_values::{Argument, Scalar};

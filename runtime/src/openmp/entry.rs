@@ -52,6 +52,7 @@ unsafe extern "C" fn __polygpu_omp_register(
     // SAFETY: the caller passes its image, and this many symbols and addresses.
     unsafe {
         let variable = |index| (CStr::from_ptr(*symbols.add(index)).to_string_lossy().into(), *addresses.add(index));
+        modules::note_architectures(EncodedImage::at(image));
         if count > 0 {
             modules::register(EncodedImage::at(image).bytes(), (0..count as usize).map(variable).collect());
         }

@@ -1,12 +1,14 @@
 //! The launch of a target region's own kernel.
 
 use std::iter;
+use std::sync::Arc;
 
 use polygpu_abi::KernelInfo;
 use polygpu_abi::openmp::{Launch, TargetKernel};
 use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
+use super::console::Console;
 use crate::device::{Device, Entry, Shared};
 use crate::driver::{self, Handle, output};
 use crate::failure::Result;
@@ -25,24 +27,29 @@ const RECURSIVE_STACK_BYTES: usize = 16 << 10;
 pub struct Kernel {
     description: TargetKernel,
     function: Shared,
+    console: Option<Arc<Console>>,
     /// The most threads of a team.
     max_threads: u64,
 }
 
 impl Kernel {
     /// Needs a current context.
-    pub fn new(device: &Device, module: Handle, description: &TargetKernel) -> Result<Kernel> {
+    pub fn new(
+        device: &Device,
+        module: Handle,
+        description: &TargetKernel,
+        console: Option<Arc<Console>>,
+    ) -> Result<Kernel> {
         let (driver, function) = (&device.driver, device.function(module, &description.name)?);
         // SAFETY: the function is loaded, and `value` is a place for the result.
         let block =
             output(|value| unsafe { driver.func_get_attribute(value, driver::FUNCTION_MAX_THREADS, function.0) })?;
         if description.is_recursive {
-            // SAFETY: it takes no pointers.
-            unsafe { driver.ctx_set_limit(driver::LIMIT_STACK_SIZE, RECURSIVE_STACK_BYTES) }?;
+            driver.set_stack_bytes(RECURSIVE_STACK_BYTES)?;
         }
         let fitting = (block as u32).saturating_sub(description.extra_threads).max(1);
         let max_threads = given(description.max_threads.into()).unwrap_or(u64::MAX).min(fitting.into());
-        Ok(Kernel { description: description.clone(), function, max_threads })
+        Ok(Kernel { description: description.clone(), function, console, max_threads })
     }
 
     fn threads(&self, launch: &Launch) -> u64 {
@@ -89,20 +96,18 @@ impl Kernel {
         let bytes = teams.saturating_mul(description.scratch_bytes(threads)) as usize;
         let scratch = (bytes > 0).then(|| device.pool.take(&device.driver, bytes)).transpose()?;
         let address = scratch.map_or(0, |buffer| buffer.address);
-        let parameters: SmallVec<[*const u64; 32]> =
-            iter::once(&address).chain(arguments).map(|slot| &raw const *slot).collect();
-        lane.mark(Mark::Uploaded)?;
-        // SAFETY: the caller's promise.
-        let counters = unsafe {
-            lane.launch(
-                Entry { function: self.function, dynamic_shared_bytes: 0 },
-                [teams as u32, 1, 1],
-                &info,
-                &parameters,
-            )
-        }?;
-        lane.mark(Mark::Computed)?;
-        lane.wait()?;
+        let parameters: SmallVec<[u64; 32]> = iter::once(address).chain(arguments.iter().copied()).collect();
+        let queue = |lane: &Lane| {
+            let entry = Entry { function: self.function, dynamic_shared_bytes: 0 };
+            lane.mark(Mark::Uploaded)?;
+            // SAFETY: the caller's promise.
+            let counters = unsafe { lane.launch(entry, [teams as u32, 1, 1], &info, &parameters) }?;
+            lane.mark(Mark::Computed).map(|()| counters)
+        };
+        let counters = match &self.console {
+            Some(console) => console.attend(lane, queue)?,
+            None => queue(lane).and_then(|counters| lane.wait().map(|()| counters))?,
+        };
         scratch.into_iter().for_each(|buffer| device.pool.give_back(&device.driver, buffer));
         Ok((info, counters))
     }

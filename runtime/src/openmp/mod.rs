@@ -4,6 +4,7 @@
 //! `transfers`. A target region then runs its `kernel` from one of the `modules`, or as `scheduled` code. Data may live
 //! on the device, so a failure cannot be answered by running on the host: it stops the program.
 
+mod console;
 mod construct;
 mod entry;
 mod item;
@@ -60,7 +61,7 @@ fn the_device() -> Result<&'static Device> {
     if settings.forbids_offload() || settings.target_offload == TargetOffload::Disabled {
         return Err(Reason::Disabled.into());
     }
-    device::get(settings)
+    device::get(settings, modules::architectures)
 }
 
 fn no_such_device(number: i64) -> Failure {

@@ -37,7 +37,7 @@ fn our_own_faults_stop_the_program_at_the_regions_line() {
         match case {
             0 => Region::in_place(&mut elements).run(|run| run.increment(1, 101)),
             1 => Region::new(&[unread]).increment(),
-            2 => small_region_is_offloaded(|region| region.image.code[0].ptx += "nonsense"),
+            2 => small_region_is_offloaded(Region::spoil_code),
             3 => small_region_is_offloaded(|region| {
                 region.image.code[0] = polygpu_abi::DeviceCode::Ptx { compute_capability: 120, text: String::new() }
             }),
@@ -53,9 +53,9 @@ fn our_own_faults_stop_the_program_at_the_regions_line() {
 
 #[test]
 fn bad_settings_are_errors() {
-    let settings = ["POLYGPU_DEVICE=gpu", "POLYGPU_DEVICE=hip", "POLYGPU_OFFLOAD=yes", "POLYGPU_SIM_SEED=-1"];
+    let settings = ["POLYGPU_DEVICE=gpu", "POLYGPU_OFFLOAD=yes", "POLYGPU_SIM_SEED=-1"];
     let outcomes = in_processes(settings, |_| _ = small_region_is_offloaded(|_| {}));
-    let explanations = ["expected auto, cuda", "not supported yet", "expected auto, never", "whole number"];
+    let explanations = ["expected auto, cuda", "expected auto, never", "whole number"];
     for ((outcome, setting), explanation) in outcomes.iter().zip(settings).zip(explanations) {
         outcome.expect_stop(&[setting, explanation]);
     }

@@ -58,7 +58,7 @@ fn a_faulting_kernel_stops_the_program_only_on_a_named_device() {
 #[test]
 fn refused_code_leaves_other_regions_on_the_device() {
     let outcome = in_process(&format!("{STAND_IN} POLYGPU_OFFLOAD=always"), || {
-        assert!(!small_region_is_offloaded(|region| region.image.code[0].ptx += "nonsense"));
+        assert!(!small_region_is_offloaded(Region::spoil_code));
         assert!(small_region_is_offloaded(|region| region.image.line += 1));
     });
     let error = outcome.stats()["regions"][0]["last_error"].as_str().unwrap();

@@ -119,6 +119,11 @@ impl Region {
         Region::new(&[Operand::input(elements.as_mut_ptr(), &matrix(1, elements.len() as i64, 0)).updated()])
     }
 
+    pub fn spoil_code(&mut self) {
+        self.image.code[0] =
+            DeviceCode::Ptx { compute_capability: 70, text: concat!(include_str!("increment.ptx"), "nonsense").into() };
+    }
+
     /// Runs `body` between `begin` and `end`, and says whether the device did the work.
     pub fn run(&mut self, body: impl FnOnce(&Run)) -> bool {
         let image = self.image.encode();

@@ -17,7 +17,7 @@ unsafe extern "C" {
 }
 
 /// Gives the 1, 4 or 8 bytes at an address.
-type Read<'r> = &'r mut dyn FnMut(u64, u64) -> Result<u64>;
+type Read<'r, E> = &'r mut dyn FnMut(u64, u64) -> std::result::Result<u64, E>;
 
 impl Machine<'_> {
     /// Runs in the frame of `vprintf`, and leaves the number of arguments as its result.
@@ -35,7 +35,7 @@ impl Machine<'_> {
             };
             let stack = &warp.threads.stacks[lane].bytes;
             let [format, arguments] = [format, arguments].map(|start| Data::read(&stack[start..start + 8]).0);
-            let mut read = |address: u64, bytes: u64| {
+            let mut read = |address: u64, bytes: u64| -> Result<u64> {
                 let (mut data, element) = (Data::default(), Type { bits: bytes as u8 * 8, ..Type::U64 });
                 let unused = Address { base: Operand::ZERO, offset: 0, narrow: false };
                 let access = Access { space: Space::Generic, address: unused, element, elements: 1, mode: Mode::Weak };
@@ -48,7 +48,7 @@ impl Machine<'_> {
                 )?;
                 Ok(data.0[0][lane])
             };
-            let (text, count) = expand(&mut read, format, arguments)?;
+            let (text, count) = expand_format(&mut read, format, arguments)?;
             // SAFETY: `putchar` takes any byte.
             text.into_iter().for_each(|byte| _ = unsafe { putchar(byte.into()) });
             warp.threads.stacks[lane].write(result..result + 4).copy_from_slice(&count.to_le_bytes());
@@ -58,16 +58,18 @@ impl Machine<'_> {
     }
 }
 
-fn string(read: Read, start: u64, limit: u64) -> Result<Vec<u8>> {
+fn string<E>(read: Read<E>, start: u64, limit: u64) -> std::result::Result<Vec<u8>, E> {
     let bytes = (0..limit).map(|offset| read(start.wrapping_add(offset), 1).map(|byte| byte as u8));
     bytes.take_while(|byte| !matches!(byte, Ok(0))).collect()
 }
 
-/// The text, and how many arguments it took. What is no known conversion is copied.
-fn expand(read: Read, format: u64, mut arguments: u64) -> Result<(Vec<u8>, u32)> {
+/// The text of a call of `vprintf`, and how many arguments it took. What is no known conversion is copied.
+///
+/// `read` gives the 1, 4 or 8 bytes at an address.
+pub fn expand_format<E>(read: Read<E>, format: u64, mut arguments: u64) -> std::result::Result<(Vec<u8>, u32), E> {
     let (mut text, mut count) = (Vec::new(), 0);
     let format = string(read, format, u64::MAX)?;
-    let mut next = |read: Read, bytes: u64| {
+    let mut next = |read: Read<E>, bytes: u64| {
         count += 1;
         arguments = arguments.next_multiple_of(bytes).wrapping_add(bytes);
         read(arguments.wrapping_sub(bytes), bytes)
@@ -137,7 +139,7 @@ mod tests {
         memory.extend([3u64, 40].iter().flat_map(|word| word.to_le_bytes()));
         memory.extend(b"hello\0%4d|%.2f|%zx|%.*s|%%|%n\n\0");
         let mut read = |address, bytes| Ok(Data::read(&memory[address as usize..][..bytes as usize]).0);
-        let expanded = expand(&mut read, 46, 0).ok();
+        let expanded = expand_format::<()>(&mut read, 46, 0).ok();
         assert_eq!(expanded, Some((b"  -7|2.50|10000000000|hel|%|%n\n".to_vec(), 5)));
     }
 }

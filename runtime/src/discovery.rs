@@ -1,0 +1,75 @@
+//! Finds the GPU that a process uses: the first that it has code for.
+
+use polygpu_arch::Arch;
+
+use crate::driver::{Api, Driver, Model};
+use crate::failure::{Failure, Result};
+
+pub struct Found {
+    pub driver: Driver,
+    pub device: i32,
+    pub model: Model,
+}
+
+/// The names of what a program was compiled for. With none, as when it has only data constructs, any GPU will do.
+pub struct Architectures(pub Vec<String>);
+
+impl Architectures {
+    fn any(&self, suits: impl Fn(&Arch) -> bool) -> bool {
+        self.0.is_empty() || self.0.iter().filter_map(|name| Arch::named(name)).any(suits)
+    }
+
+    /// Whether it is worth starting this driver.
+    pub fn need(&self, api: Api) -> bool {
+        self.any(|arch| arch.is_amd() == (api == Api::Hip))
+    }
+
+    pub fn run_on(&self, model: &Model) -> bool {
+        self.any(|arch| match model {
+            Model::Nvidia(capability) => !arch.is_amd() && arch.compute_capability <= *capability,
+            Model::Amd(name) => arch.name == name,
+        })
+    }
+
+    /// Says what to do about a GPU that none of them runs on.
+    pub fn advice(&self, model: &Model) -> String {
+        let (gpu, built) = (model.gpu(), self.0.join(", "));
+        match model.arch() {
+            Some(arch) => format!("the GPU is a {gpu}, and the code is for {built}: add --offload-arch={}", arch.name),
+            None => format!("the GPU is a {gpu}, for which there is no --offload-arch; the code is for {built}"),
+        }
+    }
+}
+
+/// The driver's first device that the code runs on, or else just its first.
+pub fn find(driver: Driver, architectures: &Architectures) -> Result<Found> {
+    let describe = |device| Ok((device, driver.model(device)?));
+    let devices = driver.devices()?.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let usable: Vec<_> = devices.iter().filter(|(_, model)| architectures.run_on(model)).collect();
+    let chosen = usable.first().copied().or(devices.first());
+    let (device, model) = chosen.cloned().ok_or_else(|| Failure::Unfit("the driver has no device".into()))?;
+    Ok(Found { driver, device, model })
+}
+
+pub fn find_with(api: Api, architectures: &Architectures) -> Result<Found> {
+    find(Driver::load(api).map_err(Failure::Unfit)?, architectures)
+}
+
+/// Asks the drivers that there is code for, until one has a device that it runs on. Else gives any that they have.
+pub fn find_any(architectures: &Architectures) -> Option<Found> {
+    let mut unusable = None;
+    for api in [Api::Cuda, Api::Hip].into_iter().filter(|&api| architectures.need(api)) {
+        match find_with(api, architectures) {
+            Ok(found) if architectures.run_on(&found.model) => return Some(found),
+            found => unusable = unusable.or(found.ok()),
+        }
+    }
+    unusable
+}
+
+/// All GPUs of one vendor.
+pub fn models(api: Api) -> std::result::Result<Vec<Model>, String> {
+    let driver = Driver::load(api)?;
+    let of_all = |devices: Vec<i32>| devices.into_iter().map(|device| driver.model(device)).collect();
+    driver.devices().and_then(of_all).map_err(|failure| failure.to_string())
+}
