@@ -141,4 +141,7 @@ pub struct Runtime {
     pub written: unsafe extern "C" fn(session: Session, array: i64, subscripts: *const Progression),
     /// Waits for the kernels. If all succeeded, copies back and gives 1. Frees the session.
     pub end: unsafe extern "C" fn(session: Session) -> i64,
+    /// For a region with several plans. Gives the number of the plan for the open device, or else 0, and replaces the
+    /// first plan's image by that plan's. `begin` gives null when it opens a device that a later plan is for.
+    pub choose_plan: unsafe extern "C" fn(image: *mut *const u8) -> i64,
 }

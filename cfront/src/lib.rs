@@ -35,12 +35,14 @@ pub struct Candidate {
     pub function: String,
 }
 
+/// An encoded image. It is read only when the text is written, so its code may be made in the meantime.
+pub type LazyImage = std::cell::LazyCell<Vec<u8>, Box<dyn FnOnce() -> Vec<u8>>>;
+
 /// What the C text needs to call a region.
 pub struct Accepted {
     /// Machine code without relocations, for `i64 host(ptr runtime, ptr image, ptr outputs, inputs...)`.
     pub code: Vec<u8>,
-    /// The encoded region image.
-    pub image: Vec<u8>,
+    pub image: LazyImage,
     /// A function without loops from the candidate's parameters to the estimated work.
     pub size_test: Option<Function>,
 }

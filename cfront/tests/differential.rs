@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use polygpu_abi::RUNTIME_SYMBOL;
-use polygpu_cfront::{Accepted, Candidate, offload};
+use polygpu_cfront::{Accepted, Candidate, LazyImage, offload};
 use polygpu_codegen::native::{Target, object, region_code};
 use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, verify};
 use support::output;
@@ -94,7 +94,7 @@ fn check(name: &str, build: &Build) -> u64 {
         objects.push(path(&format!("{number}.o")));
         fs::write(&objects[number], object(&module, Target::HOST).unwrap()).unwrap();
         let code = region_code(&host_function(range, number), Target::HOST).unwrap();
-        Ok(Accepted { code, image: Vec::new(), size_test: size_test(range) })
+        Ok(Accepted { code, image: LazyImage::new(Box::new(Vec::new)), size_test: size_test(range) })
     })
     .unwrap();
     for remark in &outcome.remarks.0 {

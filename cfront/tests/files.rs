@@ -2,7 +2,7 @@
 
 mod support;
 
-use polygpu_cfront::{Accepted, Candidate, Outcome, Refusal, offload};
+use polygpu_cfront::{Accepted, Candidate, LazyImage, Outcome, Refusal, offload};
 use polygpu_ir::{Diagnostic, Loc, Module, Op, filetest, verify};
 
 /// Stands in for the rest of the compiler. It refuses a candidate that holds one of these constants.
@@ -18,7 +18,11 @@ fn judge(module: &Module) -> Result<Accepted, Refusal> {
             return Err(Refusal { obstacle: Diagnostic::new(loc, "the test refuses it"), try_parts });
         }
     }
-    Ok(Accepted { code: b"code".to_vec(), image: b"image?\"\\\n\xff0".to_vec(), size_test: None })
+    Ok(Accepted {
+        code: b"code".to_vec(),
+        image: LazyImage::new(Box::new(|| b"image?\"\\\n\xff0".to_vec())),
+        size_test: None,
+    })
 }
 
 /// Expects what `describe` says of each candidate, then the remarks, then what `conclude` says.

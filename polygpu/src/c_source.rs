@@ -54,11 +54,15 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     if is_required && source.target() != Target::HOST {
         return Err(refuse("polygpu has a runtime only for the machine that it runs on"));
     }
-    let regions = RefCell::new(regions);
+    let (images, regions) = (regions.images.clone(), RefCell::new(regions));
     let embed = |region: &mut Region| {
-        region.image.allows_flush_to_zero = source.allows_flush_to_zero;
+        region.plans.iter_mut().for_each(|(image, _)| image.allows_flush_to_zero = source.allows_flush_to_zero);
         let code = native::region_code(&region.host, source.target()).map_err(|error| error.to_string())?;
-        Ok(Accepted { code, image: region.image.encode(), size_test: region.size_test.clone() })
+        Ok(Accepted {
+            code,
+            image: images.start(std::mem::take(&mut region.plans)),
+            size_test: region.size_test.clone(),
+        })
     };
     let mut compile = |Candidate { module, function }: &Candidate| match &source.obstacle {
         Some(obstacle) => {
@@ -77,6 +81,7 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     if let (Err(cause), true) = (&outcome, is_required) {
         return Err(refuse(cause));
     }
+    images.check()?;
     let regions = regions.into_inner();
     let Outcome { text, files, remarks, errors, .. } = outcome.unwrap_or_else(|cause| {
         regions.start_over();

@@ -6,7 +6,6 @@ use std::process::{Command, Stdio};
 
 use polygpu_arch::Arch;
 use polygpu_codegen::native::{self, Target};
-use polygpu_codegen::ptx;
 use polygpu_ir::{Diagnostic, Level, Loc, Module};
 
 use crate::cleanup::{Scratch, run_tool};
@@ -14,9 +13,9 @@ use crate::guard::with_large_stack;
 use crate::host_compiler::{Argument, Arguments, HostCompiler};
 use crate::link::link;
 use crate::regions::Regions;
-use crate::{Error, Messages, Options, c_source, outline};
+use crate::{Error, Messages, Options, amd_tools, c_source, device_code, outline};
 
-/// What a compilation gives. All but `Cubin` and `Object` are text.
+/// What a compilation gives. All but `Cubin`, `Hsaco` and `Object` are text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The source-level module. For C, a function for each range of statements that was tried.
@@ -30,6 +29,12 @@ pub enum Stage {
     Ptx,
     /// Needs NVIDIA's `ptxas`, in `POLYGPU_CUDA_BIN` or on the `PATH`.
     Cubin,
+    /// The kernels for an AMD GPU, as they are given to clang.
+    LlvmIr,
+    /// AMD's assembly. Like all machine code for AMD, it needs clang.
+    Amdgcn,
+    /// An AMD code object.
+    Hsaco,
     /// The host code, as Cranelift's IR. For C, that is only the regions.
     Clif,
     /// An ELF object, to be linked with the runtime.
@@ -66,9 +71,7 @@ pub fn read_loop(path: &Path) -> Result<Module, Error> {
 /// Compiles `input` as far as `stage`. Host code is for `target`, by default the machine that the host compiler builds
 /// for, or this one.
 pub fn compile(input: Input, stage: Stage, options: &Options, target: Option<Target>) -> Result<Output, Error> {
-    if matches!(stage, Stage::KernelIr | Stage::Ptx | Stage::Cubin) && options.archs.len() > 1 {
-        return Err(Error::Unsupported("this output holds code for one architecture, and several are named".into()));
-    }
+    check_architectures(stage, &options.archs)?;
     with_large_stack(|| {
         let mut regions = Regions::new(options, stage);
         match input {
@@ -85,7 +88,7 @@ pub(crate) fn offload_module(module: Module, regions: &mut Regions) -> Result<(M
         return Err(Error::input(&module.files)(Diagnostic::new(loc, "only a source-level module can be compiled")));
     }
     polygpu_ir::verify(&module).map_err(Error::input(&module.files))?;
-    let (host, remarks) = outline::offload(module, regions);
+    let (host, remarks) = outline::offload(module, regions)?;
     let messages = regions.take_messages(host.files.clone(), remarks);
     Ok((host, messages))
 }
@@ -159,14 +162,36 @@ fn device_stage(regions: &mut Regions, files: &[String]) -> Result<Vec<u8>, Erro
         });
         return Ok(sections.collect::<Vec<_>>().join("\n").into_bytes());
     }
-    let scheduled = regions.accepted.drain(..).flat_map(|region| region.kernels);
+    let scheduled = regions.accepted.drain(..).map(|region| region.kernels);
     let kernels = link(Level::Kernel, files, regions.target_kernels.drain(..).chain(scheduled).collect());
     if stage == Stage::KernelIr {
         return Ok(kernels.to_string().into_bytes());
     }
     let arch = regions.options.archs.first().copied().unwrap_or(Arch::DEFAULT);
-    let ptx = ptx::print(&kernels, arch).map_err(bug)?.into_bytes();
-    if stage == Stage::Cubin { assemble(&ptx, arch) } else { Ok(ptx) }
+    let text = device_code::print(&kernels, arch).map_err(bug)?.text;
+    match stage {
+        Stage::Cubin => assemble(text.as_bytes(), arch),
+        Stage::Amdgcn => amd_tools::assembly(&text, arch),
+        Stage::Hsaco => amd_tools::code_object(&text, arch),
+        _ => Ok(text.into_bytes()),
+    }
+}
+
+/// Refuses architectures that have no such stage.
+fn check_architectures(stage: Stage, archs: &[&Arch]) -> Result<(), Error> {
+    let (is_nvidias, is_amds) =
+        (matches!(stage, Stage::Ptx | Stage::Cubin), matches!(stage, Stage::LlvmIr | Stage::Amdgcn | Stage::Hsaco));
+    let names_amd = archs.iter().any(|arch| arch.is_amd());
+    let objection = if (is_nvidias || is_amds || stage == Stage::KernelIr) && archs.len() > 1 {
+        "this output holds code for one architecture, and several are named"
+    } else if is_amds && !names_amd {
+        "this output is for AMD GPUs; name one of their architectures, as in --offload-arch=gfx942"
+    } else if is_nvidias && names_amd {
+        "this output is for NVIDIA GPUs; for AMD's, emit llvm-ir, amdgcn or hsaco"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Unsupported(objection.into()))
 }
 
 fn assemble(ptx: &[u8], arch: &Arch) -> Result<Vec<u8>, Error> {

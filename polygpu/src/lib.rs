@@ -30,10 +30,12 @@
 //!
 //! A compiler driver is built from [`host_compiler`], [`rewrite_c`], [`link_device_code`], [`runtime_library`] and [`cleanup`].
 
+pub mod amd_tools;
 mod c_source;
 pub mod cleanup;
 mod compile;
 mod confine;
+mod device_code;
 mod effort;
 mod error;
 pub mod guard;
@@ -50,6 +52,7 @@ mod omp_polyhedral;
 mod outline;
 mod passes;
 mod pipeline;
+mod plans;
 mod regions;
 pub mod runtime_library;
 
@@ -60,6 +63,6 @@ pub use jit::load;
 pub use messages::Messages;
 pub use omp_link::{LinkedDevice, link_device_code};
 pub use pipeline::{Options, PASS_NAMES};
-pub use polygpu_arch::{ARCHITECTURES, Arch, ContractionTile};
+pub use polygpu_arch::{ARCHITECTURES, Arch, ContractionTile, Family};
 pub use polygpu_codegen::native::{Jit, Target};
 pub use polygpu_ir as ir;

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 
 use polygpu_abi::openmp::{DeviceVariable, ModuleImage};
 use polygpu_cfront::{Accepted, CompiledDevice, DeviceSource, KernelSource, TargetCompiler};
-use polygpu_codegen::ptx::symbol_name;
+use polygpu_codegen::device::symbol_name;
 use polygpu_ir::{Diagnostic, Function, Module};
 use polygpu_omp::transfer::{recover_offload_arrays, split_transfers};
 
 use crate::Stage;
+use crate::device_code::Printed;
 use crate::omp_link::{Unit, missing_definition};
-use crate::omp_pipeline::{DeviceImage, compile_device};
+use crate::omp_pipeline::{DevicePlan, compile_device};
 use crate::omp_polyhedral::{self, Scheduled};
 use crate::passes::Passes;
 use crate::regions::Regions;
@@ -21,41 +22,50 @@ pub(crate) struct Targets<'a, 'r, 'o> {
     pub regions: &'a RefCell<&'r mut Regions<'o>>,
 }
 
-/// The image that the runtime loads. The variables come with their names in the module.
-pub(crate) fn encode(source: &Module, compiled: DeviceImage, variables: &[DeviceVariable]) -> Vec<u8> {
+/// The image of each plan, and its code. The variables come with their names in the module.
+pub(crate) fn images(
+    source: &Module,
+    plans: Vec<DevicePlan>,
+    variables: &[DeviceVariable],
+) -> Vec<(ModuleImage, Vec<Printed>)> {
     let in_code =
         |variable: &DeviceVariable| DeviceVariable { symbol: symbol_name(&variable.symbol), ..variable.clone() };
-    let (file, variables) =
-        (source.files.first().cloned().unwrap_or_default(), variables.iter().map(in_code).collect());
-    ModuleImage { file, kernels: compiled.kernels, variables, code: compiled.code }.encode()
+    let image = |DevicePlan { kernels, code, .. }| {
+        let (file, variables) =
+            (source.files.first().cloned().unwrap_or_default(), variables.iter().map(in_code).collect());
+        (ModuleImage { file, kernels, variables, code: Vec::new() }, code)
+    };
+    plans.into_iter().map(image).collect()
 }
 
 impl TargetCompiler for Targets<'_, '_, '_> {
     fn compile_device(&mut self, source: &DeviceSource) -> Result<CompiledDevice, Diagnostic> {
         let regions = &mut **self.regions.borrow_mut();
         let unit = Unit::new(source);
-        let image = match missing_definition(source.module) {
+        let empty = || vec![(ModuleImage::default(), Vec::new())];
+        let plans = match missing_definition(source.module) {
             _ if regions.stage == Stage::Ir => {
                 regions.candidates.push(source.module.clone());
-                ModuleImage::default().encode()
+                empty()
             }
             // The link step compiles it, together with the files that have the rest.
-            Some(_) if regions.stage == Stage::Object => ModuleImage::default().encode(),
+            Some(_) if regions.stage == Stage::Object => empty(),
             Some(missing) => return Err(missing),
             None => {
                 let compiled = compile_device(source.module, regions.options, &mut regions.report)?;
-                regions.target_kernels.extend((regions.stage != Stage::Object).then(|| compiled.module.clone()));
-                encode(source.module, compiled, &source.variables)
+                regions.target_kernels.extend((regions.stage != Stage::Object).then(|| compiled[0].module.clone()));
+                images(source.module, compiled, &source.variables)
             }
         };
+        let image = regions.images.start(plans);
         let functions: HashMap<_, _> = source.module.functions.iter().map(|it| (&it.name, it)).collect();
         let describe = matches!(regions.stage, Stage::Scop | Stage::Schedule);
         let schedule = |kernel: &KernelSource| {
             let function = (!kernel.has_fixed_shape).then(|| functions[&kernel.name])?;
             let (options, report) = (regions.options, &mut regions.report);
-            let Scheduled { code, region } =
+            let Scheduled { code, mut region } =
                 omp_polyhedral::compile(source.module, function, kernel.function, options, describe, report)?;
-            let image = region.image.encode();
+            let image = regions.images.start(std::mem::take(&mut region.plans));
             regions.accepted.push(region);
             Some(Accepted { code, image, size_test: None })
         };

@@ -9,13 +9,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use polygpu_abi::openmp::DeviceVariable;
 use polygpu_cfront::{DeviceSource, Linkable, string_literal};
-use polygpu_codegen::ptx::symbol_name;
+use polygpu_codegen::device::symbol_name;
 use polygpu_ir::{Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Name, Op};
 use polygpu_omp::device_runtime;
 
+use crate::device_code::Encoding;
 use crate::guard::with_large_stack;
 use crate::link::{link_sharing, symbol};
-use crate::omp_device::encode;
+use crate::omp_device::images;
 use crate::omp_pipeline::compile_device;
 use crate::pipeline::Report;
 use crate::{Error, Messages, Options};
@@ -187,7 +188,8 @@ fn link_units(units: &BTreeMap<String, Unit>, options: &Options) -> Result<Optio
             "__attribute__((__visibility__(\"hidden\"))) const char *const {table}[] = {{ image, {symbols} }};\n"
         );
     }
-    let image = string_literal(&encode(&module, compiled, &variables.into_values().collect::<Vec<_>>()));
+    let plans = images(&module, compiled, &variables.into_values().collect::<Vec<_>>());
+    let image = string_literal(&Encoding::start(plans).finish()?);
     let mut messages = Messages { files, remarks: report.remarks.0, printed: report.printed, ..Messages::default() };
     messages.put_in_order();
     let text = format!("static const char image[] __attribute__((__aligned__(16))) = {image};\n{tables}");

@@ -1,39 +1,54 @@
 //! The pipeline for target regions.
 
-use polygpu_abi::DeviceCode;
 use polygpu_abi::openmp::TargetKernel;
-use polygpu_codegen::ptx;
+use polygpu_arch::Arch;
+use polygpu_codegen::device::shared_bytes;
 use polygpu_ir::{Diagnostic, Module};
 use polygpu_omp::passes::{self as device, Run};
 use polygpu_opt::CallGraph;
 
+use crate::device_code::{Printed, print};
 use crate::passes::Passes;
 use crate::pipeline::{Options, Report, optimize_kernels, simplify};
 
-pub struct DeviceImage {
+/// The device code for one family of GPUs.
+pub struct DevicePlan {
     /// What the code was printed from.
     pub module: Module,
     pub kernels: Vec<TargetKernel>,
     /// One for each architecture.
-    pub code: Vec<DeviceCode>,
+    pub code: Vec<Printed>,
 }
 
 /// Compiles `source` as the whole device program: nothing else calls into it, and it defines all that it calls.
-pub fn compile_device(source: &Module, options: &Options, report: &mut Report) -> Result<DeviceImage, Diagnostic> {
-    let (mut module, arch) = (source.clone(), options.oldest_arch());
-    let mut passes = Passes::new(options, &mut report.printed);
+pub fn compile_device(source: &Module, options: &Options, report: &mut Report) -> Result<Vec<DevicePlan>, Diagnostic> {
+    let mut plans = Vec::new();
+    for archs in options.families() {
+        let mut passes = Passes::new(options, &mut report.printed);
+        plans.push(compile_for(source.clone(), &archs, &mut passes)?);
+        // The other families would repeat them.
+        if plans.len() == 1 {
+            report.remarks.0.extend(passes.remarks.0);
+        }
+    }
+    Ok(plans)
+}
 
+fn compile_for(mut module: Module, archs: &[&'static Arch], passes: &mut Passes) -> Result<DevicePlan, Diagnostic> {
+    let oldest = archs[0];
     passes.run("internalize", &mut module, device::internalize);
     polygpu_omp::lower(&mut module)?;
-    optimize_lowered(&mut module, arch.team_variable_bytes(), &mut passes);
-    let mut kernels = polygpu_omp::link_device_runtime(&mut module, arch)?;
-    inline_runtime(&mut module, &mut passes);
-    optimize_kernels(&mut module, &mut passes);
+    optimize_lowered(&mut module, oldest.team_variable_bytes(), passes);
+    let mut kernels = polygpu_omp::link_device_runtime(&mut module, oldest)?;
+    inline_runtime(&mut module, passes);
+    optimize_kernels(&mut module, passes);
+    if oldest.is_amd() {
+        polygpu_omp::device_runtime::link_console(&mut module, &mut kernels);
+    }
 
     count_shared_bytes(&module, &mut kernels);
-    let code = options.device_code(&module)?;
-    report.remarks.0.extend(passes.remarks.0);
-    Ok(DeviceImage { module, kernels, code })
+    let code = archs.iter().map(|arch| print(&module, arch)).collect::<Result<_, _>>()?;
+    Ok(DevicePlan { module, kernels, code })
 }
 
 /// The passes that need parallel regions as blocks, and runtime functions as calls.
@@ -67,7 +82,7 @@ fn inline_runtime(module: &mut Module, passes: &mut Passes) {
 /// A kernel has the shared memory of every function that it reaches.
 fn count_shared_bytes(module: &Module, kernels: &mut [TargetKernel]) {
     let graph = CallGraph::new(module);
-    let own: Vec<u32> = module.functions.iter().map(ptx::shared_bytes).collect();
+    let own: Vec<u32> = module.functions.iter().map(shared_bytes).collect();
     for kernel in kernels {
         let reached = graph.reached_from(graph.indices.get(&*kernel.name).copied());
         kernel.shared_bytes = reached.into_iter().map(|index| own[index]).sum();

@@ -48,7 +48,7 @@ pub fn compile(
         strip(&mut candidate)?;
         let mut region = pipeline::compile_region(&candidate, source_function, options, describe, report)
             .map_err(|no| no.obstacle)?;
-        if region.image.kernels.iter().any(|kernel| kernel.sets_status) {
+        if region.plans.iter().flat_map(|(image, _)| &image.kernels).any(|kernel| kernel.sets_status) {
             return Err(Diagnostic::new(kernel.loc, "its kernels might have to hand the work back"));
         }
         take_inputs_from_slots(&mut region.host);

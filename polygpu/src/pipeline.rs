@@ -1,17 +1,19 @@
 //! The whole pipeline, from a candidate region in the IR to host code and kernels.
 
-use polygpu_abi::{DeviceCode, KernelInfo, RegionImage};
+use polygpu_abi::RegionImage;
 use polygpu_arch::{Arch, ContractionTile};
-use polygpu_codegen::{nodes, ptx};
+use polygpu_codegen::nodes;
 use polygpu_ir::{Diagnostic, Function, Level, Linkage, Module, Remarks};
 use polygpu_opt::{self as opt, LicmMode};
 use polygpu_schedule::{self as schedule, Analysis, Plan};
 use polygpu_scop::{self as scop, Scop};
 
+use crate::device_code::Printed;
 use crate::effort::Effort;
 use crate::guide::Guide;
 use crate::omp_polyhedral;
 use crate::passes::Passes;
+use crate::plans;
 
 /// The passes that can be disabled, and after which the IR can be printed.
 pub const PASS_NAMES: &[&str] = &[
@@ -61,7 +63,7 @@ pub const PASS_NAMES: &[&str] = &[
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// With none, the code runs on every architecture.
+    /// With none, the code runs on every architecture of NVIDIA's.
     pub archs: Vec<&'static Arch>,
     pub disabled_passes: Vec<String>,
     pub print_after: Vec<String>,
@@ -70,21 +72,12 @@ pub struct Options {
 }
 
 impl Options {
-    fn target_archs(&self) -> &[&'static Arch] {
-        if self.archs.is_empty() { &[Arch::DEFAULT] } else { &self.archs }
-    }
-
-    /// The one whose limits all kernels keep to.
-    pub(crate) fn oldest_arch(&self) -> &'static Arch {
-        self.archs.iter().copied().min_by_key(|arch| arch.compute_capability).unwrap_or(Arch::DEFAULT)
-    }
-
-    /// A kernel module as code for each architecture.
-    pub(crate) fn device_code(&self, module: &Module) -> Result<Vec<DeviceCode>, Diagnostic> {
-        let code = |arch: &&Arch| {
-            Ok(DeviceCode::Ptx { compute_capability: arch.compute_capability, text: ptx::print(module, arch)? })
-        };
-        self.target_archs().iter().map(code).collect()
+    /// The architectures that share a plan, for each plan. It keeps to the limits of the first, which is the oldest.
+    pub(crate) fn families(&self) -> Vec<Vec<&'static Arch>> {
+        let mut archs = if self.archs.is_empty() { vec![Arch::DEFAULT] } else { self.archs.clone() };
+        archs.sort_by_key(|arch| (arch.family, arch.compute_capability, arch.name));
+        archs.dedup();
+        archs.chunk_by(|one, other| one.family == other.family).map(<[_]>::to_vec).collect()
     }
 }
 
@@ -108,13 +101,16 @@ pub struct Region {
     /// `i64 (runtime table, image, outputs, inputs...)`, free of relocations. It gives 1 if the device did the work,
     /// with result `k` in the 8-byte slot `outputs[k]`, and 0 if nothing has changed.
     pub host: Function,
+    /// The first plan's, without code.
     pub image: RegionImage,
+    /// The image and the code of each family's plan.
+    pub plans: Vec<(RegionImage, Vec<Printed>)>,
     /// The estimated work as a function of the inputs, in operations that print as C.
     pub size_test: Option<Function>,
     pub scop: String,
     pub schedule: String,
-    /// One for each architecture.
-    pub kernels: Vec<Module>,
+    /// For the first architecture.
+    pub kernels: Module,
 }
 
 /// Compiles the first function of `candidate`, which comes from `source_function`. With `describe`, the region has its
@@ -142,50 +138,28 @@ fn build_region(
 ) -> Result<Region, Refusal> {
     // The remarks of a refused attempt would speak of code that never runs.
     let mut passes = Passes::new(options, &mut report.printed);
-    let (archs, oldest) = (options.target_archs(), options.oldest_arch());
 
     let region = canonicalize(candidate, &mut passes);
     let (mut scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
     report.guide.review_model(candidate, source_function, &mut scop, &analysis)?;
     let source_scop = if describe { scop.to_string() } else { String::new() };
-    let (scop, plan) = plan(&scop, &analysis, oldest, &mut report.guide, &mut passes)?;
-    let generations = if options.archs.is_empty() { Arch::GENERATIONS } else { archs };
-    let mut kernels = nodes::build_kernels(&scop, &plan, generations, candidate.files.clone());
-    optimize_kernels(&mut kernels.module, &mut passes);
-    let mut host = nodes::build_host(&scop, &plan, &mut kernels, oldest)?;
+    let (mut first, mut hosts, mut plans) = (None, Vec::new(), Vec::new());
+    for archs in options.families() {
+        let (scop, plan) = plan(&scop, &analysis, archs[0], &mut report.guide, &mut passes)?;
+        let code = plans::generate(&scop, &plan, &archs, &candidate.files, source_function, &mut passes)?;
+        hosts.push(code.host);
+        plans.push((code.image, code.code));
+        // The other plans differ in little but their numbers.
+        first.get_or_insert_with(|| (scop, plan, code.kernels, std::mem::take(&mut passes.remarks)));
+    }
+    let (scop, plan, kernels, remarks) = first.expect("there is a default architecture");
     let mut size_test = nodes::size_test(&scop);
-    for function in [&mut host.function].into_iter().chain(&mut size_test) {
-        passes.tidy(function);
-    }
-
-    let is_wanted = |arch: &&&Arch| archs.contains(arch) || kernels.changes_at(arch);
-    let (mut modules, mut code) = (Vec::new(), Vec::new());
-    for arch in generations.iter().filter(is_wanted) {
-        let module = kernels.for_arch(arch);
-        code.push(DeviceCode::Ptx { compute_capability: arch.compute_capability, text: ptx::print(&module, arch)? });
-        modules.push(module);
-    }
-    let mut infos: Vec<KernelInfo> = modules[0].functions.iter().filter_map(kernel_info).collect();
-    for module in &modules[1..] {
-        for (info, version) in infos.iter_mut().zip(&module.functions) {
-            info.shared_bytes = info.shared_bytes.max(ptx::shared_bytes(version));
-        }
-    }
-    let image = RegionImage {
-        file: candidate.files.get(region.loc.file as usize).cloned().unwrap_or_default(),
-        line: region.loc.line,
-        function: source_function.into(),
-        mostly_sequential: schedule::deepest_sequential_kernel(&scop, &plan).is_some(),
-        allows_flush_to_zero: false,
-        arrays: host.arrays,
-        kernels: infos,
-        code,
-    };
+    size_test.iter_mut().for_each(|function| passes.tidy(function));
     // The barriers of these kernels are the scheduler's, so the source can do nothing about them.
-    report.remarks.0.extend(passes.remarks.0.into_iter().filter(|remark| remark.pass != "barrier-elim"));
+    report.remarks.0.extend(remarks.0.into_iter().filter(|remark| remark.pass != "barrier-elim"));
     let (scop, schedule) = (source_scop, if describe { plan.describe(&scop) } else { String::new() });
-    modules.truncate(archs.len());
-    Ok(Region { host: host.function, image, size_test, scop, schedule, kernels: modules })
+    let (host, image) = (nodes::join_plans(hosts), plans[0].0.clone());
+    Ok(Region { host, image, plans, size_test, scop, schedule, kernels })
 }
 
 /// The region as one function of `for` loops, `if`s and values in registers.
@@ -340,18 +314,6 @@ pub(crate) fn optimize_kernels(module: &mut Module, passes: &mut Passes) {
         passes.run("reduce-strength", function, opt::reduce_strength);
         passes.tidy(function);
     });
-}
-
-fn kernel_info(kernel: &Function) -> Option<KernelInfo> {
-    let Linkage::Kernel { block } = kernel.linkage else { return None };
-    Some(KernelInfo {
-        name: kernel.name.to_string(),
-        line: kernel.loc.line,
-        block,
-        shared_bytes: ptx::shared_bytes(kernel),
-        arguments: kernel.params().len() as u32 - 1,
-        sets_status: polygpu_math::sets_status(kernel),
-    })
 }
 
 impl Refusal {

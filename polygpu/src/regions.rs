@@ -1,10 +1,15 @@
 //! Runs the pipeline on the candidates of one file, and collects what comes of it.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use polygpu_cfront::LazyImage;
 use polygpu_ir::{Diagnostic, Loc, Module, Remarks};
 
+use crate::device_code::{Encoding, Image, Printed};
 use crate::guard::catch_panic;
 use crate::pipeline::{self, Refusal, Region, Report};
-use crate::{Messages, Options, Stage};
+use crate::{Error, Messages, Options, Stage};
 
 pub(crate) struct Regions<'o> {
     pub options: &'o Options,
@@ -16,12 +21,38 @@ pub(crate) struct Regions<'o> {
     pub accepted: Vec<Region>,
     /// The kernels of the target regions. Not kept for [`Stage::Object`].
     pub target_kernels: Vec<Module>,
+    pub images: Images,
+}
+
+/// Makes the images of one file.
+#[derive(Clone)]
+pub(crate) struct Images {
+    /// Only an object needs their code, and so only it needs the tools.
+    with_code: bool,
+    failure: Rc<RefCell<Option<Error>>>,
+}
+
+impl Images {
+    /// Starts on an image, which is waited for when it is first read. If that fails it is empty: see [`Images::check`].
+    pub fn start(&self, plans: Vec<(impl Image + 'static, Vec<Printed>)>) -> LazyImage {
+        let plans = plans.into_iter().map(|(image, code)| (image, if self.with_code { code } else { Vec::new() }));
+        let (encoding, failure) = (Encoding::start(plans), self.failure.clone());
+        LazyImage::new(Box::new(move || {
+            encoding.finish().map_err(|error| _ = failure.borrow_mut().get_or_insert(error)).unwrap_or_default()
+        }))
+    }
+
+    /// The first failure of an image that has been read.
+    pub fn check(&self) -> Result<(), Error> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
 }
 
 impl<'o> Regions<'o> {
     pub fn new(options: &'o Options, stage: Stage) -> Regions<'o> {
         let (report, warnings, candidates, accepted, target_kernels) = Default::default();
-        Regions { options, stage, report, warnings, candidates, accepted, target_kernels }
+        let images = Images { with_code: stage == Stage::Object, failure: Rc::default() };
+        Regions { images, options, stage, report, warnings, candidates, accepted, target_kernels }
     }
 
     /// Compiles a candidate, and hands the region to `embed`, whose error is a bug of ours.

@@ -52,6 +52,11 @@ impl Debt {
         payment.checked_sub(self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reduce).unwrap_or(0))
     }
 
+    /// What has been paid on `other` need not be paid again.
+    pub fn take_over(&self, other: &Debt) {
+        self.0.fetch_min(other.0.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+
     pub fn charge_failure(&self, forecast: &Forecast) {
         let penalty = nanoseconds(FAILURE_PENALTY * forecast.host_seconds);
         self.0.fetch_max(penalty, Ordering::Relaxed);

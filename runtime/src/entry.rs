@@ -15,7 +15,7 @@ use crate::footprint::{self, Footprint};
 use crate::region::Region;
 use crate::session::Session;
 use crate::settings::{self, DeviceChoice, Offload, Settings};
-use crate::{device, probe};
+use crate::{device, plans, probe};
 
 /// Set once it is known that this process will use no device.
 static WITHOUT_DEVICE: AtomicBool = AtomicBool::new(false);
@@ -72,6 +72,7 @@ pub unsafe extern "C" fn begin(
             let mut forecast = None;
             match try_begin(settings, region, encoded, arrays, estimates, &mut forecast) {
                 Ok(session) => Box::into_raw(Box::new(Attempt { region, session, forecast, outcome: Ok(()) })).cast(),
+                Err(_) if plans::device_is_for_later_plan(encoded) => ptr::null_mut(),
                 Err(failure) => {
                     fall_back(region, forecast, &failure);
                     ptr::null_mut()

@@ -18,6 +18,7 @@ mod lane;
 mod launches;
 mod layout;
 mod openmp;
+mod plans;
 mod pool;
 mod probe;
 mod region;
@@ -43,6 +44,7 @@ pub static RUNTIME: Runtime = Runtime {
     launch: entry::launch,
     written: entry::written,
     end: entry::end,
+    choose_plan: plans::choose_plan,
 };
 
 /// The compute capability of each of this machine's NVIDIA GPUs: 90 for `sm_90`.

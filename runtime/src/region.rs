@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 use std::{iter, ptr};
@@ -20,7 +20,7 @@ pub struct Region {
     pub image: RegionImage,
     pub debt: Debt,
     pub stats: RegionStats,
-    is_listed: bool,
+    is_listed: AtomicBool,
     hash: u64,
     compiling: Mutex<()>,
     compiled: OnceLock<Result<Compiled>>,
@@ -42,7 +42,10 @@ fn chain(head: *mut Region) -> impl Iterator<Item = &'static Region> {
 
 /// Every region that has been reached.
 pub fn all() -> impl Iterator<Item = &'static Region> {
-    BUCKETS.iter().flat_map(|bucket| chain(bucket.load(Ordering::Acquire))).filter(|region| region.is_listed)
+    BUCKETS
+        .iter()
+        .flat_map(|bucket| chain(bucket.load(Ordering::Acquire)))
+        .filter(|region| region.is_listed.load(Ordering::Relaxed))
 }
 
 impl Region {
@@ -52,7 +55,7 @@ impl Region {
 
     /// The scheduled form of a target region, whose runs are counted for its construct.
     pub fn unlisted(encoded: EncodedImage) -> &'static Region {
-        Region::find(encoded.hash, || Region { is_listed: false, ..Region::decode(encoded) })
+        Region::find(encoded.hash, || Region { is_listed: false.into(), ..Region::decode(encoded) })
     }
 
     /// An OpenMP construct, which has a place and statistics, but no code of its own.
@@ -89,12 +92,20 @@ impl Region {
         Region {
             debt: Debt::for_compiling(code_bytes),
             stats: RegionStats::default(),
-            is_listed: true,
+            is_listed: true.into(),
             hash: 0,
             compiling: Mutex::default(),
             compiled: OnceLock::new(),
             next: None,
             image,
+        }
+    }
+
+    /// Lets the plan for the device that has been opened stand for this one, which ran until then.
+    pub fn hand_over_to(&self, plan: &Region) {
+        if self.is_listed.swap(false, Ordering::Relaxed) {
+            plan.debt.take_over(&self.debt);
+            plan.stats.take_over(&self.stats);
         }
     }
 

@@ -83,6 +83,13 @@ impl RegionStats {
         }
     }
 
+    /// Counts the runs on the host of another plan of the region.
+    pub fn take_over(&self, other: &RegionStats) {
+        if self.declined.fetch_add(other.declined.load(Ordering::Relaxed), Ordering::Relaxed) == 0 {
+            self.last_reason.store(other.last_reason.load(Ordering::Relaxed), Ordering::Relaxed);
+        }
+    }
+
     /// Whether a call of this kind, which is not 0, is one more run. The end of a `target data` is not.
     pub fn starts_run(&self, call: u8) -> bool {
         let first = self.first_call.compare_exchange(0, call, Ordering::Relaxed, Ordering::Relaxed);

@@ -14,7 +14,7 @@ use crate::ast::VariableId;
 use crate::openmp::{ClauseKind, Program};
 use crate::rewrite::Additions;
 use crate::source::{Source, Span};
-use crate::{Accepted, Dialect};
+use crate::{Accepted, Dialect, LazyImage};
 use placement::Placement;
 use summary::Summaries;
 
@@ -42,7 +42,7 @@ pub struct KernelSource<'a> {
 /// What the C text needs to run target regions.
 pub struct CompiledDevice {
     /// The encoded module image.
-    pub image: Vec<u8>,
+    pub image: LazyImage,
     /// What the image calls each kernel, then each variable.
     pub symbols: Vec<String>,
     /// For each kernel, what the polyhedral scheduler has made of it.

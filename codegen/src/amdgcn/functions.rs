@@ -6,14 +6,22 @@ use polygpu_opt::CallGraph;
 use super::control::Label;
 use super::printer::{Printer, Shared, compute, emit, joined, symbol, type_name};
 
-/// With more instructions than this, its callees counted in, copies of a function would take too long to compile.
-const MAX_INLINED_SIZE: usize = 20_000;
+/// If the copies of a function added more instructions than this, they would take too long to compile.
+const MAX_GROWTH: usize = 8_000;
 
 /// Whether each function of the module is to be inlined everywhere. A call needs a stack in scratch memory, and saves
 /// registers there.
 pub fn are_inlined(module: &Module) -> Vec<bool> {
     let graph = CallGraph::new(module);
     let (mut sizes, mut inlined) = (vec![0; module.functions.len()], vec![false; module.functions.len()]);
+    let mut calls = vec![0usize; module.functions.len()];
+    for function in &module.functions {
+        for inst in function.walk(function.body()) {
+            if let Op::Call(callee) = &function[inst].op {
+                calls[graph.indices[callee]] += 1;
+            }
+        }
+    }
     for index in graph.reached_from(0..module.functions.len()) {
         let function = &module.functions[index];
         let size = |inst| match &function[inst].op {
@@ -21,7 +29,7 @@ pub fn are_inlined(module: &Module) -> Vec<bool> {
             _ => 1,
         };
         sizes[index] = function.walk(function.body()).into_iter().map(size).sum();
-        inlined[index] = sizes[index] <= MAX_INLINED_SIZE && !graph.is_recursive(index);
+        inlined[index] = sizes[index] * calls[index].saturating_sub(1) <= MAX_GROWTH && !graph.is_recursive(index);
     }
     inlined
 }
@@ -50,8 +58,8 @@ impl<'m> Printer<'_, 'm> {
             _ => {
                 let (result, name) = (result_type(&function.result_types), symbol(&function.name));
                 let parameters = joined(function.params().iter().map(|&parameter| printer.typed(parameter)));
-                let inlining = if is_inlined { "alwaysinline " } else { "" };
-                format!("internal {result} {name}({parameters}) {inlining}convergent nounwind")
+                let inlining = if is_inlined { "alwaysinline" } else { "noinline" };
+                format!("internal {result} {name}({parameters}) {inlining} convergent nounwind")
             }
         };
         printer.block(function.body(), Label(0))?;

@@ -13,7 +13,8 @@ mod threads;
 
 use std::collections::BTreeSet;
 
-use polygpu_arch::Arch;
+use polygpu_abi::IR_SECTION;
+use polygpu_arch::{Arch, Family};
 use polygpu_ir::{Diagnostic, Linkage, Module};
 
 use crate::device::{check_limits, check_module, imports};
@@ -21,6 +22,25 @@ use printer::{Printer, Shared};
 
 /// Later versions of the code object need ROCm 6.3.
 const MODULE_FLAGS: &str = "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 500}\n";
+
+/// What makes clang compile and link the text for `arch`.
+pub fn clang_flags(arch: &Arch) -> Vec<String> {
+    let flags = "--target=amdgcn-amd-amdhsa -nogpulib -mcode-object-version=5 -O2 -ffp-contract=off -fno-vectorize \
+                 -fno-slp-vectorize";
+    // A block then stays on one of a pair of compute units, and its barriers need not empty a cache.
+    let mode = (arch.family == Family::Rdna).then_some("-mcumode");
+    flags.split(' ').chain(mode).map(String::from).chain([format!("-mcpu={}", arch.name)]).collect()
+}
+
+/// `text`, and assembly that puts a copy of it in the code object.
+pub fn with_own_text(text: &str) -> String {
+    let escaped = |byte: u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\5C{byte:03o}"),
+    };
+    let copy: String = text.bytes().map(escaped).collect();
+    format!("{text}module asm \".pushsection {IR_SECTION}\\0A.ascii \\22{copy}\\22\\0A.popsection\"\n")
+}
 
 /// Verifies `module` and prints it. The text is the same for all architectures of a family. Kernels keep their names,
 /// and each of their parameters takes eight bytes.

@@ -11,6 +11,7 @@ mod index;
 mod kernel;
 mod memory;
 mod phases;
+mod plans;
 mod points;
 mod preload;
 mod runtime;
@@ -23,4 +24,5 @@ mod tiles;
 
 pub use host::{Host, build_host};
 pub use kernel::{Kernels, build_kernels};
+pub use plans::join_plans;
 pub use size_test::size_test;

@@ -11,7 +11,7 @@ pub(super) const CAPTURES: u32 = 24;
 
 /// A context is one thread's view of its innermost region. The mailbox, in shared memory, is what a main thread tells
 /// its workers. Both start with the control variables.
-const OFFSETS: [(&str, u32); 14] = [
+const OFFSETS: [(&str, u64); 14] = [
     ("$MAX_THREADS", 0),
     ("$SCHEDULE_KIND", 4),
     ("$SCHEDULE_CHUNK", 8),
@@ -34,16 +34,20 @@ const OFFSETS: [(&str, u32); 14] = [
 ];
 
 static LIBRARY: LazyLock<FxHashMap<Name, Function>> = LazyLock::new(|| {
-    let source = include_str!("runtime.loop").to_owned();
-    let text = OFFSETS.iter().fold(source, |text, (name, offset)| text.replace(name, &offset.to_string()));
+    parse_functions(include_str!("runtime.loop"), &OFFSETS).into_iter().map(|f| (f.name.clone(), f)).collect()
+});
+
+/// The functions of a part of the runtime, whose text has names for these numbers.
+pub(super) fn parse_functions(source: &str, numbers: &[(&str, u64)]) -> Vec<Function> {
+    let text = numbers.iter().fold(source.to_owned(), |text, (name, number)| text.replace(name, &number.to_string()));
     let module = parse(&text, "runtime.loop").expect("the runtime is valid");
     let without_locations = |mut f: Function| {
         f.loc = Loc::default();
         f.walk(f.body()).into_iter().for_each(|inst| f[inst].loc = Loc::default());
-        (f.name.clone(), f)
+        f
     };
     module.functions.into_iter().map(without_locations).collect()
-});
+}
 
 pub(super) fn function(name: &str) -> Option<&'static Function> {
     LIBRARY.get(name)

@@ -4,6 +4,7 @@
 //! Once the runtime is inlined, the general passes turn the context into values and fold them away.
 
 mod atomics;
+mod console;
 mod expand;
 mod kernel;
 mod library;
@@ -11,12 +12,14 @@ pub(crate) mod locks;
 pub mod names;
 mod reduction;
 mod survey;
+mod turns;
 
 use polygpu_abi::openmp::TargetKernel;
 use polygpu_arch::Arch;
 use polygpu_ir::{Diagnostic, Function, Linkage, Module, Name, Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use console::link_console;
 use expand::Expander;
 use kernel::{Frame, Workers};
 use names::{Mode, callee};
@@ -46,6 +49,9 @@ pub fn link_device_runtime(module: &mut Module, arch: &Arch) -> Result<Vec<Targe
     }
     check_runtime_calls(module)?;
     let survey = Survey::new(module);
+    if arch.is_amd() {
+        turns::take_turns_at_locks(module, &survey, arch.warp_size);
+    }
     let scratch_alignment = scratch_alignment(module)?;
     let mut expander = Expander { survey: &survey, scratch_alignment, regions: Vec::new(), reductions: [].into() };
     let mut recursion = FxHashMap::default();

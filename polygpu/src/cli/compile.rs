@@ -16,7 +16,7 @@ pub struct Compile {
     /// The stage to write
     #[arg(long, value_name = "KIND", default_value = "obj")]
     emit: Kind,
-    /// Where to write it. By default text goes to stdout, and the others to FILE's stem with .o or .cubin
+    /// Where to write it. By default text goes to stdout, and the others to FILE's stem with .o, .cubin or .hsaco
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// The machine of the host code: x86_64 or aarch64, or a Linux triple of either
@@ -34,6 +34,7 @@ enum Kind {
     KernelIr,
     Ptx,
     Cubin,
+    LlvmIr,
     Amdgcn,
     Hsaco,
     Clif,
@@ -42,8 +43,8 @@ enum Kind {
 
 impl Kind {
     /// With the extension of a stage that is not text.
-    fn stage(self) -> Result<(Stage, Option<&'static str>), Error> {
-        Ok(match self {
+    fn stage(self) -> (Stage, Option<&'static str>) {
+        match self {
             Kind::Ir => (Stage::Ir, None),
             Kind::Scop => (Stage::Scop, None),
             Kind::Schedule => (Stage::Schedule, None),
@@ -52,14 +53,16 @@ impl Kind {
             Kind::Cubin => (Stage::Cubin, Some("cubin")),
             Kind::Clif => (Stage::Clif, None),
             Kind::Obj => (Stage::Object, Some("o")),
-            Kind::Amdgcn | Kind::Hsaco => return Err(Error::Unsupported("AMD GPUs are not supported yet".to_owned())),
-        })
+            Kind::LlvmIr => (Stage::LlvmIr, None),
+            Kind::Amdgcn => (Stage::Amdgcn, None),
+            Kind::Hsaco => (Stage::Hsaco, Some("hsaco")),
+        }
     }
 }
 
 impl Compile {
     pub fn run(&self, flags: &Arguments) -> Result<(), Error> {
-        let (stage, extension) = self.emit.stage()?;
+        let (stage, extension) = self.emit.stage();
         let default_output = extension.map(|extension| Argument::input(&self.file).renamed(extension));
         let output = self.output.clone().or(default_output).filter(|path| path != Path::new("-"));
         if output.as_ref().is_some_and(|output| is_same_file(output, &self.file)) {

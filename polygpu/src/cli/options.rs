@@ -12,7 +12,7 @@ pub const SHARED_FLAGS: &str = "--offload-arch* -Rpass=* -Rpass-missed=* --disab
 
 #[derive(clap::Args, Debug)]
 pub struct SharedOptions {
-    /// A GPU to compile for: sm_70, sm_90, ..., or native. Repeatable. The default runs on sm_70 and later
+    /// A GPU to compile for: sm_70, sm_90, gfx942, ..., or native. Repeatable. The default runs on sm_70 and later
     #[arg(long, value_name = "ARCH", value_parser = parse_architectures)]
     offload_arch: Vec<Architectures>,
     /// -Rpass=RE and -Rpass-missed=RE: report what the passes whose names match did, and what they could not do
@@ -37,7 +37,7 @@ struct Architectures(Vec<&'static Arch>);
 impl SharedOptions {
     pub fn pipeline(&self) -> Options {
         let mut archs: Vec<&Arch> = self.offload_arch.iter().flat_map(|archs| archs.0.clone()).collect();
-        archs.sort_by_key(|arch| arch.compute_capability);
+        archs.sort_by_key(|arch| (arch.family, arch.compute_capability, arch.name));
         archs.dedup();
         let (disabled_passes, print_after) = (self.disable_pass.clone(), self.print_after.clone());
         Options { archs, disabled_passes, print_after, tile: self.tile }
@@ -57,10 +57,10 @@ impl SharedOptions {
 fn parse_architectures(names: &str) -> Result<Architectures, String> {
     let mut archs = Vec::new();
     for name in names.split(',') {
-        match Arch::named(name) {
+        // Our code objects suit every setting of the features that may follow a name, as in `gfx90a:xnack-`.
+        match Arch::named(name.split(':').next().filter(|bare| bare.starts_with("gfx")).unwrap_or(name)) {
             Some(arch) => archs.push(arch),
             None if name == "native" => archs.extend(installed_architectures()?),
-            None if name.starts_with("gfx") => return Err("AMD GPUs are not supported yet".to_owned()),
             None => {
                 let known: Vec<&str> = ARCHITECTURES.iter().map(|arch| arch.name).collect();
                 return Err(format!("unknown architecture; choose from {} and native", known.join(", ")));
@@ -71,10 +71,18 @@ fn parse_architectures(names: &str) -> Result<Architectures, String> {
 }
 
 fn installed_architectures() -> Result<Vec<&'static Arch>, String> {
-    let advice = |cause: &str| format!("{cause}; name an architecture, such as sm_90");
-    let devices = polygpu_runtime::compute_capabilities().map_err(|cause| advice(&format!("no GPU found: {cause}")))?;
-    let archs: Vec<&Arch> = devices.into_iter().filter_map(Arch::for_device).collect();
-    if archs.is_empty() { Err(advice("no GPU of sm_70 or later found")) } else { Ok(archs) }
+    let (nvidia, amd) = (polygpu_runtime::compute_capabilities(), polygpu_runtime::amd_architectures());
+    let mut archs: Vec<&Arch> = nvidia.iter().flatten().copied().filter_map(Arch::for_device).collect();
+    archs.extend(amd.iter().flatten().filter_map(|name| Arch::named(name)));
+    let mut found: Vec<String> = nvidia.iter().flatten().map(|capability| format!("sm_{capability}")).collect();
+    found.extend(amd.iter().flatten().cloned());
+    let causes: Vec<String> = [nvidia.err(), amd.err()].into_iter().flatten().collect();
+    let advice = "name an architecture, such as sm_90 or gfx942";
+    match (archs.is_empty(), found.is_empty()) {
+        (false, _) => Ok(archs),
+        (true, true) => Err(format!("no GPU found: {}; {advice}", causes.join(", and "))),
+        (true, false) => Err(format!("polygpu has no code for this machine's {}; {advice}", found.join(" and "))),
+    }
 }
 
 fn parse_remark_filter(text: &str) -> Result<(RemarkKind, Regex), String> {

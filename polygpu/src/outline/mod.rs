@@ -5,7 +5,9 @@ mod replace;
 
 use polygpu_ir::{Block, Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Op, Remarks};
 
+use crate::Error;
 use crate::link::Names;
+use crate::pipeline::Region;
 use crate::regions::Regions;
 pub use candidate::with_callees;
 use candidate::{Range, UseCounts};
@@ -14,7 +16,7 @@ use candidate::{Range, UseCounts};
 const MAX_NESTS: usize = 24;
 
 /// Gives a host-level module that does what `module` does, and the remarks about loops that stay on the host.
-pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> (Module, Remarks) {
+pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> Result<(Module, Remarks), Error> {
     let may_promote = !regions.options.disabled_passes.iter().any(|pass| pass == "promote-scalars");
     for function in module.functions.iter_mut().filter(|function| function.linkage != Linkage::Import) {
         // A variable in an `alloca` outside a range would look like any other memory from inside.
@@ -32,12 +34,14 @@ pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> (Module, Rem
         accepted.extend(search.accepted.into_iter().map(|range| (index, range)));
     }
     let mut names = Names::of(&module);
+    let start = |region: &mut Region| regions.images.start(std::mem::take(&mut region.plans));
+    let images: Vec<_> = regions.accepted.iter_mut().map(start).collect();
     // Last first: a later range may take an earlier one's outputs, and must already use them when those are replaced.
-    for ((function, range), region) in accepted.iter().zip(&regions.accepted).rev() {
-        replace::replace(&mut module, *function, range, region, &mut names);
+    for (((function, range), region), image) in accepted.iter().zip(&regions.accepted).zip(images).rev() {
+        replace::replace(&mut module, *function, range, region, &image, &mut names);
     }
     module.level = Level::Host;
-    (module, remarks)
+    regions.images.check().map(|()| (module, remarks))
 }
 
 /// Puts constants and addresses first, so that they are never a range's outputs, and addresses are its inputs.

@@ -18,10 +18,17 @@ struct Symbols {
 }
 
 /// Replaces the range by `if is_large_enough && host(...) { load the outputs } else { the range }`.
-pub fn replace(module: &mut Module, function: usize, range: &Range, region: &Region, names: &mut Names) {
+pub fn replace(
+    module: &mut Module,
+    function: usize,
+    range: &Range,
+    region: &Region,
+    encoded: &[u8],
+    names: &mut Names,
+) {
     let prefix = format!("{}_{}", module.functions[function].name, region.image.line);
     let image = names.fresh(&format!("{prefix}_image"));
-    module.data.push(Data { name: image.clone(), bytes: region.image.encode() });
+    module.data.push(Data { name: image.clone(), bytes: encoded.to_vec() });
     let mut add = |function: &Function, suffix: &str| {
         let mut copy = function.clone();
         (copy.name, copy.linkage) = (names.fresh(&format!("{prefix}_{suffix}")), Linkage::Internal);

@@ -17,12 +17,15 @@ use crate::{entry, footprint, settings};
 
 struct Call<'a> {
     device: &'static Device,
+    /// The number of the device's plan, and its image.
+    plan: usize,
     encoded: EncodedImage<'a>,
     /// `None` until the checks have passed.
     outcome: Result<Option<Session>>,
 }
 
-static RESIDENT: Runtime = Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end };
+static RESIDENT: Runtime =
+    Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end, choose_plan };
 
 /// Gives the finished session, or `None` if a check has failed and nothing has changed. Needs a current context.
 ///
@@ -37,10 +40,16 @@ pub unsafe fn run(
 ) -> Result<Option<Session>> {
     // SAFETY: the caller's promise.
     unsafe {
-        let mut call = Call { device, encoded: EncodedImage::at(image), outcome: Ok(None) };
+        let Some((plan, encoded)) = EncodedImage::at(image).plan_for(device.gpu()) else { return Ok(None) };
+        let mut call = Call { device, plan, encoded, outcome: Ok(None) };
         code(&RESIDENT, (&raw mut call).cast(), ptr::null_mut(), arguments.as_ptr());
         call.outcome
     }
+}
+
+unsafe extern "C" fn choose_plan(call: *mut *const u8) -> i64 {
+    // SAFETY: the code passes the address of what `run` gave it.
+    unsafe { (*call.read().cast::<Call>()).plan as i64 }
 }
 
 extern "C" fn decline(_: *const u8, _: i64) {}
@@ -53,7 +62,7 @@ unsafe extern "C" fn try_read(to: *mut u8, from: *const u8, bytes: i64) -> i64 {
 
 unsafe extern "C" fn begin(call: *const u8, callers_arrays: *mut Array, _: *const Estimate) -> polygpu_abi::Session {
     // SAFETY: the code passes on what `run` gave it.
-    let Call { device, encoded, outcome } = unsafe { &mut *call.cast::<Call>().cast_mut() };
+    let Call { device, encoded, outcome, .. } = unsafe { &mut *call.cast::<Call>().cast_mut() };
     let region = Region::unlisted(*encoded);
     let open = || {
         // SAFETY: the caller passes the arrays that go with its image.
