@@ -6,13 +6,14 @@ macro_rules! reasons {
     ($($variant:ident => $text:literal,)*) => {
         /// Why the original code ran.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
         pub enum Reason {
-            $($variant,)*
+            $(#[doc = $text] $variant,)*
         }
 
         impl Reason {
             /// Indexed by the reason's number.
-            pub const TEXTS: &[&str] = &[$($text,)*];
+            pub(crate) const TEXTS: &[&str] = &[$($text,)*];
         }
     };
 }
@@ -36,6 +37,7 @@ reasons! {
     Status => "a kernel asked for the original code",
     HostChosen => "a clause chose the host",
     DryRun => "dry run",
+    OutsideArguments => "it might reach outside its arguments",
 }
 
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ use crate::crew;
 use crate::device::{Device, Entered, lock};
 use crate::failure::{Failure, Reason, Result};
 use crate::footprint::{self, ACCESSED, LIVE_IN, WRITTEN};
-use crate::lane::{Lane, Mark};
+use crate::lane::{Direction, Lane, Mark};
 use crate::launches::{Launch, Launches};
 use crate::layout::Layout;
 use crate::pool::Buffer;
@@ -31,6 +31,8 @@ pub struct Session {
     buffers: Vec<Buffer>,
     /// The caller's arrays, with their places on the device.
     arrays: Vec<Array>,
+    /// The arrays that are not copied, since they are on the device already, each with the address of its base there.
+    in_place: Vec<(usize, u64)>,
     /// For each array, what is certain to be copied back.
     written: Vec<Vec<Block>>,
     /// Large copies that wait until a kernel needs them, so that they overlap with the kernels before it.
@@ -66,6 +68,7 @@ impl Session {
             lane: ManuallyDrop::new(lane),
             buffers: Vec::new(),
             arrays: Vec::new(),
+            in_place: Vec::new(),
             written: vec![Vec::new(); region.image.arrays.len()],
             late_uploads: Vec::new(),
             launches: Launches::new(&region.image.kernels, &compiled.functions),
@@ -76,6 +79,15 @@ impl Session {
         })
     }
 
+    /// Before `copy_in`: has the kernels work on an array where it is, with its base at this device address.
+    pub fn use_in_place(&mut self, array: usize, address: u64) {
+        self.in_place.push((array, address));
+    }
+
+    fn address_in_place(&self, array: usize) -> Option<u64> {
+        self.in_place.iter().find(|&&(own, _)| own == array).map(|&(_, address)| address)
+    }
+
     /// Gives each array its place on the device, and copies in.
     ///
     /// # Safety
@@ -84,14 +96,19 @@ impl Session {
     pub unsafe fn copy_in(&mut self, arrays: &mut [Array]) -> Result<()> {
         let infos = &self.region.image.arrays;
         let mut masks = Vec::new();
-        for (array, info) in arrays.iter_mut().zip(infos) {
-            masks.extend(self.place(array, info)?);
+        for (index, (array, info)) in arrays.iter_mut().zip(infos).enumerate() {
+            masks.extend(match self.address_in_place(index) {
+                Some(address) => self.adopt(array, info, address)?,
+                None => self.place(array, info)?,
+            });
         }
         self.arrays = arrays.to_vec();
         self.lane.restart()?;
         masks.into_iter().try_for_each(|(address, bytes)| self.lane.zero(address, bytes))?;
-        for (array, info) in arrays.iter().zip(infos).filter(|(_, info)| info.kind == ArrayKind::Host) {
-            let Some(block) = Block::of_box(array, info, LIVE_IN) else { continue };
+        for (index, (array, info)) in arrays.iter().zip(infos).enumerate() {
+            let Some(block) = self.is_copied(index).then(|| Block::of_box(array, info, LIVE_IN)).flatten() else {
+                continue;
+            };
             let unreadable = match info {
                 ArrayInfo { conditional_reads: true, .. } => Unreadable::Decline,
                 ArrayInfo { live_in_is_exact: true, .. } => Unreadable::Impossible,
@@ -113,8 +130,7 @@ impl Session {
     pub fn leave_in_place(&mut self, arrays: &mut [Array]) -> Result<()> {
         for (array, info) in arrays.iter_mut().zip(&self.region.image.arrays) {
             if info.kind == ArrayKind::Host {
-                array.origin = array.base.addr() as u64;
-                array.dimensions.iter_mut().for_each(|dimension| dimension.pitch = dimension.stride);
+                self.adopt(array, info, array.base.addr() as u64)?;
             } else {
                 self.place(array, info)?;
             }
@@ -138,6 +154,26 @@ impl Session {
     /// Once the kernels have been waited for, if they are timed.
     pub fn kernel_seconds(&self) -> Option<f64> {
         self.lane.seconds(Mark::Uploaded, Mark::Computed)
+    }
+
+    /// The bytes that have crossed the bus so far.
+    pub fn traffic(&self, direction: Direction) -> u64 {
+        self.lane.traffic[direction as usize]
+    }
+
+    fn is_copied(&self, array: usize) -> bool {
+        self.region.image.arrays[array].kind == ArrayKind::Host && self.address_in_place(array).is_none()
+    }
+
+    /// As `place`, for an array that has the host's layout at `address`. Its mask is written, but never read.
+    fn adopt(&mut self, array: &mut Array, info: &ArrayInfo, address: u64) -> Result<Option<(u64, usize)>> {
+        array.origin = address;
+        array.dimensions.iter_mut().for_each(|dimension| dimension.pitch = dimension.stride);
+        let Some(hull) = footprint::accessed_hull(array, info)?.filter(|_| info.masked) else { return Ok(None) };
+        let (unit, first) = (info.unit as usize, hull.start.wrapping_sub(array.base.addr()) as i64);
+        let mask = self.allocate(hull.len() / unit)?;
+        array.mask = mask.wrapping_add_signed(-first / unit as i64);
+        Ok(Some((mask, hull.len() / unit)))
     }
 
     /// Gives the address and size of its mask, if it has one.
@@ -189,7 +225,7 @@ impl Session {
 
     pub fn note_written(&mut self, index: usize, subscripts: &[Progression]) -> Result<()> {
         let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
-        if info.kind != ArrayKind::Host || subscripts.iter().any(|each| each.last < each.first) {
+        if !self.is_copied(index) || subscripts.iter().any(|each| each.last < each.first) {
             return Ok(());
         }
         let is_inside = |(dimension, &Progression { first, last, step }): (&polygpu_abi::Dimension, _)| {
@@ -210,6 +246,16 @@ impl Session {
     ///
     /// The elements that were noted or flagged as written must be writable.
     pub unsafe fn finish(&mut self) -> Result<()> {
+        self.wait_for_kernels()?;
+        // SAFETY: the caller's promise.
+        if let Err(failure) = unsafe { self.deliver() } {
+            self.region.stop(&format!("its results could not be copied back: {failure}"));
+        }
+        if self.succeeded { Ok(()) } else { Err(Reason::DryRun.into()) }
+    }
+
+    /// The first half of `finish`, which leaves host memory as it is.
+    pub fn wait_for_kernels(&mut self) -> Result<()> {
         self.launches.flush(&self.lane)?;
         self.lane.mark(Mark::Computed)?;
         if !self.must_read_status {
@@ -217,23 +263,21 @@ impl Session {
         } else if self.lane.status_is_set()? {
             return Err(Reason::Status.into());
         }
-        // SAFETY: the caller's promise.
-        if let Err(failure) = unsafe { self.copy_back() } {
-            self.region.stop(&format!("its results could not be copied back: {failure}"));
-        }
-        self.succeeded = !self.lane.device.dry;
-        if self.succeeded { Ok(()) } else { Err(Reason::DryRun.into()) }
+        Ok(())
     }
 
+    /// The second half, which copies back.
+    ///
     /// # Safety
     ///
     /// As for `finish`.
-    unsafe fn copy_back(&mut self) -> Result<()> {
-        for ((array, info), blocks) in self.arrays.iter().zip(&self.region.image.arrays).zip(&self.written) {
+    pub unsafe fn deliver(&mut self) -> Result<()> {
+        for (index, blocks) in self.written.iter().enumerate() {
+            let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
             // SAFETY: the caller's promise.
             unsafe { transfer::download(&mut self.lane, blocks) }?;
             if info.masked
-                && info.kind == ArrayKind::Host
+                && self.is_copied(index)
                 && let Some(block) = Block::of_box(array, info, WRITTEN)
             {
                 let element = block.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit);
@@ -243,7 +287,9 @@ impl Session {
             }
         }
         self.lane.mark(Mark::Downloaded)?;
-        self.lane.wait()
+        self.lane.wait()?;
+        self.succeeded = !self.lane.device.dry;
+        Ok(())
     }
 
     fn times(&self) -> Option<Times> {

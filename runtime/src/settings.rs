@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use crate::driver::{Api, Driver};
 use crate::{RUNTIME, caller, cost};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DeviceChoice {
+    #[default]
     Auto,
     Gpu(Api),
     Simulator,
@@ -17,20 +18,23 @@ pub enum DeviceChoice {
     Host,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Offload {
+    #[default]
     Auto,
     Never,
     Always,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TargetOffload {
+    #[default]
     Default,
     Mandatory,
     Disabled,
 }
 
+#[derive(Default)]
 pub struct Settings {
     pub device: DeviceChoice,
     pub offload: Offload,

@@ -116,7 +116,7 @@ fn arrived(lane: &mut Lane) -> Result<Option<&[u8]>> {
 /// # Safety
 ///
 /// The strip's host rows must be valid for the copy until the lane has been waited for.
-unsafe fn copy_strip(lane: &mut Lane, direction: Direction, strip: Strip) -> Result<()> {
+pub unsafe fn copy_strip(lane: &mut Lane, direction: Direction, strip: Strip) -> Result<()> {
     let Strip { run, rows, .. } = strip;
     let max_pitch = lane.device.max_pitch;
     let suits_driver = run >= WIDE_ROW_BYTES && (run as isize..=max_pitch as isize).contains(&rows.stride);
