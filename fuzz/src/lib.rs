@@ -1,7 +1,9 @@
 //! What must hold for any input of each parser. Each function panics if it does not, and tells whether the input was
 //! accepted.
 
-use polygpu_cfront::{Candidate, CompiledDevice, DeviceSource, Dialect, Refusal, TargetCompiler, offload_with_openmp};
+use polygpu_cfront::{
+    Candidate, CompiledDevice, DeviceSource, Dialect, LazyImage, Refusal, TargetCompiler, offload_with_openmp,
+};
 use polygpu_ir::{Diagnostic, Function, Level, Linkage, Module, Remarks, parse, verify};
 use polygpu_opt as opt;
 
@@ -66,7 +68,7 @@ impl TargetCompiler for Verifier {
         assert_valid(source.module);
         let symbols = vec![String::new(); source.kernels.len() + source.variables.len()];
         let scheduled = source.kernels.iter().map(|_| None).collect();
-        Ok(CompiledDevice { image: Vec::new(), symbols, scheduled, linkable: None })
+        Ok(CompiledDevice { image: LazyImage::new(Box::new(Vec::new)), symbols, scheduled, linkable: None })
     }
 
     fn move_transfers(&mut self, _: &mut Function) {}
