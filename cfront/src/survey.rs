@@ -128,14 +128,14 @@ impl<'t> Survey<'t> {
         }
     }
 
-    /// Where the token at `loc` of this preprocessed text stands in the `written` text of its file. None if a macro
-    /// has made it.
+    /// Where the token at `loc` of this preprocessed text stands in the `written` text, which begins with its line. None
+    /// if a macro has made it.
     pub fn counterpart(&self, loc: Loc, written: &Survey) -> Option<Loc> {
         let token = self.token_at(loc)?;
         let alike = |survey: &Survey, loc| -> Vec<usize> {
             survey.on_line(loc).iter().copied().filter(|&index| survey.word(index) == self.word(token)).collect()
         };
-        let (own, others) = (alike(self, loc), alike(written, Loc { file: 0, ..loc }));
+        let (own, others) = (alike(self, loc), alike(written, Loc { file: 0, line: 1, column: 1 }));
         let position = own.iter().position(|&index| index == token).filter(|_| own.len() == others.len())?;
         Some(written.loc(others[position]))
     }

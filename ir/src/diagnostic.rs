@@ -59,7 +59,14 @@ pub struct Remark {
     pub message: String,
 }
 
+const STAYS_ON_HOST: &str = "loop stays on the host: ";
+
 impl Remark {
+    /// The obstacle, if [`Remarks::stays_on_host`] has made this remark.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.message.strip_prefix(STAYS_ON_HOST)
+    }
+
     /// `FILE:LINE:COL: remark: TEXT [-Rpass=PASS]`
     pub fn render(&self, files: &[String]) -> String {
         let flag = match self.kind {
@@ -91,6 +98,6 @@ impl Remarks {
             Some(file) if cause.file != loc.file => format!(" ({file}:{})", cause.line),
             _ => format!(" (line {})", cause.line),
         };
-        self.missed(pass, loc, format!("loop stays on the host: {message}{place}"));
+        self.missed(pass, loc, format!("{STAYS_ON_HOST}{message}{place}"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use polygpu_cfront::{Accepted, Candidate, Machine, Outcome, Refusal};
+use polygpu_cfront::{Accepted, Candidate, DeviceSynopsis, Machine, Outcome, Refusal};
 use polygpu_codegen::native::{self, Target};
 use polygpu_ir::{Diagnostic, Loc};
 
@@ -20,6 +20,7 @@ pub struct Rewrite {
     /// The text runs OpenMP's device constructs, so the original is no substitute for it.
     pub is_required: bool,
     pub messages: Messages,
+    pub(crate) device: DeviceSynopsis,
 }
 
 /// Compiles the regions of a preprocessed source. Only OpenMP's device constructs can fail: loops stay on the host.
@@ -83,7 +84,7 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     }
     images.check()?;
     let regions = regions.into_inner();
-    let Outcome { text, files, remarks, errors, .. } = outcome.unwrap_or_else(|cause| {
+    let Outcome { text, files, remarks, errors, device } = outcome.unwrap_or_else(|cause| {
         regions.start_over();
         regions.warn(Loc::default(), format!("the loops of '{}' stay on the host: {cause}", source.path.display()));
         Outcome::default()
@@ -91,5 +92,5 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     if !errors.is_empty() {
         return Err(Error::Constructs { diagnostics: errors, files });
     }
-    Ok(Rewrite { text, is_required, messages: regions.take_messages(files, remarks) })
+    Ok(Rewrite { text, is_required, device, messages: regions.take_messages(files, remarks) })
 }

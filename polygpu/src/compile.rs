@@ -10,7 +10,7 @@ use polygpu_ir::{Diagnostic, Level, Loc, Module};
 
 use crate::cleanup::{Scratch, run_tool};
 use crate::guard::with_large_stack;
-use crate::host_compiler::{Argument, Arguments, HostCompiler};
+use crate::host_compiler::{Argument, Arguments, HostCompiler, Preprocessed};
 use crate::link::link;
 use crate::regions::Regions;
 use crate::{Error, Messages, Options, amd_tools, c_source, device_code, outline};
@@ -105,6 +105,18 @@ fn compile_module(module: Module, regions: &mut Regions, target: Target) -> Resu
     Ok(Output { bytes, messages })
 }
 
+/// Gives the host compiler's warnings too.
+pub(crate) fn check_and_preprocess(
+    source: &Argument,
+    flags: &Arguments,
+    compiler: &HostCompiler,
+) -> Result<(Preprocessed, String), Error> {
+    // Some warnings come from the optimizer, which -fsyntax-only does not run.
+    let check: &[&str] = if flags.asks_for_warnings() { &["-S", "-o", "/dev/null"] } else { &["-fsyntax-only"] };
+    let checked = compiler.run_on(source, flags, &check.iter().map(OsStr::new).collect::<Vec<_>>())?;
+    Ok((compiler.preprocess(source, flags)?, String::from_utf8_lossy(&checked.stderr).into_owned()))
+}
+
 fn compile_c(
     path: &Path,
     flags: &Arguments,
@@ -113,17 +125,14 @@ fn compile_c(
     target: Option<Target>,
 ) -> Result<Output, Error> {
     let (source, flags) = (Argument::input(path), &compiler.without_own_offloading(flags.clone())?);
-    // Some warnings come from the optimizer, which -fsyntax-only does not run.
-    let check: &[&str] = if flags.asks_for_warnings() { &["-S", "-o", "/dev/null"] } else { &["-fsyntax-only"] };
-    let checked = compiler.run_on(&source, flags, &check.iter().map(OsStr::new).collect::<Vec<_>>())?;
-    let preprocessed = compiler.preprocess(&source, flags)?;
+    let (preprocessed, warnings) = check_and_preprocess(&source, flags, compiler)?;
     if regions.stage == Stage::Object && target.is_some_and(|target| target != preprocessed.target()) {
         let advice =
             "the host compiler builds for another machine than the target; name a cross compiler in POLYGPU_CC";
         return Err(Error::Unsupported(advice.to_owned()));
     }
     let c_source::Rewrite { text, mut messages, .. } = c_source::rewrite(&preprocessed, regions)?;
-    messages.from_host_compiler = String::from_utf8_lossy(&checked.stderr).into_owned();
+    messages.from_host_compiler = warnings;
     let files = &messages.files;
     let bytes = match regions.stage {
         Stage::Ir => {

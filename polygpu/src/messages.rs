@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use polygpu_ir::{Diagnostic, Remark};
+use polygpu_ir::{Diagnostic, Remark, RemarkKind};
+use serde_json::{Value, json};
 
 #[derive(Clone, Debug, Default)]
 pub struct Messages {
@@ -24,6 +25,17 @@ impl Messages {
         let mut seen = HashSet::new();
         self.remarks.retain(|remark| seen.insert(remark.clone()));
         self.remarks.sort_by_key(|remark| remark.loc);
+    }
+
+    /// Each remark as one line of JSON, with its `file`, `line`, `column`, `pass`, `kind` and `message`.
+    pub fn remarks_as_json_lines(&self) -> String {
+        self.remarks.iter().map(|remark| format!("{}\n", self.remark_as_json(remark))).collect()
+    }
+
+    pub(crate) fn remark_as_json(&self, Remark { kind, pass, loc, message }: &Remark) -> Value {
+        let (file, kind) =
+            (self.files.get(loc.file as usize), if *kind == RemarkKind::Done { "done" } else { "missed" });
+        json!({ "file": file, "line": loc.line, "column": loc.column, "pass": pass, "kind": kind, "message": message })
     }
 
     /// Each warning as `FILE:LINE:COL: warning: TEXT`, or as `polygpu: warning: TEXT` if it has no place.

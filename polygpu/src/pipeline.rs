@@ -1,5 +1,7 @@
 //! The whole pipeline, from a candidate region in the IR to host code and kernels.
 
+use std::rc::Rc;
+
 use polygpu_abi::RegionImage;
 use polygpu_arch::{Arch, ContractionTile};
 use polygpu_codegen::nodes;
@@ -10,6 +12,7 @@ use polygpu_scop::{self as scop, Scop};
 
 use crate::device_code::Printed;
 use crate::effort::Effort;
+use crate::explain::Evidence;
 use crate::guide::Guide;
 use crate::omp_polyhedral;
 use crate::passes::Passes;
@@ -88,6 +91,7 @@ pub struct Report {
     pub printed: String,
     pub effort: Effort,
     pub guide: Guide,
+    pub evidence: Evidence,
 }
 
 /// Why a region stays on the host.
@@ -142,6 +146,7 @@ fn build_region(
     let region = canonicalize(candidate, &mut passes);
     let (mut scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
     report.guide.review_model(candidate, source_function, &mut scop, &analysis)?;
+    report.evidence.keep_model(candidate, &scop, &analysis);
     let source_scop = if describe { scop.to_string() } else { String::new() };
     let (mut first, mut hosts, mut plans) = (None, Vec::new(), Vec::new());
     for archs in options.families() {
@@ -149,6 +154,8 @@ fn build_region(
         let code = plans::generate(&scop, &plan, &archs, &candidate.files, source_function, &mut passes)?;
         hosts.push(code.host);
         plans.push((code.image, code.code));
+        let plan = Rc::new(plan);
+        report.evidence.keep_plan(archs[0], &scop, &plan);
         // The other plans differ in little but their numbers.
         first.get_or_insert_with(|| (scop, plan, code.kernels, std::mem::take(&mut passes.remarks)));
     }

@@ -7,6 +7,7 @@ use polygpu_cfront::LazyImage;
 use polygpu_ir::{Diagnostic, Loc, Module, Remarks};
 
 use crate::device_code::{Encoding, Image, Printed};
+use crate::explain::Evidence;
 use crate::guard::catch_panic;
 use crate::pipeline::{self, Refusal, Region, Report};
 use crate::{Error, Messages, Options, Stage};
@@ -53,6 +54,13 @@ impl<'o> Regions<'o> {
         let (report, warnings, candidates, accepted, target_kernels) = Default::default();
         let images = Images { with_code: stage == Stage::Object, failure: Rc::default() };
         Regions { images, options, stage, report, warnings, candidates, accepted, target_kernels }
+    }
+
+    /// Decides as for an object, but keeps the models and plans, and makes no device code.
+    pub fn for_explanation(options: &'o Options) -> Regions<'o> {
+        let mut regions = Regions::new(options, Stage::Object);
+        (regions.images.with_code, regions.report.evidence) = (false, Evidence::wanted());
+        regions
     }
 
     /// Compiles a candidate, and hands the region to `embed`, whose error is a bug of ours.

@@ -38,7 +38,7 @@ pub struct Touch {
 }
 
 impl Dependence {
-    /// Each pair of accesses that touch one element, those where a written value is read first.
+    /// Each pair of accesses that touch one element.
     pub fn conflicts(&self, scop: &Scop) -> Result<Vec<Conflict>> {
         let [source, sink] = [self.source, self.sink].map(|statement| &scop.statements[statement]);
         let is_own = |(_, access): &(usize, &Access)| access.array == self.array;
@@ -52,7 +52,6 @@ impl Dependence {
                 }
             }
         }
-        conflicts.sort_by_key(|it| (sink.accesses[it.later].is_write, source.accesses[it.earlier].is_write));
         Ok(conflicts)
     }
 }
@@ -86,7 +85,7 @@ fn carried_by_loop(scop: &Scop, dependences: &Dependences, index: usize) -> Resu
     }
     let mut found = Vec::new();
     for dependence in left.across(scop, &Member::counter(&inside, depth))?.0 {
-        if let Some(conflict) = dependence.conflicts(scop)?.first() {
+        for conflict in dependence.conflicts(scop)? {
             let earlier = touch(scop, dependence.source, conflict.earlier);
             let later = touch(scop, dependence.sink, conflict.later);
             found.push(Carried { earlier, later, distance: conflict.distance(depth)? });

@@ -8,7 +8,18 @@ use crate::{Kernel, Node, Plan, TeamNode, deepest_sequential_kernel};
 
 struct Writer<'a> {
     scop: &'a Scop,
-    text: String,
+    spell: &'a dyn Fn(&Expr, usize) -> String,
+    /// The kernel that is being written, or else the next one.
+    kernel: usize,
+    lines: Vec<Line>,
+}
+
+/// A node of a plan's tree. Its children are the deeper lines that follow it.
+pub struct Line {
+    pub depth: usize,
+    pub text: String,
+    /// The statement of which it is an instance.
+    pub statement: Option<usize>,
 }
 
 impl Plan {
@@ -55,9 +66,15 @@ impl Plan {
     }
 
     pub fn describe(&self, scop: &Scop) -> String {
-        let mut writer = Writer { scop, text: String::new() };
+        let lines = self.lines(scop, &|expr, _| scop.describe(expr, None));
+        lines.iter().map(|line| format!("{}{}\n", "  ".repeat(line.depth), line.text)).collect()
+    }
+
+    /// The plan as a tree. `spell` writes an expression in the counters of a kernel.
+    pub fn lines(&self, scop: &Scop, spell: &dyn Fn(&Expr, usize) -> String) -> Vec<Line> {
+        let mut writer = Writer { scop, spell, kernel: 0, lines: Vec::new() };
         writer.nodes(self, &self.nodes, 0);
-        writer.text
+        writer.lines
     }
 }
 
@@ -111,11 +128,15 @@ fn shape(extents: &[u32]) -> String {
 
 impl Writer<'_> {
     fn line(&mut self, depth: usize, text: String) {
-        self.text += &format!("{}{text}\n", "  ".repeat(depth));
+        self.lines.push(Line { depth, text, statement: None });
+    }
+
+    fn instance(&mut self, depth: usize, statement: usize, text: String) {
+        self.lines.push(Line { depth, text, statement: Some(statement) });
     }
 
     fn expr(&self, expr: &Expr) -> String {
-        self.scop.describe(expr, None)
+        (self.spell)(expr, self.kernel)
     }
 
     fn list(&self, exprs: &[Expr]) -> String {
@@ -135,7 +156,11 @@ impl Writer<'_> {
                     self.line(depth, format!("host for {}", self.range(Symbol::Time(depth as u32), bounds, 0)));
                     self.nodes(plan, body, depth + 1);
                 }
-                Node::Launch(index) => self.kernel(*index, &plan.kernels[*index], depth),
+                &Node::Launch(index) => {
+                    self.kernel = index;
+                    self.kernel(index, &plan.kernels[index], depth);
+                    self.kernel += 1;
+                }
             }
         }
     }
@@ -157,8 +182,8 @@ impl Writer<'_> {
             }
             self.team(&team.nodes, depth + 1, depth + kernel.axes.len());
         }
-        for stage in kernel.stencil.iter().flat_map(|stencil| stencil.describe_stages()) {
-            self.line(depth + 1, stage);
+        for (statement, stage) in kernel.stencil.iter().flat_map(|stencil| stencil.describe_stages()) {
+            self.instance(depth + 1, statement, stage);
         }
         for phase in &kernel.phases {
             let inner = depth + 1 + usize::from(phase.strips.is_some());
@@ -221,7 +246,9 @@ impl Writer<'_> {
                 }
             }
             Ast::Block(parts) => parts.iter().for_each(|part| self.ast(part, depth)),
-            Ast::Instance { statement, counters } => self.line(depth, format!("S{statement}[{}]", self.list(counters))),
+            Ast::Instance { statement, counters } => {
+                self.instance(depth, *statement, format!("S{statement}[{}]", self.list(counters)))
+            }
         }
     }
 }

@@ -34,6 +34,7 @@ use polygpu_scop::Scop;
 
 pub use conflict::{Carried, Conflict, Touch, carried_by_loops};
 pub use dependences::{Analysis, Dependence, Dependences};
+pub use describe::Line;
 pub use directives::carried_by_shared_loop;
 pub use plan::*;
 pub use privatize::scopes_to_keep_whole;

@@ -52,6 +52,11 @@ impl Scop {
         tidied(expr).describe(&|symbol| symbol_name(&self.parameters, &counters, symbol))
     }
 
+    /// `expr` with the names that `name` has for some symbols.
+    pub fn describe_with(&self, expr: &Expr, name: &dyn Fn(Symbol) -> Option<String>) -> String {
+        tidied(expr).describe(&|symbol| name(symbol).unwrap_or_else(|| symbol_name(&self.parameters, &[], symbol)))
+    }
+
     /// Whether an array stands for a scalar variable of the source: a local one, or a result of the region.
     pub fn is_variable(&self, array: usize) -> bool {
         match self.arrays[array].storage {

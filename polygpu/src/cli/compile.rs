@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use polygpu::cleanup::write_atomically;
 use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source};
 use polygpu::{Error, Input, Stage, Target};
 
 use super::options::SharedOptions;
-use super::output::{is_same_file, write_stdout};
+use super::output::{is_same_file, write_to};
 
 #[derive(clap::Args, Debug)]
 pub struct Compile {
@@ -64,24 +63,28 @@ impl Compile {
     pub fn run(&self, flags: &Arguments) -> Result<(), Error> {
         let (stage, extension) = self.emit.stage();
         let default_output = extension.map(|extension| Argument::input(&self.file).renamed(extension));
-        let output = self.output.clone().or(default_output).filter(|path| path != Path::new("-"));
-        if output.as_ref().is_some_and(|output| is_same_file(output, &self.file)) {
-            return Err(Error::Unsupported(format!("'{}' is both the input and the output", self.file.display())));
-        }
-        let compiler;
-        let input = if is_c(&self.file, flags)? {
-            compiler = HostCompiler::from_environment()?;
-            Input::C { path: &self.file, flags, compiler: &compiler }
-        } else {
-            Input::Module(polygpu::read_loop(&self.file)?)
-        };
-        let compiled = polygpu::compile(input, stage, &self.shared.pipeline(), self.target)?;
-        self.shared.print(&compiled.messages);
-        match output {
-            Some(path) => write_atomically(&path, &compiled.bytes),
-            None => write_stdout(&compiled.bytes),
-        }
+        let output = self.output.clone().or(default_output);
+        refuse_to_overwrite(&self.file, output.as_deref())?;
+        let compile = |input: Input| polygpu::compile(input, stage, &self.shared.pipeline(), self.target);
+        let compiled = with_input(&self.file, flags, compile)?;
+        self.shared.report(&compiled.messages)?;
+        write_to(output.as_deref(), &compiled.bytes)
     }
+}
+
+pub fn refuse_to_overwrite(file: &Path, output: Option<&Path>) -> Result<(), Error> {
+    if output.is_some_and(|output| is_same_file(output, file)) {
+        return Err(Error::Unsupported(format!("'{}' is both the input and the output", file.display())));
+    }
+    Ok(())
+}
+
+/// Hands a C or `.loop` file to `work`.
+pub fn with_input<T>(path: &Path, flags: &Arguments, work: impl FnOnce(Input) -> Result<T, Error>) -> Result<T, Error> {
+    if is_c(path, flags)? {
+        return work(Input::C { path, flags, compiler: &HostCompiler::from_environment()? });
+    }
+    work(Input::Module(polygpu::read_loop(path)?))
 }
 
 /// Whether `file` is C. Otherwise it is a `.loop` file, for which no flag but `-O` may be given.

@@ -3,6 +3,7 @@
 mod cc;
 mod compile;
 mod device_link;
+mod explain;
 mod host_build;
 mod options;
 mod output;
@@ -31,6 +32,8 @@ enum Command {
     Compile(compile::Compile),
     /// Compile a program and run it
     Run(run::Run),
+    /// Show each loop of a file: offloaded or why not, its tiles, transfers and run-time checks
+    Explain(explain::Explain),
     /// Write the runtime, for a link that another tool does, and print the flags that must follow it
     RuntimeLibrary {
         /// The archive to write
@@ -46,6 +49,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus, Error> {
         Command::Cc(options) => return cc::cc(for_host_compiler, &options),
         Command::Run(command) => return command.run(&for_host_compiler),
         Command::Compile(command) => command.run(&for_host_compiler)?,
+        Command::Explain(command) => command.run(&for_host_compiler)?,
         Command::RuntimeLibrary { output } => write_runtime_library(&output)?,
     }
     Ok(ExitStatus::default())
@@ -53,7 +57,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus, Error> {
 
 fn sort_words(mut ours: Vec<OsString>) -> Result<(Vec<OsString>, Arguments), Error> {
     let command = ours.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
-    if !matches!(&*command, "cc" | "compile" | "run") {
+    if !matches!(&*command, "cc" | "compile" | "run" | "explain") {
         return Ok((ours, Arguments::default()));
     }
     let mut words = ours.split_off(2);
@@ -61,7 +65,7 @@ fn sort_words(mut ours: Vec<OsString>) -> Result<(Vec<OsString>, Arguments), Err
     let after_dashes = words.split_off(dashes.unwrap_or(words.len()));
     let is_ours = |argument: &Argument| {
         let is_for_command = matches!(argument.role, Role::Input(_))
-            || is_listed(&argument.flag(), "-o* --output* --emit* --target* -h --help");
+            || is_listed(&argument.flag(), "-o* --output* --emit* --target* --html* --json* -h --help");
         is_listed(&argument.flag(), SHARED_FLAGS) || is_for_command && command != "cc"
     };
     let mut arguments = Arguments::parse(response_file::expand(&words)?);

@@ -1,14 +1,17 @@
 //! The options that `cc`, `compile` and `run` share, and the messages that they ask for.
 
+use std::fs::File;
 use std::io::Write;
+use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use polygpu::ir::RemarkKind;
-use polygpu::{ARCHITECTURES, Arch, ContractionTile, Messages, Options, PASS_NAMES};
+use polygpu::{ARCHITECTURES, Arch, ContractionTile, Error, Messages, Options, PASS_NAMES};
 use regex_lite::Regex;
 
 /// How to tell them from the host compiler's flags.
-pub const SHARED_FLAGS: &str = "--offload-arch* -Rpass=* -Rpass-missed=* --disable-pass* --print-after* --tile*";
+pub const SHARED_FLAGS: &str =
+    "--offload-arch* -Rpass=* -Rpass-missed=* --remarks-json* --disable-pass* --print-after* --tile*";
 
 #[derive(clap::Args, Debug)]
 pub struct SharedOptions {
@@ -18,6 +21,9 @@ pub struct SharedOptions {
     /// -Rpass=RE and -Rpass-missed=RE: report what the passes whose names match did, and what they could not do
     #[arg(short = 'R', value_name = "pass[-missed]=RE", value_parser = parse_remark_filter)]
     remarks: Vec<(RemarkKind, Regex)>,
+    /// Add all remarks to FILE, one JSON object a line. The commands of a build may share one file
+    #[arg(long, value_name = "FILE", require_equals = true, overrides_with = "remarks_json")]
+    remarks_json: Option<PathBuf>,
     /// Skip an optional pass. Repeatable
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = PossibleValuesParser::new(PASS_NAMES))]
     disable_pass: Vec<String>,
@@ -51,6 +57,16 @@ impl SharedOptions {
         let lines: String = lines.map(|line| line + "\n").collect();
         // Nobody is left to tell if stderr is closed.
         let _ = write!(std::io::stderr(), "{}{}{lines}", messages.from_host_compiler, messages.printed);
+    }
+
+    /// Prints the messages that are asked for, and saves the remarks.
+    pub fn report(&self, messages: &Messages) -> Result<(), Error> {
+        self.print(messages);
+        let Some(path) = &self.remarks_json else { return Ok(()) };
+        // One write in append mode, so that the lines of parallel commands do not mix.
+        let file = File::options().create(true).append(true).open(path);
+        let written = file.and_then(|mut file| file.write_all(messages.remarks_as_json_lines().as_bytes()));
+        written.map_err(Error::io("write", path))
     }
 }
 

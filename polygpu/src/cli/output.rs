@@ -5,6 +5,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use polygpu::Error;
+use polygpu::cleanup::write_atomically;
+
+/// To stdout if there is no path, or it is `-`.
+pub fn write_to(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
+    match path.filter(|&path| path != "-") {
+        Some(path) => write_atomically(path, bytes),
+        None => write_stdout(bytes),
+    }
+}
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn write_stdout(bytes: &[u8]) -> Result<(), Error> {

@@ -60,7 +60,7 @@ impl Run {
             return Err(Error::Input { diagnostic: Diagnostic::new(main.loc, message), files: module.files.clone() });
         }
         let (jit, messages) = polygpu::load(module, &self.shared.pipeline())?;
-        self.shared.print(&messages);
+        self.shared.report(&messages)?;
         let main = jit.function("main").ok_or_else(no_main)?;
 
         // The strings live until the process ends, as C promises. None holds a zero byte, for they were its arguments.

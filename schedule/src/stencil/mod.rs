@@ -152,11 +152,11 @@ impl Stencil {
         }
     }
 
-    pub(crate) fn describe_stages(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn describe_stages(&self) -> impl Iterator<Item = (usize, String)> {
         self.pipeline.stages.iter().map(|stage| {
             let (statement, step) = (self.pipeline.sweeps[stage.sweep].statement, stage.step);
             let behind = self.pipeline.stream().map(|_| format!(", at row -{} of the stream", stage.lag));
-            format!("S{statement} in step {step}{}", behind.unwrap_or_default())
+            (statement, format!("S{statement} in step {step}{}", behind.unwrap_or_default()))
         })
     }
 

@@ -1,0 +1,59 @@
+//! The model's expressions as a person would write them.
+
+use std::cmp::Ordering;
+
+use polygpu_poly::{Bounds, Expr, Operator, Symbol};
+use polygpu_scop::Scop;
+
+/// A longer expression says nothing to a reader.
+const LONGEST: usize = 64;
+
+/// How `left` compares with `right` once all parameters are large, if that is settled.
+fn compare_when_large(left: &Expr, right: &Expr) -> Option<Ordering> {
+    let difference = (left.clone() - right.clone()).linear()?;
+    let growth = |(symbol, factor): (&Symbol, &i64)| matches!(symbol, Symbol::Parameter(_)).then(|| factor.cmp(&0));
+    let mut growths = difference.coefficients.iter().map(growth);
+    match growths.next() {
+        None => Some(difference.constant.cmp(&0)),
+        Some(first) => first.filter(|_| growths.all(|other| other == first)),
+    }
+}
+
+/// `expr` without the cases that only arise for tiny sizes.
+pub fn when_large(expr: &Expr) -> Expr {
+    let operands: Vec<Expr> = expr.operands().iter().map(when_large).collect();
+    match (expr, &operands[..]) {
+        (&Expr::Binary(operator, _), [left, right]) => match (operator, compare_when_large(left, right)) {
+            (Operator::Min, Some(order)) => if order.is_le() { left } else { right }.clone(),
+            (Operator::Max, Some(order)) => if order.is_ge() { left } else { right }.clone(),
+            (Operator::AtMost, Some(order)) => Expr::Bool(order.is_le()),
+            (Operator::Equal, Some(order)) => Expr::Bool(order.is_eq()),
+            _ => left.clone().apply(operator, right.clone()),
+        },
+        (Expr::Select(_), [condition, then, otherwise]) => condition.clone().select(then.clone(), otherwise.clone()),
+        _ => expr.clone(),
+    }
+}
+
+/// `text`, or an ellipsis if it is too long to read.
+pub fn brief(text: String) -> String {
+    if text.len() > LONGEST { "…".to_owned() } else { text }
+}
+
+/// `a[0 .. n - 1][1 .. m]`, or none for no elements.
+pub fn section(scop: &Scop, array: usize, bounds: &Bounds) -> Option<String> {
+    let mut usual = bounds.clone();
+    usual.pieces.retain(|piece| when_large(&piece.present) != Expr::Bool(false));
+    let usual = [&usual, bounds].into_iter().find(|bounds| !bounds.pieces.is_empty())?;
+    let range = |dimension| {
+        let [first, last] = usual.widest_range(dimension).map(|end| brief(scop.describe(&when_large(&end), None)));
+        if first == last { format!("[{first}]") } else { format!("[{first} .. {last}]") }
+    };
+    let ranges: String = (0..usual.dimensions).map(range).collect();
+    Some(format!("{}{}", scop.arrays[array].name, if scop.is_variable(array) { "" } else { &ranges }))
+}
+
+/// `128 x 16`
+pub fn shape(extents: impl IntoIterator<Item = u32>) -> String {
+    extents.into_iter().map(|extent| extent.to_string()).collect::<Vec<_>>().join(" x ")
+}

@@ -1,0 +1,126 @@
+//! A region's transfers, run-time checks and schedule, in words.
+
+use polygpu_ir::Loc;
+use polygpu_poly::{Expr, Symbol};
+use polygpu_schedule::{Elements, Footprint, Plan, deepest_sequential_kernel};
+use polygpu_scop::{AssumptionKind, Scop};
+
+use super::evidence::Planned;
+use super::listing::Listing;
+use super::notation::{brief, section, when_large};
+use super::roles::Roles;
+use super::{Branch, Fact, Region, kernels, quoted_list};
+
+pub fn describe(listing: &Listing, loc: Loc, title: String, Planned { scop, plan, .. }: &Planned) -> Region {
+    let roles: Vec<Roles> = plan.kernels.iter().map(|kernel| Roles::of(scop, kernel)).collect();
+    let mut facts = if scop.is_resident { Vec::new() } else { transfers(scop, plan) };
+    facts.extend(Fact::new("Checked before each run", checks(scop, plan)));
+    let otherwise = match scop.is_resident {
+        true => "the loops run as the directives say",
+        false => "the original loops run on the host, and nothing is lost",
+    };
+    facts.extend(Fact::new("If a check fails", [otherwise.to_owned()]));
+    Region {
+        line: loc.line,
+        title,
+        facts,
+        kernels: plan.kernels.iter().zip(&roles).map(|(it, roles)| kernels::describe(scop, it, roles)).collect(),
+        schedule: schedule(listing, scop, plan, &roles),
+    }
+}
+
+fn footprints<'p>(scop: &Scop, plan: &'p Plan, on_host: bool) -> impl Iterator<Item = (usize, &'p Footprint)> {
+    let all = plan.footprints.iter().enumerate().filter_map(|(array, footprint)| Some((array, footprint.as_ref()?)));
+    all.filter(move |&(array, _)| scop.arrays[array].is_on_host() == on_host)
+}
+
+fn transfers(scop: &Scop, plan: &Plan) -> Vec<Fact> {
+    let copied_in = footprints(scop, plan, true).filter_map(|(array, it)| section(scop, array, &it.live_in));
+    let copied_back = footprints(scop, plan, true).filter_map(|(array, footprint)| {
+        let is_masked = scop.accesses_to(array).any(|(_, access)| scop.needs_mask(access));
+        let is_whole = !is_masked && footprint.certainly_written.iter().all(|it| matches!(it, Elements::Box(_)));
+        let section = section(scop, array, &footprint.written)?;
+        Some(if is_whole { format!("`{section}`") } else { format!("those elements of `{section}` that were written") })
+    });
+    let or_nothing = |items: Vec<String>| if items.is_empty() { vec!["nothing".to_owned()] } else { items };
+    let list = |names: Vec<&String>| (!names.is_empty()).then(|| quoted_list(names));
+    let scratch = footprints(scop, plan, false).map(|(array, _)| &scop.arrays[array].name);
+    let facts = [
+        Fact::new("Copied to the GPU, once", or_nothing(copied_in.map(|section| format!("`{section}`")).collect())),
+        Fact::new("Copied back, once", or_nothing(copied_back.collect())),
+        Fact::new("Read by the host first", list(scop.invariant_loads.iter().map(|load| &load.name).collect())),
+        Fact::new("Kept only on the GPU", list(scratch.collect())),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
+    let arrays = || footprints(scop, plan, true).map(|(array, _)| array).filter(|&array| !scop.is_variable(array));
+    let such = |wanted: fn(&polygpu_scop::Access) -> bool| -> Vec<&String> {
+        let chosen = arrays().filter(|&array| scop.accesses_to(array).any(|(_, access)| wanted(access)));
+        chosen.map(|array| &scop.arrays[array].name).collect()
+    };
+    let mut checks = Vec::new();
+    if deepest_sequential_kernel(scop, plan).is_some() && !scop.is_resident {
+        checks.push("`POLYGPU_OFFLOAD=always` is set, since the deepest nest has no parallel loop".to_owned());
+    } else if !scop.is_resident {
+        checks.push("there is a GPU, and enough work to gain from it after the copies".to_owned());
+    }
+    let (written, loads) = (such(|access| access.is_write), scop.invariant_loads.iter().map(|load| &load.name));
+    let read: Vec<&String> = such(|_| true).into_iter().filter(|name| !written.contains(name)).chain(loads).collect();
+    checks.extend(match (&written[..], &read[..]) {
+        ([], _) | ([_], []) => None,
+        ([only], _) => Some(format!("`{only}` does not overlap {}", quoted_list(read).replace(" and ", " or "))),
+        (_, []) => Some(format!("{} do not overlap each other", quoted_list(&written))),
+        _ => Some(format!("{} overlap neither each other nor {}", quoted_list(&written), quoted_list(read))),
+    });
+    let has_rows = |&array: &usize| scop.arrays[array].strides.iter().any(|stride| !matches!(stride, Expr::Int(_)));
+    let with_rows = arrays().filter(has_rows).map(|array| &scop.arrays[array].name).filter(|it| written.contains(it));
+    let with_rows: Vec<&String> = with_rows.collect();
+    checks.extend(
+        (!with_rows.is_empty()).then(|| format!("rows of {} do not run into the next", quoted_list(with_rows))),
+    );
+    checks.extend(scop.assumptions.iter().map(|assumption| {
+        let (expr, claim) = match &assumption.kind {
+            AssumptionKind::Never(condition) => (condition.negated(), "holds"),
+            AssumptionKind::Fits { value, .. } => (value.clone(), "fits its integer type"),
+        };
+        let (text, line) = (brief(scop.describe(&expr, None)), assumption.loc.line);
+        match expr.uses_counters() || text == "…" {
+            true => format!("the integer arithmetic of line {line} does not overflow"),
+            false => format!("`{text}` {claim}, for line {line}"),
+        }
+    }));
+    checks.extend(
+        (!scop.parameters.is_empty()).then(|| "the sizes fit the integers of the kernels' subscripts".to_owned()),
+    );
+    let probed = such(|access| access.conditional && !access.is_write);
+    if !probed.is_empty() && !scop.is_resident {
+        checks.push(format!("all of {} that the loops might read can be read", quoted_list(probed)));
+    }
+    if scop.statements.iter().any(|statement| statement.may_set_errno) {
+        checks.push("afterwards: no math call would have set `errno` (`-fno-math-errno` drops this)".to_owned());
+    }
+    checks
+}
+
+fn schedule(listing: &Listing, scop: &Scop, plan: &Plan, roles: &[Roles]) -> Vec<Branch> {
+    let spell = |expr: &Expr, kernel: usize| {
+        let name = |symbol: Symbol| roles.get(kernel)?.name(scop, symbol);
+        brief(scop.describe_with(&when_large(expr), &name))
+    };
+    let branch = |line: polygpu_schedule::Line| {
+        let loc = line.statement.map(|statement| scop.statements[statement].loc);
+        let source = loc.map(|loc| format!("line {}: {}", loc.line, listing.line(loc).trim()));
+        Branch { depth: line.depth, is_source: source.is_some(), text: source.unwrap_or(line.text) }
+    };
+    let mut branches: Vec<Branch> = plan.lines(scop, &spell).into_iter().map(branch).collect();
+    // A time tile has each statement once for each step.
+    let repeats = |at: usize| {
+        let earlier = branches[..at].iter().rev().take_while(|it| it.is_source && it.depth == branches[at].depth);
+        earlier.map(|it| &it.text).any(|text| *text == branches[at].text)
+    };
+    let mut kept = (0..branches.len()).map(|at| !repeats(at)).collect::<Vec<_>>().into_iter();
+    branches.retain(|_| kept.next() == Some(true));
+    branches
+}
