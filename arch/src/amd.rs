@@ -1,6 +1,6 @@
 //! AMD's architectures. A block is a workgroup, a warp a wavefront, and shared memory the LDS.
 
-use crate::{Arch, Costs, Family, StencilTile, SweepTile, VOLTA};
+use crate::{Arch, ContractionTile, Costs, Family, StencilTile, SweepTile, VOLTA};
 
 const LDS_BYTES: u32 = 64 * 1024;
 
@@ -13,13 +13,20 @@ const RDNA: Arch = Arch {
     // A launch counts the threads along each axis in 32 bits, and a block has up to 1,024.
     max_grid: [u32::MAX / 1024, 65_535, 65_535],
     static_shared_bytes: LDS_BYTES,
-    dynamic_shared_bytes: LDS_BYTES,
+    // A compute unit has no more LDS than one block may take. Strips are made longer only if two blocks still fit.
+    dynamic_shared_bytes: LDS_BYTES / 2,
     local_bytes: 127 * 1024,
+    // Copies pass through registers, and 8 x 8 results of 8 bytes would leave too few of them.
+    contraction_tiles: [
+        ContractionTile { block: [128, 64], depth: 8, thread: [8, 4] },
+        ContractionTile { block: [64, 64], depth: 8, thread: [4, 4] },
+        ContractionTile { block: [32, 64], depth: 8, thread: [2, 4] },
+    ],
     blocks_to_fill: 192,
     ..VOLTA
 };
 
-/// Wavefronts of 64 lanes, with at most 512 registers for each. A compute unit has no more LDS than one block may take.
+/// Wavefronts of 64 lanes, with at most 512 registers for each.
 const CDNA: Arch = Arch {
     family: Family::Cdna,
     warp_size: 64,

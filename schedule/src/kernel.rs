@@ -13,6 +13,8 @@ use crate::{Kernel, Options, Phase, axes};
 
 /// The rows of a transposed tile that each thread moves, which makes the tile square.
 const TRANSPOSED_POINTS: u32 = 4;
+/// So many 8-byte results take half of a thread's registers.
+const CROWDED_POINTS: u32 = 64;
 /// The largest register tile is for so many staged operands, bytes of results for each point, and instructions.
 const LARGEST_TILE_LIMITS: (usize, u32, u32) = (2, 8, 24);
 
@@ -92,7 +94,7 @@ pub fn plan(
         phase.strips.as_ref().is_some_and(|strips| strips.product.is_none())
             && phase.tiles.iter().any(|tile| tile.ty.bytes() == LARGEST_TILE_LIMITS.1)
     };
-    if best == Benefit::TwoWayReuse && kernel.phases.iter().any(is_crowded) {
+    if best == Benefit::TwoWayReuse && large.points() >= CROWDED_POINTS && kernel.phases.iter().any(is_crowded) {
         return build(&for_small, &small);
     }
     if is_large != Expr::Bool(true) && for_small.iter().any(Draft::is_staged) {

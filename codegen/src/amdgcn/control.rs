@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use polygpu_ir::{Atomic, Block, Compare, Diagnostic, Flags, Inst, InstData, Op, Value};
+use polygpu_ir::{Atomic, Block, Bulk, Compare, Diagnostic, Flags, Inst, InstData, Op, Space, Type, Value};
+use rustc_hash::FxHashSet;
 
 use super::printer::{Printer, compute, emit, joined};
 
@@ -59,8 +60,14 @@ impl Printer<'_, '_> {
     /// Prints `block`. If it yields, it goes on at `next`.
     pub fn block(&mut self, block: Block, next: Label) -> Result<Option<Edge>, Diagnostic> {
         let function = self.function;
+        let mut from_tiles = FxHashSet::default();
         for &inst in function.insts(block) {
             let data = &function[inst];
+            if !data.blocks.is_empty() {
+                self.finish_results(block, &std::mem::take(&mut from_tiles));
+            } else if self.reads_shared_memory(data) || data.args.iter().any(|arg| from_tiles.contains(arg)) {
+                from_tiles.extend(data.results.iter().copied());
+            }
             match data.op {
                 Op::If => self.if_(data)?,
                 Op::For { compare, step } => self.for_(data, compare, step)?,
@@ -75,6 +82,21 @@ impl Printer<'_, '_> {
             }
         }
         Ok(None)
+    }
+
+    fn reads_shared_memory(&self, data: &InstData) -> bool {
+        matches!(data.op, Op::Load | Op::Bulk(Bulk::Load)) && self.function.ty(data.args[0]) == Type::Ptr(Space::Shared)
+    }
+
+    /// Makes LLVM compute, before a branch, those of `values` that `block` yields. It would sink a tile's arithmetic to
+    /// the end of the loop, where its loads cannot follow, and so keep every operand in a register.
+    fn finish_results(&mut self, block: Block, values: &FxHashSet<Value>) {
+        let results = self.yielded(block).unwrap_or_default().iter().copied();
+        let results = results.filter(|result| values.contains(result) && self.function.ty(*result).bytes() >= 4);
+        for result in results.collect::<Vec<_>>() {
+            let result = self.typed(result);
+            emit!(self, "call void asm sideeffect \"\", \"v\"({result}) nounwind memory(inaccessiblemem: readwrite)");
+        }
     }
 
     fn if_(&mut self, data: &InstData) -> Result<(), Diagnostic> {

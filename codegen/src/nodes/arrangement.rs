@@ -6,9 +6,9 @@ use polygpu_arch::{Arch, MatrixShape};
 use polygpu_ir::{Binary, Builder, GridRegister, Op, Type, VECTOR_BYTES, Value};
 use polygpu_schedule::{Kernel, Phase, Product, Tile};
 
-/// The threads of a warp along x and y, for a register tile. Each operand is then read in one pass.
-const TILE_LANES: [u32; 2] = [8, 4];
-/// The same as the tensor cores have them, where a thread has pairs of results along x.
+/// The threads of a warp along x, for a register tile. Each operand is then read in one pass.
+const TILE_LANES: u32 = 8;
+/// The threads of a warp along x and y as the tensor cores have them, where a thread has pairs of results along x.
 pub const MATRIX_LANES: [u32; 2] = [4, 8];
 const MATRIX_RUN: u32 = 2;
 
@@ -60,7 +60,8 @@ impl Arrangement {
             return arrangement;
         }
         arrangement.matrix = None;
-        arrangement.lanes = Some(TILE_LANES).filter(|lanes| fits(lanes) && x.points * y.points > 1);
+        let lanes = [TILE_LANES, arch.warp_size / TILE_LANES];
+        arrangement.lanes = Some(lanes).filter(|lanes| fits(lanes) && x.points * y.points > 1);
         for (index, axis) in [x, y].into_iter().enumerate() {
             let moved = in_strips().flat_map(|phase| &phase.tiles).filter(|tile| tile.moves_with(index));
             let run = |tile: &Tile| if tile.runs_along(index) { VECTOR_BYTES / tile.ty.bytes().max(4) } else { 1 };

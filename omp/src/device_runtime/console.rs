@@ -4,15 +4,12 @@
 
 use polygpu_abi::console;
 use polygpu_abi::openmp::TargetKernel;
-use polygpu_ir::{Function, Global, Inst, Linkage, Module, Op};
+use polygpu_ir::{Atomic, Function, Inst, Linkage, Module, Op};
 use polygpu_opt::{CallGraph, Rewriter};
 use rustc_hash::FxHashSet;
 
-use super::library::parse_functions;
+use super::library::parse_part;
 use super::names::{VPRINTF, callee};
-
-/// In the code, this is [`console::SYMBOL`].
-const CONSOLE: &str = "__omp_console";
 
 /// Defines `vprintf`, and makes traps known to the host. It comes after the passes, which remove most traps.
 pub fn link_console(module: &mut Module, kernels: &mut [TargetKernel]) {
@@ -35,15 +32,17 @@ pub fn link_console(module: &mut Module, kernels: &mut [TargetKernel]) {
     }
     may_fail.into_iter().for_each(|index| spread_traps(&mut module.functions[index]));
     module.functions.retain(|f| f.linkage != Linkage::Import || &*f.name != VPRINTF);
-    module.functions.extend(functions());
-    module.globals.push(Global::zeroed(CONSOLE, Linkage::Export, console::BYTES, 8));
+    let Module { functions, globals, .. } = definitions();
+    module.functions.extend(functions);
+    module.globals.extend(globals);
     polygpu_opt::remove_unused(module);
 }
 
-fn functions() -> Vec<Function> {
+fn definitions() -> Module {
     let mask = |letters: &str| letters.bytes().fold(0, |mask, letter| mask | 1 << (letter % 64));
     let numbers = [
         ("$HAS_TRAPPED", console::HAS_TRAPPED),
+        ("$BYTES", console::BYTES),
         ("$USED", console::USED),
         ("$RECORDS", console::RECORDS),
         ("$CAPACITY", console::CAPACITY),
@@ -53,14 +52,14 @@ fn functions() -> Vec<Function> {
         ("$INTEGERS", mask("diuoxX")),
         ("$WIDE", mask("pfFeEgGaAs")),
     ];
-    parse_functions(include_str!("console.loop"), &numbers)
+    parse_part(include_str!("console.loop"), &numbers)
 }
 
 fn spread_traps(f: &mut Function) {
     let may_spin = |f: &Function, inst: Inst| {
         let is_in_loop = f.ancestors(f.parent(inst)).any(|outer| f[outer].op == Op::Loop);
         // A function that is called may be in a loop too.
-        matches!(f[inst].op, Op::Atomic(atomic) if atomic != polygpu_ir::Atomic::Store)
+        matches!(f[inst].op, Op::Atomic(atomic) if atomic != Atomic::Store)
             && (is_in_loop || !matches!(f.linkage, Linkage::Kernel { .. }))
     };
     let waits = |&inst: &Inst| matches!(f[inst].op, Op::Barrier | Op::BarrierAny) || may_spin(f, inst);

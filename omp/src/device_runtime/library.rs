@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use polygpu_ir::{Builder, Function, Loc, Name, Op, Value, parse};
+use polygpu_ir::{Builder, Function, Loc, Module, Name, Op, Value, parse};
 use rustc_hash::FxHashMap;
 
 pub(super) const CONTEXT_BYTES: u32 = 64;
@@ -34,19 +34,18 @@ const OFFSETS: [(&str, u64); 14] = [
 ];
 
 static LIBRARY: LazyLock<FxHashMap<Name, Function>> = LazyLock::new(|| {
-    parse_functions(include_str!("runtime.loop"), &OFFSETS).into_iter().map(|f| (f.name.clone(), f)).collect()
+    parse_part(include_str!("runtime.loop"), &OFFSETS).functions.into_iter().map(|f| (f.name.clone(), f)).collect()
 });
 
-/// The functions of a part of the runtime, whose text has names for these numbers.
-pub(super) fn parse_functions(source: &str, numbers: &[(&str, u64)]) -> Vec<Function> {
+/// A part of the runtime, whose text has names for these numbers.
+pub(super) fn parse_part(source: &str, numbers: &[(&str, u64)]) -> Module {
     let text = numbers.iter().fold(source.to_owned(), |text, (name, number)| text.replace(name, &number.to_string()));
-    let module = parse(&text, "runtime.loop").expect("the runtime is valid");
-    let without_locations = |mut f: Function| {
+    let mut module = parse(&text, "runtime.loop").expect("the runtime is valid");
+    for f in &mut module.functions {
         f.loc = Loc::default();
         f.walk(f.body()).into_iter().for_each(|inst| f[inst].loc = Loc::default());
-        f
-    };
-    module.functions.into_iter().map(without_locations).collect()
+    }
+    module
 }
 
 pub(super) fn function(name: &str) -> Option<&'static Function> {
