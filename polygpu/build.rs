@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use polygpu_abi::copies::{ENTRIES_SYMBOL, NOTE_NAME, SAVING_CALL_ASSEMBLY, SAVING_CALL_SYMBOL};
+use polygpu_abi::openmp::WRAPPED_ROUTINES;
 use polygpu_abi::runtime_symbols;
 
 /// Merges the sections that survive. Constructors are dropped: the runtime needs none, so an idle one costs nothing.
@@ -19,21 +21,34 @@ const LINKER_SCRIPT: &str = "SECTIONS {
     .bss 0 : { *(.bss .bss.*) }
     .tdata 0 : { *(.tdata .tdata.*) }
     .tbss 0 : { *(.tbss .tbss.*) }
+    .note.polygpu 0 : { KEEP(*(.note.polygpu)) }
     /DISCARD/ : { *(.llvmbc .llvmcmd .comment .init_array.*) }
 }";
 
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     let library = build_static_library(&out);
-    fs::write(out.join("runtime.ld"), LINKER_SCRIPT).expect("the build folder is writable");
+    let is_x86 = variable("CARGO_CFG_TARGET_ARCH") == "x86_64";
+    let symbols: Vec<String> = runtime_symbols().chain(is_x86.then(|| SAVING_CALL_SYMBOL.into())).collect();
+    // A link that has the archive without `--wrap`, as CMake's with a C++ compiler does, finds these.
+    let routines = WRAPPED_ROUTINES.iter().map(|&routine| routine.to_owned());
+    let aliases: String = routines.clone().map(|routine| format!("{routine} = __wrap_{routine};\n")).collect();
+    let globals: Vec<String> = symbols.iter().cloned().chain(routines.clone()).collect();
+
+    fs::write(out.join("runtime.ld"), aliases + LINKER_SCRIPT).expect("the build folder is writable");
+    fs::write(out.join("glue.s"), glue(&globals, is_x86)).expect("the build folder is writable");
+    run(Command::new("as").current_dir(&out).args(["--noexecstack", "glue.s", "-o", "glue.o"]));
     run(Command::new("ld")
         .current_dir(&out)
         .args(["-r", "--gc-sections", "--strip-debug", "--force-group-allocation", "-T", "runtime.ld"])
-        .args(runtime_symbols().map(|symbol| format!("--undefined={symbol}")))
-        .args(["-o", "runtime.o"])
+        .args(symbols.iter().map(|symbol| format!("--undefined={symbol}")))
+        .args(["-o", "runtime.o", "glue.o"])
         .arg(&library));
-    let kept = runtime_symbols().map(|symbol| format!("--keep-global-symbol={symbol}"));
-    run(Command::new("objcopy").current_dir(&out).args(kept).args(["--strip-unneeded", "runtime.o"]));
+    run(Command::new("objcopy")
+        .current_dir(&out)
+        .args(globals.iter().map(|symbol| format!("--keep-global-symbol={symbol}")))
+        .args(routines.map(|routine| format!("--weaken-symbol={routine}")))
+        .args(["--strip-unneeded", "runtime.o"]));
     run(Command::new("ar").current_dir(&out).args(["crsD", "libpolygpu_runtime.a", "runtime.o"]));
 
     // Cargo lists the sources of the runtime and of its path dependencies in make's syntax.
@@ -41,6 +56,21 @@ fn main() {
     for source in rule.replace("\\ ", "\0").split_whitespace().skip(1) {
         println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
     }
+}
+
+/// What Rust cannot say: the note that [`polygpu_abi::copies`] describes, and that a shared library exports nothing.
+fn glue(globals: &[String], is_x86: bool) -> String {
+    let hidden: String = globals.iter().map(|symbol| format!(".globl {symbol}\n.hidden {symbol}\n")).collect();
+    let (name_bytes, call) = (NOTE_NAME.len() + 1, if is_x86 { SAVING_CALL_ASSEMBLY } else { "" });
+    format!(
+        "{hidden}{call}
+        .section .note.polygpu, \"a\", %note
+        .balign 4
+        .4byte {name_bytes}, 8, 0
+        .asciz \"{NOTE_NAME}\"
+        .balign 4
+        .8byte {ENTRIES_SYMBOL} - .\n"
+    )
 }
 
 /// The library is always optimised, since it holds the simulator. Development builds trade its size for build time.

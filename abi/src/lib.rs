@@ -14,6 +14,7 @@
 //! When it returns 0, host memory is unchanged and the original code runs.
 
 pub mod console;
+pub mod copies;
 mod image;
 pub mod openmp;
 
@@ -28,10 +29,10 @@ pub const RUNTIME_SYMBOL: &str = "polygpu_runtime_v1";
 /// The section of an AMD code object that holds the LLVM IR from which it was made. It is not loaded.
 pub const IR_SECTION: &str = ".polygpu.ir";
 
-/// Every global symbol that the runtime defines.
+/// The global symbols of the runtime's Rust code.
 pub fn runtime_symbols() -> impl Iterator<Item = String> {
     let wrappers = openmp::WRAPPED_ROUTINES.iter().map(|routine| format!("__wrap_{routine}"));
-    openmp::ENTRY_POINTS.iter().chain([&RUNTIME_SYMBOL]).map(|&symbol| symbol.into()).chain(wrappers)
+    openmp::ENTRY_POINTS.iter().chain([&RUNTIME_SYMBOL, &copies::ENTRIES_SYMBOL]).map(|&symbol| symbol.into()).chain(wrappers)
 }
 
 /// The most dimensions of an array.
@@ -144,4 +145,6 @@ pub struct Runtime {
     /// For a region with several plans. Gives the number of the plan for the open device, or else 0, and replaces the
     /// first plan's image by that plan's. `begin` gives null when it opens a device that a later plan is for.
     pub choose_plan: unsafe extern "C" fn(image: *mut *const u8) -> i64,
+    /// The table to give to a region's host code: that of [the first copy of the runtime](copies) in the process.
+    pub shared: extern "C" fn() -> *const Runtime,
 }

@@ -6,16 +6,20 @@
 mod support;
 
 use std::fs;
+use std::mem::offset_of;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use polygpu_abi::RUNTIME_SYMBOL;
+use polygpu_abi::copies::SAVING_CALL_ASSEMBLY;
+use polygpu_abi::{RUNTIME_SYMBOL, Runtime};
 use polygpu_cfront::{Accepted, Candidate, LazyImage, offload};
 use polygpu_codegen::native::{Target, object, region_code};
 use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, verify};
 use support::output;
 
-/// The table holds `min_work`, the count of runs, then the address of each candidate.
+const SHARED: usize = offset_of!(Runtime, shared);
+
+/// The table holds `min_work` and the count of runs, and after `shared` the address of each candidate.
 fn host_function(range: &Function, number: usize) -> Function {
     let params = [vec![Type::PTR; 3], range.types(range.params())].concat();
     let mut host = Function::new("host", Linkage::Export, &params, &[Type::I64]);
@@ -25,7 +29,7 @@ fn host_function(range: &Function, number: usize) -> Function {
     let count = builder.load(Type::I64, runs);
     let count = builder.binary_int(Binary::Add, count, 1);
     builder.store(runs, count);
-    let entry = builder.field(params[0], 16 + 8 * number as i64);
+    let entry = builder.field(params[0], (SHARED + 8 + 8 * number) as i64);
     let callee = builder.load(Type::PTR, entry);
     builder.inst(Op::CallIndirect, &[&[callee], &params[2..]].concat(), &[]);
     let done = builder.int(Type::I64, 1);
@@ -48,23 +52,18 @@ fn entry_function(range: &Function, name: &str) -> Function {
     entry
 }
 
-/// The work is the first `int` input if that is positive, worked out with each operation that a size test may use.
+/// The size is the first `int` input if that is positive, worked out with several kinds of operation.
 fn size_test(range: &Function) -> Option<Function> {
     let types = range.types(range.params());
-    let mut test = Function::new("size", Linkage::Export, &types, &[Type::F64]);
+    let mut test = Function::new("size", Linkage::Export, &types, &[Type::I64, Type::F64]);
     let size = test.params()[types.iter().position(|&ty| ty == Type::I32)?];
     let mut builder = Builder::new(&mut test);
-    let [signed, unsigned] = [(Cast::SExt, Cast::SToF), (Cast::ZExt, Cast::UToF)].map(|(extend, convert)| {
-        let wide = builder.cast(extend, size, Type::I64);
-        builder.cast(convert, wide, Type::F64)
-    });
-    let [half, nothing] = [0.5, f64::NEG_INFINITY].map(|value| builder.float(Type::F64, value));
-    let twice = builder.binary(Binary::FAdd, signed, unsigned);
-    let once = builder.binary(Binary::FMul, twice, half);
-    let once = builder.binary(Binary::FSub, twice, once);
-    let is_positive = builder.compare(Compare::FGt, signed, half);
-    let work = builder.select(is_positive, once, nothing);
-    builder.return_(&[work]);
+    let [signed, unsigned] = [Cast::SExt, Cast::ZExt].map(|extend| builder.cast(extend, size, Type::I64));
+    let twice = builder.binary(Binary::Add, signed, unsigned);
+    let once = builder.binary_int(Binary::AShr, twice, 1);
+    let (is_positive, nothing) = (builder.compare_int(Compare::SGt, signed, 0), builder.int(Type::I64, 0));
+    let results = [builder.select(is_positive, once, nothing), builder.float(Type::F64, 1.0)];
+    builder.return_(&results);
     Some(test)
 }
 
@@ -74,7 +73,7 @@ struct Build<'a> {
     min_work: &'a str,
 }
 
-const USUAL: Build = Build { compiler: "gcc", flags: &[], min_work: "-__builtin_inf()" };
+const USUAL: Build = Build { compiler: "gcc", flags: &[], min_work: "0" };
 
 /// Builds a program of `tests/programs` both ways and compares what it prints. Gives how many times a region ran.
 fn check(name: &str, build: &Build) -> u64 {
@@ -105,8 +104,10 @@ fn check(name: &str, build: &Build) -> u64 {
 
     let candidates: Vec<String> = (0..objects.len()).map(|number| format!("candidate_{number}")).collect();
     let table = format!(
-        "#include <stdio.h>\nextern char {}[];\n\
-         struct {{ double min_work; long runs; void *candidates[{}]; }} {RUNTIME_SYMBOL} = {{ {}, 0, {{ {} }} }};\n\
+        "#include <stdio.h>\nextern char {}[];\nstatic void *shared(void);\n\
+         struct {{ double min_work; long runs; char rest[{SHARED} - 16]; void *shared, *candidates[{}]; }}\n\
+         {RUNTIME_SYMBOL} = {{ {}, 0, {{ 0 }}, shared, {{ {} }} }};\n\
+         static void *shared(void) {{ return &{RUNTIME_SYMBOL}; }}\n\
          __attribute__((destructor)) static void report(void) {{ printf(\"%ld\", {RUNTIME_SYMBOL}.runs); }}\n",
         candidates.join("[], "),
         candidates.len(),
@@ -121,7 +122,8 @@ fn check(name: &str, build: &Build) -> u64 {
         command.current_dir(folder.path());
         command
     };
-    output(compiler().args(["-c", "-fPIC", "table.c"]));
+    fs::write(path("call.s"), if cfg!(target_arch = "x86_64") { SAVING_CALL_ASSEMBLY } else { "" }).unwrap();
+    output(compiler().args(["-r", "-fPIC", "-Wa,--noexecstack", "table.c", "call.s", "-o", "table.o"]));
     output(compiler().args(&flags).args(["original.i", "-lm", "-o", "original"]));
     output(compiler().args(&flags).args(["rewritten.i", "table.o"]).args(&objects).args(["-lm", "-o", "rewritten"]));
     let [expected, found] =
@@ -152,9 +154,10 @@ fn flags_that_change_layout_are_followed() {
 
 #[test]
 fn the_rewrite_suits_any_build() {
-    let builds: [&[&str]; 7] = [
+    let builds: [&[&str]; 8] = [
         &["-std=c89", "-pedantic-errors", "-Wall", "-Wextra"],
         &["-O0", "-g3"],
+        if cfg!(target_arch = "x86_64") { &["-masm=intel"] } else { &[] },
         &["-flto", "-w"],
         &["-fPIC", "-fstack-protector-all"],
         &["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections,--fatal-warnings"],
@@ -170,5 +173,6 @@ fn the_rewrite_suits_any_build() {
 #[test]
 fn small_work_stays_on_the_host() {
     let runs = ["0", "100", "__builtin_inf()"].map(|min_work| check("sizes.c", &Build { min_work, ..USUAL }));
-    assert_eq!(runs, [4, 3, 0]);
+    // Each region's first run learns its limit.
+    assert_eq!(runs, [4, 3, 2]);
 }

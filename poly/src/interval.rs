@@ -20,6 +20,11 @@ impl Expr {
         }
     }
 
+    /// A bound from above, all over the intervals.
+    pub fn greatest(&self, intervals: &Intervals) -> Option<Expr> {
+        self.end(intervals, 1)
+    }
+
     /// The same value, with like terms gathered if it is linear.
     pub fn normal(self) -> Expr {
         self.linear().map_or(self, |linear| linear.expr())

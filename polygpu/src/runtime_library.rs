@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use polygpu_abi::openmp::WRAPPED_ROUTINES;
 
-/// One object that defines only [`polygpu_abi::runtime_symbols`]. A program without regions takes nothing from it.
+/// One object, whose symbols no shared library exports. A program without regions takes nothing from it.
 pub const ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libpolygpu_runtime.a"));
 
 const SYSTEM_LIBRARIES: &[&str] = &["-Wl,--push-state,--as-needed", "-lm", "-ldl", "-lpthread", "-Wl,--pop-state"];
@@ -31,6 +31,7 @@ mod tests {
     use std::process::Command;
 
     use polygpu_abi::RUNTIME_SYMBOL;
+    use polygpu_abi::copies::SAVING_CALL_SYMBOL;
 
     use super::*;
 
@@ -66,14 +67,16 @@ mod tests {
             assert_eq!(output_of(&mut Command::new(folder.path().join("linked"))), "");
         }
         let folder = link(CALLER, &["-fPIC", "-shared", "-Wl,--no-undefined"]);
-        assert!(defined_globals(&folder.path().join("linked")).contains(&RUNTIME_SYMBOL.into()));
+        let symbols = |flags: &[&str]| output_of(Command::new("nm").args(flags).arg(folder.path().join("linked")));
+        assert!(symbols(&[]).contains(RUNTIME_SYMBOL) && !symbols(&["--dynamic"]).contains("polygpu"));
     }
 
     #[test]
     fn it_defines_only_its_own_symbols_and_is_taken_only_for_those() {
         let folder = link("int main(void) { return 0; }", &[]);
-        let defined = BTreeSet::from_iter(defined_globals(&folder.path().join("libpolygpu_runtime.a")));
+        let mut defined = BTreeSet::from_iter(defined_globals(&folder.path().join("libpolygpu_runtime.a")));
+        defined.retain(|symbol| symbol != SAVING_CALL_SYMBOL && !WRAPPED_ROUTINES.contains(&symbol.as_str()));
         assert_eq!(defined, polygpu_abi::runtime_symbols().collect());
-        assert!(!defined_globals(&folder.path().join("linked")).contains(&RUNTIME_SYMBOL.into()));
+        assert!(!output_of(Command::new("nm").arg(folder.path().join("linked"))).contains(RUNTIME_SYMBOL));
     }
 }

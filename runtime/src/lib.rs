@@ -6,6 +6,7 @@
 
 mod block;
 mod caller;
+mod copies;
 mod cost;
 mod crew;
 mod device;
@@ -45,6 +46,7 @@ pub static RUNTIME: Runtime = Runtime {
     written: entry::written,
     end: entry::end,
     choose_plan: plans::choose_plan,
+    shared: copies::shared,
 };
 
 /// The compute capability of each of this machine's NVIDIA GPUs: 90 for `sm_90`.

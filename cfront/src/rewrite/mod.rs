@@ -1,9 +1,11 @@
 //! Writes the accepted regions, and what OpenMP's constructs need, into the preprocessed text.
 //!
 //! No edit changes the number of a line. A prelude holds each region's machine code and image, and a
-//! function that tests the size and calls the code. An epilogue holds what needs the whole file's declarations.
+//! function that calls the code. An epilogue holds what needs the whole file's declarations.
 
 mod assertions;
+mod call_site;
+mod inlining;
 mod prelude;
 mod size_test;
 
@@ -11,7 +13,7 @@ use std::collections::BTreeSet;
 
 use polygpu_ir::Type;
 
-use crate::ast::{Storage, Unit, VariableId};
+use crate::ast::{Unit, VariableId};
 use crate::lower::Input;
 use crate::pragmas::{Role, role};
 use crate::source::{Offset, Source, Span};
@@ -54,8 +56,9 @@ impl Additions {
 
     /// Adds the calls of the accepted regions. At one offset, a region closes before all else, and opens after.
     pub fn add_regions(&mut self, source: &Source, dialect: &Dialect, unit: &Unit, regions: &[Region]) {
-        let closings =
-            regions.iter().map(|region| Edit { span: region.span.end..region.span.end, text: " } }".into() });
+        let closings = regions
+            .iter()
+            .map(|region| Edit { span: region.span.end..region.span.end, text: call_site::CLOSING.into() });
         self.edits.splice(..0, closings);
         self.assert_layouts(unit, regions.iter().flat_map(|region| &region.records).copied().collect());
         let inputs = regions.iter().flat_map(|region| &region.inputs);
@@ -65,10 +68,14 @@ impl Additions {
             self.prelude += &format!("{header};\n");
             self.epilogue += &format!("{header} {{ return (void *)&{}; }}\n", unit.variables[global].name);
         }
+        inlining::hints(source, unit, regions).into_iter().for_each(|hint| self.insert(hint));
         for (number, region) in regions.iter().enumerate() {
             let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
-            self.prelude += &prelude::region(number, &region.accepted, &types, dialect.machine);
-            self.insert(place_opening(source, dialect, region.span.start, opening(unit, number, region)));
+            let test = region.accepted.size_test.as_ref().and_then(size_test::print);
+            let weight = test.as_ref().map(|test| test.weight);
+            self.prelude += &prelude::region(number, &region.accepted, &types, weight, dialect.machine);
+            let opening = call_site::opening(unit, dialect, number, region, test.as_ref());
+            self.insert(place_opening(source, dialect, region.span.start, opening));
         }
     }
 }
@@ -108,50 +115,6 @@ fn input_type(unit: &Unit, input: Input) -> Type {
 
 fn address_function(global: VariableId) -> String {
     format!("__polygpu_address_{}", global.index())
-}
-
-fn argument(unit: &Unit, input: Input) -> String {
-    let ty = c_type(input_type(unit, input));
-    match input {
-        Input::Value(id) => match &unit.variables[id] {
-            // It may have no value yet, and clang takes a call with such an argument to be unreachable.
-            variable if variable.storage == Storage::Automatic && !variable.has_initializer => format!(
-                "__extension__ ({{ {ty} __polygpu_value = ({ty}){}; __asm__(\"\" : \"+r\"(__polygpu_value)); \
-                 __polygpu_value; }})",
-                variable.name
-            ),
-            variable => format!("({ty}){}", variable.name),
-        },
-        Input::Address(id) => format!("({ty})&{}", unit.variables[id].name),
-        Input::GlobalAddress(id) => format!("{}()", address_function(id)),
-        Input::Size(id, depth) => format!("({ty})sizeof({}{})", unit.variables[id].name, "[0]".repeat(depth)),
-    }
-}
-
-/// What goes before the original statements.
-fn opening(unit: &Unit, number: usize, region: &Region) -> String {
-    let mut text = format!("{{ {}", assertions::on_variables(unit, region));
-    let outputs = if region.outputs.is_empty() {
-        "0"
-    } else {
-        text += &format!("union __polygpu_slot __polygpu_outputs[{}]; ", region.outputs.len());
-        "__polygpu_outputs"
-    };
-    let arguments: String = region.inputs.iter().map(|&input| format!(", {}", argument(unit, input))).collect();
-    text += &format!("if (__polygpu_region_{number}({outputs}{arguments})) {{ ");
-    for (position, &id) in region.outputs.iter().enumerate() {
-        let (variable, ty) = (&unit.variables[id], scalar_type(unit, id));
-        let (name, value) = (&variable.name, format!("__polygpu_outputs[{position}].{}", prelude::slot_member(ty)));
-        if !variable.is_automatic() || variable.escapes {
-            // The loops may not have written it, and then another thread may own it.
-            text += &match ty.is_float() {
-                true => format!("if (__builtin_memcmp(&{name}, &{value}, sizeof {name})) "),
-                false => format!("if (({}){name} != {value}) ", c_type(ty)),
-            };
-        }
-        text += &format!("{name} = {value}; ");
-    }
-    text + "} else { "
 }
 
 /// Where the opening goes: before the pragmas that may be about the first loop.

@@ -1,12 +1,13 @@
-//! The C that holds a region's code and image, and calls the code when there is enough work.
+//! The C that holds a region's code and image, and calls the code.
 
 use std::fmt::Write;
+use std::mem::offset_of;
 
-use polygpu_abi::RUNTIME_SYMBOL;
+use polygpu_abi::{RUNTIME_SYMBOL, Runtime};
 use polygpu_ir::Type;
 
 use super::c_type;
-use super::size_test::{estimate, float_literal};
+use super::size_test::float_literal;
 use crate::{Accepted, Machine};
 
 /// Only an infinite `min_work` is more than this.
@@ -19,7 +20,10 @@ pub fn slot_member(ty: Type) -> String {
 pub fn common() -> String {
     let types = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64, Type::PTR];
     let members = types.map(|ty| format!("{} {};", c_type(ty), slot_member(ty))).join(" ");
-    format!("union __polygpu_slot {{ {members} }};\nextern long {RUNTIME_SYMBOL}[];\n")
+    format!(
+        "union __polygpu_slot {{ {members} }};\n\
+         extern long {RUNTIME_SYMBOL}[] __attribute__((__visibility__(\"hidden\")));\n"
+    )
 }
 
 /// Sixteen bytes that let an indirect call land, where the processor checks that: `endbr64` or `bti c`, then no-ops.
@@ -61,30 +65,42 @@ static const char __polygpu_image_{suffix}[] __attribute__((__aligned__(16))) = 
     )
 }
 
-/// Defines `int __polygpu_region_N(outputs, inputs...)`, which gives whether the device has done the work.
+pub fn region_function(number: usize) -> String {
+    format!("__polygpu_region_{number}")
+}
+
+/// Holds the least size for which the region is worth calling. Each call brings it up to date.
+pub fn limit_variable(number: usize) -> String {
+    format!("__polygpu_limit_{number}")
+}
+
+/// Defines the region's limit, and its function from slots to the code's result: whether the device has done the work.
 ///
 /// The code is called through a volatile pointer, since a compiler that sees a call to data may take it to be
 /// unreachable.
-pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], machine: Machine) -> String {
+pub fn region(number: usize, accepted: &Accepted, inputs: &[Type], weight: Option<f64>, machine: Machine) -> String {
     let constants = code_and_image(&number.to_string(), accepted, machine);
-    let list = |item: fn(usize, &str) -> String| -> String {
-        inputs.iter().enumerate().map(|(position, &ty)| format!(", {}", item(position, c_type(ty)))).collect()
-    };
-    let (parameters, arguments) =
-        (list(|position, ty| format!("{ty} __a{position}")), list(|position, _| format!("__a{position}")));
-    let work = accepted.size_test.as_ref().and_then(estimate);
-    let work = work.unwrap_or_else(|| format!("  double __work = {};\n", float_literal(UNKNOWN_WORK)));
-    let (bits, least) = (slot_member(Type::I64), slot_member(Type::F64));
+    let (function, limit) = (region_function(number), limit_variable(number));
+    let parameters: String = inputs.iter().map(|&ty| format!(", {}", c_type(ty))).collect();
+    let argument = |(position, &ty): (usize, &Type)| format!(", __slots[{position}].{}", slot_member(ty));
+    let arguments: String = inputs.iter().enumerate().map(argument).collect();
+    let (bits, number_of_bits) = (slot_member(Type::I64), slot_member(Type::F64));
+    let (weight, shared) = (float_literal(weight.unwrap_or(UNKNOWN_WORK)), offset_of!(Runtime, shared) / 8);
+    let (everything, nothing) = (format!("-{}L - 1", i64::MAX), format!("{}L", i64::MAX));
     format!(
-        "{constants}static __inline__ int __polygpu_region_{number}(union __polygpu_slot *__outputs{parameters}) {{
-{work}  union __polygpu_slot __least;
-  __least.{bits} = __atomic_load_n({RUNTIME_SYMBOL}, 0);
-  if (__builtin_expect(__work >= __least.{least}, 0)) {{
-    typedef long (*__host)(void *, const void *, void *{parameters});
-    volatile unsigned long __code = (unsigned long)__polygpu_code_{number};
-    return ((__host)__code)({RUNTIME_SYMBOL}, __polygpu_image_{number}, __outputs{arguments}) != 0;
+        "{constants}static long {limit} = {everything};
+static long __attribute__((__cold__, __noinline__)) {function}(union __polygpu_slot *__slots) {{
+  typedef long (*__host)(void *, const void *, void *{parameters});
+  volatile unsigned long __code = (unsigned long)__polygpu_code_{number};
+  long *__runtime = ((long *(*)(void)){RUNTIME_SYMBOL}[{shared}])();
+  long __result = ((__host)__code)(__runtime, __polygpu_image_{number}, __slots{arguments});
+  union __polygpu_slot __least;
+  __least.{bits} = __atomic_load_n(__runtime, 0);
+  if (__least.{bits} > 0) {{
+    __least.{number_of_bits} /= {weight};
+    __atomic_store_n(&{limit}, __least.{number_of_bits} < 1e18L ? (long)__least.{number_of_bits} : {nothing}, 0);
   }}
-  return 0;
+  return __result;
 }}
 "
     )

@@ -1,21 +1,27 @@
 //! Prints a region's size test as C that has no undefined behaviour, whatever the inputs.
 
 use cranelift_entity::EntityRef;
-use polygpu_ir::{Binary, Block, Cast, Compare, Function, Inst, Op, Type, Value};
+use polygpu_ir::{Binary, Block, Cast, Compare, Function, Inst, Op, Value};
 
 use super::c_type;
+use super::call_site::argument_name;
+
+pub struct SizeTest {
+    /// Statements without a line break, which end in an expression of type `long`.
+    pub size: String,
+    /// The work for each unit of size.
+    pub weight: f64,
+    /// Whether the size names each input.
+    pub inputs: Vec<bool>,
+}
 
 /// With `L`, so that `-fsingle-precision-constant` leaves it alone.
 pub fn float_literal(value: f64) -> String {
-    match value {
-        _ if value.is_nan() => "__builtin_nan(\"\")".into(),
-        _ if value.is_infinite() => format!("({} * __builtin_inf())", value.signum()),
-        _ => format!("(double){value:e}L"),
-    }
+    format!("(double){:e}L", value.min(f64::MAX))
 }
 
 fn name(value: Value) -> String {
-    format!("__v{}", value.index())
+    format!("__polygpu_v{}", value.index())
 }
 
 /// An integer or a pointer as an `unsigned long`, whose arithmetic wraps.
@@ -34,18 +40,11 @@ fn expression(test: &Function, inst: Inst) -> Option<String> {
     let choose = |first_if: String| format!("{first_if} ? {} : {}", plain(0), plain(1));
     let shift = |value: String, sign: &str| format!("{value} {sign} ({} & {})", plain(1), ty.bits() - 1);
     Some(match data.op {
-        Op::Const(bits) => match ty {
-            Type::F32 => float_literal(f32::from_bits(bits as u32).into()),
-            Type::F64 => float_literal(f64::from_bits(bits as u64)),
-            _ => format!("{}UL", bits as u64),
-        },
-        Op::Cast(Cast::SExt | Cast::SToF) => plain(0),
-        Op::Cast(Cast::ZExt | Cast::UToF | Cast::Trunc) => wrapping(0),
-        Op::Cast(Cast::Bits) if !ty.is_float() && !test.ty(data.args[0]).is_float() => wrapping(0),
+        _ if ty.is_float() => return None,
+        Op::Const(bits) => format!("{}UL", bits as u64),
+        Op::Cast(Cast::SExt) => plain(0),
+        Op::Cast(Cast::ZExt | Cast::Trunc | Cast::Bits) if !test.ty(data.args[0]).is_float() => wrapping(0),
         Op::Binary(op) => match op {
-            FAdd => signed_infix("+"),
-            FSub => signed_infix("-"),
-            FMul => signed_infix("*"),
             Add => infix("+"),
             Sub => infix("-"),
             Mul => infix("*"),
@@ -63,19 +62,20 @@ fn expression(test: &Function, inst: Inst) -> Option<String> {
             SMax => choose(signed_infix(">")),
             UMin => choose(infix("<")),
             UMax => choose(infix(">")),
-            UMulHigh | FDiv => return None,
+            _ => return None,
         },
         Op::Compare(compare) => match compare {
-            FEq | Eq => signed_infix("=="),
-            FNe | Ne => signed_infix("!="),
-            FLt | SLt => signed_infix("<"),
-            FLe | SLe => signed_infix("<="),
-            FGt | SGt => signed_infix(">"),
-            FGe | SGe => signed_infix(">="),
+            Eq => signed_infix("=="),
+            Ne => signed_infix("!="),
+            SLt => signed_infix("<"),
+            SLe => signed_infix("<="),
+            SGt => signed_infix(">"),
+            SGe => signed_infix(">="),
             ULt => infix("<"),
             ULe => infix("<="),
             UGt => infix(">"),
             UGe => infix(">="),
+            _ => return None,
         },
         Op::Select => format!("{} ? {} : {}", plain(0), plain(1), plain(2)),
         Op::Field(offset) => format!("{} + {}UL", wrapping(0), offset as u64),
@@ -94,19 +94,27 @@ fn declaration(test: &Function, value: Value, expression: &str) -> String {
     format!("{0} {1} = ({0})({expression});", c_type(test.ty(value)), name(value))
 }
 
-/// The value that a block ends with.
+/// The first value that a block ends with.
 fn block(test: &Function, block: Block) -> Option<String> {
     let (&last, insts) = test.insts(block).split_last()?;
-    let declare =
-        |&inst: &Inst| Some(declaration(test, *test[inst].results.first()?, &expression(test, inst)?) + "\n  ");
-    let declarations: String = insts.iter().map(declare).collect::<Option<_>>()?;
+    let declare = |&inst: &Inst| Some(declaration(test, *test[inst].results.first()?, &expression(test, inst)?) + " ");
+    let is_weight = |inst: Inst| test[last].args.get(1).is_some_and(|&weight| test.def_inst(weight) == Some(inst));
+    let declarations: String = insts.iter().filter(|&&inst| !is_weight(inst)).map(declare).collect::<Option<_>>()?;
     Some(format!("__extension__ ({{ {declarations}{}; }})", name(*test[last].args.first()?)))
 }
 
-/// The declarations that end with that of `__work`. Gives none for a test that does not print as C.
-pub fn estimate(test: &Function) -> Option<String> {
-    let parameters = test.params().iter().enumerate();
-    let parameters =
-        parameters.map(|(position, &value)| format!("  {}\n", declaration(test, value, &format!("__a{position}"))));
-    Some(format!("{}  double __work = {};\n", parameters.collect::<String>(), block(test, test.body())?))
+/// Gives none for a test that does not print as C.
+pub fn print(test: &Function) -> Option<SizeTest> {
+    let results = &test[*test.insts(test.body()).last()?].args;
+    let Op::Const(weight) = test[test.def_inst(*results.get(1)?)?].op else { return None };
+    let insts = test.walk(test.body());
+    let is_used = |value: &Value| insts.iter().any(|&inst| test[inst].args.contains(value));
+    let used = test.params().iter().enumerate().filter(|(_, value)| is_used(value));
+    let parameters: String =
+        used.map(|(position, &it)| declaration(test, it, &argument_name(position)) + " ").collect();
+    Some(SizeTest {
+        size: parameters + &block(test, test.body())?,
+        weight: f64::from_bits(weight as u64),
+        inputs: test.params().iter().map(is_used).collect(),
+    })
 }

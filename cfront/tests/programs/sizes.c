@@ -8,7 +8,7 @@ static void sized(int n) {
 
 int main(void) {
     SCRAMBLE(a);
-    sized(99), sized(100), sized(500);
+    sized(500), sized(99), sized(100);
     for (long i = 0; i < 500; i++) a[i] ^= 1;
     SHOW(a);
 }

@@ -7,7 +7,7 @@ use polygpu_scop::Scop;
 use rustc_hash::FxHashMap;
 
 /// A guess at the iterations of a loop whose bounds depend on data.
-const UNKNOWN_TRIPS: f64 = 32.0;
+pub const UNKNOWN_TRIPS: f64 = 32.0;
 
 /// Gives a parameter as an `f64`, if it can be had.
 pub type Parameters<'a> = dyn FnMut(&mut Builder, usize) -> Option<Value> + 'a;

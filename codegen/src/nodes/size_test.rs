@@ -1,20 +1,22 @@
-//! A region's work as a function of its inputs, small enough to be printed into the C text.
+//! A region's size as a function of its inputs, small enough to be printed into the C text.
 //!
-//! It spares a small hot loop the call to the region's host code. It computes invariant integers as the source does,
-//! and makes an invariant load only where the source certainly would, or on a page that such a load has read.
+//! It spares a small hot loop the call to the region's host code, so it is a few integer operations: a product of
+//! trip counts. It computes invariant integers as the source does, and makes an invariant load only where the source
+//! certainly would, or on a page that such a load has read.
 
 use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, Value, ValueMap};
-use polygpu_poly::Symbol;
+use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_scop::{AssumptionKind, InvariantLoad, ParameterSource, Scop};
 
-use super::estimate::Estimator;
+use super::estimate::UNKNOWN_TRIPS;
+use super::index::{Indices, Magnitude};
 use super::preload::divide_without_trap;
-
-/// Conditions are evaluated in `f64`, which is exact for parameters whose squares are below this.
-const EXACT_SQUARES: f64 = 1e22;
 
 /// No machine has smaller pages.
 const PAGE_BYTES: i64 = 4096;
+
+/// A trip count such as `n - 2` is taken to be `n`.
+const NEGLIGIBLE_TRIPS: i64 = 4;
 
 struct SizeTest<'a> {
     scop: &'a Scop,
@@ -25,35 +27,153 @@ struct SizeTest<'a> {
     is_informed: Value,
 }
 
+/// Gives an `i64` size and a constant `f64` weight, whose product is about the work, or more.
+///
 /// None if the work depends on a load that might fault, or on more than the C text can print.
 pub fn size_test(scop: &Scop) -> Option<Function> {
     let source = &scop.function;
     let inputs = &source.params()[..source.params().len() - 1];
-    let mut function = Function::new("size_test", Linkage::Internal, &source.types(inputs), &[Type::F64]);
+    let mut function = Function::new("size_test", Linkage::Internal, &source.types(inputs), &[Type::I64, Type::F64]);
     let values = inputs.iter().copied().zip(function.params().to_vec()).collect();
     let builder = &mut Builder::new(&mut function);
     let mut test = SizeTest { scop, values, loads: Vec::new(), is_informed: builder.bool(true) };
-    let all: Vec<usize> = (0..scop.statements.len()).collect();
-    let work = Estimator::new(&mut |builder, index| test.parameter(builder, index)).work(builder, scop, &all)?;
-    let unknown = builder.float(Type::F64, f64::MAX);
-    let work = builder.select(test.is_informed, work, unknown);
-    builder.return_(&[work]);
+    let (products, weight) = largest_products(scop)?;
+    let mut size = builder.int(Type::I64, 0);
+    for factors in products {
+        let mut product = builder.int(Type::I64, 1);
+        for factor in &factors {
+            // This may wrap, but not in a run that would ever end.
+            let trips = test.indices(builder, factor)?.value(builder, factor);
+            product = builder.binary(Binary::Mul, product, trips);
+        }
+        size = builder.binary(Binary::Add, size, product);
+    }
+    let unknown = builder.int(Type::I64, i64::MAX);
+    let results = [builder.select(test.is_informed, size, unknown), builder.float(Type::F64, weight)];
+    builder.return_(&results);
     Some(function)
 }
 
+/// The trip counts of each nest but those that are constant, without the nests whose counts another has too. And the
+/// operations of all nests for each of those trips.
+fn largest_products(scop: &Scop) -> Option<(Vec<Vec<Expr>>, f64)> {
+    let (mut products, mut weight) = (vec![Vec::new()], 1.0);
+    for work in scop.statements.iter().flat_map(|statement| &statement.work) {
+        let (mut operations, mut factors, mut ranges) = (f64::from(work.operations), Vec::new(), Vec::new());
+        for &index in &work.loops {
+            let Some(range) = &scop.loops[index].range else {
+                operations *= UNKNOWN_TRIPS;
+                continue;
+            };
+            match most_trips(range, &ranges)? {
+                Expr::Int(trips) => operations *= trips.max(1) as f64,
+                trips => factors.push(trips),
+            }
+            ranges.push((Symbol::Counter(ranges.len() as u32), range.clone()));
+        }
+        weight += operations;
+        products.push(factors);
+    }
+    let divides = |part: &[Expr], whole: &[Expr]| {
+        let count = |factors: &[Expr], factor| factors.iter().filter(|&other| other == factor).count();
+        part.iter().all(|factor| count(part, factor) <= count(whole, factor))
+    };
+    products.sort_by_key(|factors| std::cmp::Reverse(factors.len()));
+    let mut largest: Vec<Vec<Expr>> = Vec::new();
+    for factors in products {
+        if !largest.iter().any(|whole| divides(&factors, whole)) {
+            largest.push(factors);
+        }
+    }
+    Some((largest, weight))
+}
+
+/// The length of a range wherever the `outer` counters are, in terms of the parameters.
+fn most_trips([first, last]: &[Expr; 2], outer: &[(Symbol, [Expr; 2])]) -> Option<Expr> {
+    let mut trips = (last.clone() - first.clone() + Expr::Int(1)).normal();
+    for counter in outer.iter().rev() {
+        trips = trips.greatest(std::slice::from_ref(counter))?.normal();
+    }
+    match trips.linear().filter(|linear| !linear.coefficients.is_empty()) {
+        Some(linear) if (-NEGLIGIBLE_TRIPS..0).contains(&linear.constant) => {
+            Some((trips - Expr::Int(linear.constant)).normal())
+        }
+        _ => Some(trips),
+    }
+}
+
 impl SizeTest<'_> {
+    /// With the parameters of `expr` bound.
+    fn indices(&mut self, builder: &mut Builder, expr: &Expr) -> Option<Indices> {
+        let mut indices = Indices::new(Type::I64);
+        for symbol in expr.symbols() {
+            let Symbol::Parameter(index) = symbol else { return None };
+            indices.bind(symbol, self.parameter(builder, index as usize)?, Magnitude::parameter(index as usize));
+        }
+        Some(indices)
+    }
+
     fn parameter(&mut self, builder: &mut Builder, index: usize) -> Option<Value> {
         match &self.scop.parameters[index].source {
             &ParameterSource::Value(value) => {
                 let value = self.value(builder, value)?;
-                let value =
-                    if builder.ty(value) == Type::Bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value };
-                Some(builder.cast(Cast::SToF, value, Type::F64))
+                Some(match builder.ty(value) {
+                    Type::I64 => value,
+                    Type::Bool => builder.cast(Cast::ZExt, value, Type::I64),
+                    _ => builder.cast(Cast::SExt, value, Type::I64),
+                })
             }
             ParameterSource::Product(factors) => {
                 let factors: Vec<Value> =
                     factors.iter().map(|&factor| self.parameter(builder, factor as usize)).collect::<Option<_>>()?;
-                factors.into_iter().reduce(|product, factor| builder.binary(Binary::FMul, product, factor))
+                factors.into_iter().reduce(|product, factor| builder.binary(Binary::Mul, product, factor))
+            }
+        }
+    }
+
+    /// True only if `condition` is. It may be false where its arithmetic would wrap.
+    fn certainly(&mut self, builder: &mut Builder, condition: &Expr) -> Option<Value> {
+        let (operator, [left, right]) = match condition {
+            Expr::Bool(truth) => return Some(builder.bool(*truth)),
+            Expr::Binary(operator, operands) => (*operator, &**operands),
+            _ => return None,
+        };
+        if let Operator::And | Operator::Or = operator {
+            let (left, right) = (self.certainly(builder, left)?, self.certainly(builder, right)?);
+            return Some(builder.binary(if operator == Operator::And { Binary::And } else { Binary::Or }, left, right));
+        }
+        let (comparison, is_exact) = match one_against_constant(operator, left, right) {
+            Some(simple) => (simple, true),
+            None => (condition.clone(), false),
+        };
+        let mut indices = self.indices(builder, &comparison)?;
+        let mut holds = indices.value(builder, &comparison);
+        for symbol in comparison.symbols() {
+            let Symbol::Parameter(index) = symbol else { return None };
+            let limit = if is_exact { f64::INFINITY } else { indices.limits.parameters[&(index as usize)] };
+            let fits = self.is_within(builder, index as usize, limit)?;
+            holds = builder.binary(Binary::And, holds, fits);
+        }
+        (is_exact || !indices.limits.unattainable).then_some(holds)
+    }
+
+    /// Whether a parameter has been computed without wrapping, and is no further from zero than `limit`.
+    fn is_within(&mut self, builder: &mut Builder, index: usize, limit: f64) -> Option<Value> {
+        match &self.scop.parameters[index].source {
+            &ParameterSource::Value(value) if limit >= 2f64.powi(self.scop.function.ty(value).bits() as i32 - 1) => {
+                Some(builder.bool(true))
+            }
+            ParameterSource::Value(_) => {
+                let (value, limit) = (self.parameter(builder, index)?, limit.min(1e18) as i64);
+                let shifted = builder.binary_int(Binary::Add, value, limit);
+                Some(builder.compare_int(Compare::ULe, shifted, 2 * limit.max(0)))
+            }
+            ParameterSource::Product(factors) => {
+                let each = limit.min(2f64.powi(62)).powf((factors.len() as f64).recip()).floor();
+                factors.iter().try_fold(builder.bool(true), |all, &factor| {
+                    let fits = self.is_within(builder, factor as usize, each)?;
+                    Some(builder.binary(Binary::And, all, fits))
+                })
             }
         }
     }
@@ -97,22 +217,7 @@ impl SizeTest<'_> {
             let AssumptionKind::Never(violation) = &scop.assumptions[assumption].kind else { return None };
             condition = condition.and(violation.negated());
         }
-        if condition.divides() {
-            return None;
-        }
-        let mut is_reached =
-            Estimator::new(&mut |builder, index| self.parameter(builder, index)).value(builder, &condition)?;
-        for symbol in condition.symbols() {
-            let Symbol::Parameter(index) = symbol else { return None };
-            let source = &scop.parameters[index as usize].source;
-            if !matches!(source, &ParameterSource::Value(value) if scop.function.ty(value) != Type::I64) {
-                let (value, limit) =
-                    (self.parameter(builder, index as usize)?, builder.float(Type::F64, EXACT_SQUARES));
-                let square = builder.binary(Binary::FMul, value, value);
-                let is_exact = builder.compare(Compare::FLt, square, limit);
-                is_reached = builder.binary(Binary::And, is_reached, is_exact);
-            }
-        }
+        let mut is_reached = self.certainly(builder, &condition)?;
         is_reached = builder.binary(Binary::And, is_reached, self.is_informed);
         if load.speculative {
             let (is_safe, is_needless) = (self.is_on_a_read_page(builder, address)?, builder.not(is_reached));
@@ -123,5 +228,16 @@ impl SizeTest<'_> {
         self.loads.push((address, is_reached));
         let zero = builder.int(ty, 0);
         Some(builder.if_else(is_reached, |builder| vec![builder.load(ty, address)], |_| vec![zero])[0])
+    }
+}
+
+/// The same comparison between one symbol and a constant, if it is that. It needs no arithmetic.
+fn one_against_constant(operator: Operator, left: &Expr, right: &Expr) -> Option<Expr> {
+    let difference = (left.clone() - right.clone()).linear()?;
+    let terms: Vec<_> = difference.coefficients.into_iter().collect();
+    match terms[..] {
+        [(symbol, 1)] => Some(Expr::Symbol(symbol).apply(operator, Expr::Int(difference.constant.checked_neg()?))),
+        [(symbol, -1)] => Some(Expr::Int(difference.constant).apply(operator, Expr::Symbol(symbol))),
+        _ => None,
     }
 }

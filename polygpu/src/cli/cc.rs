@@ -27,7 +27,7 @@ pub fn cc(arguments: Arguments, shared: &SharedOptions) -> Result<ExitStatus, Er
     let status = driver.run(arguments)?;
     // What we have to say about a file that does not compile would only hide the host compiler's message.
     if status.success() {
-        driver.messages.iter().for_each(|messages| shared.print(messages));
+        driver.messages.iter().try_for_each(|messages| shared.report(messages))?;
     }
     Ok(status)
 }

@@ -1,7 +1,11 @@
 //! Puts the call to a region in front of the range that it came from.
 
-use polygpu_abi::RUNTIME_SYMBOL;
-use polygpu_ir::{Builder, Compare, Data, Function, Linkage, Module, Name, Op, Space, Type, Value, ValueMap};
+use std::mem::offset_of;
+
+use polygpu_abi::{RUNTIME_SYMBOL, Runtime};
+use polygpu_ir::{
+    Binary, Builder, Cast, Compare, Data, Function, Linkage, Module, Name, Op, Space, Type, Value, ValueMap,
+};
 
 use super::candidate::Range;
 use crate::link::Names;
@@ -72,11 +76,19 @@ fn call_region(builder: &mut Builder, symbols: &Symbols, slots: Value, inputs: &
     let runtime = builder.value(Op::Address(RUNTIME_SYMBOL.into()), &[], Type::PTR);
     let min_work = builder.load(Type::F64, runtime);
     let work = match &symbols.size_test {
-        Some(size_test) => builder.call(size_test.clone(), inputs, &[Type::F64])[0],
+        Some(size_test) => {
+            let results = builder.call(size_test.clone(), inputs, &[Type::I64, Type::F64]);
+            let size = builder.cast(Cast::UToF, results[0], Type::F64);
+            builder.binary(Binary::FMul, size, results[1])
+        }
         None => builder.float(Type::F64, f64::MAX),
     };
     let is_large_enough = builder.compare(Compare::FGe, work, min_work);
     let call = |builder: &mut Builder| {
+        let entry = builder.field(runtime, offset_of!(Runtime, shared) as i64);
+        let shared = builder.load(Type::PTR, entry);
+        let shared = builder.inst(Op::CallIndirect, &[shared], &[Type::PTR]);
+        let runtime = builder.function[shared].results[0];
         let image = builder.value(Op::Address(symbols.image.clone()), &[], Type::PTR);
         let done = builder.call(symbols.host.clone(), &[&[runtime, image, slots], inputs].concat(), &[Type::I64])[0];
         vec![builder.compare_int(Compare::Ne, done, 0)]

@@ -42,8 +42,7 @@ unsafe fn on_device(
     })
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __polygpu_omp_register(
+pub unsafe extern "C" fn register(
     image: *const u8,
     count: i64,
     symbols: *const *const c_char,
@@ -53,14 +52,11 @@ unsafe extern "C" fn __polygpu_omp_register(
     unsafe {
         let variable = |index| (CStr::from_ptr(*symbols.add(index)).to_string_lossy().into(), *addresses.add(index));
         modules::note_architectures(EncodedImage::at(image));
-        if count > 0 {
-            modules::register(EncodedImage::at(image).bytes(), (0..count as usize).map(variable).collect());
-        }
+        modules::register(EncodedImage::at(image).bytes(), (0..count as usize).map(variable).collect());
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __polygpu_omp_device(site: &Site, device: i64) -> i64 {
+pub unsafe extern "C" fn device(site: &Site, device: i64) -> i64 {
     // SAFETY: the caller passes its site.
     unsafe { on_device(site, device, None, |_| Ok(1)) }
 }
@@ -68,8 +64,7 @@ unsafe extern "C" fn __polygpu_omp_device(site: &Site, device: i64) -> i64 {
 /// Defines functions that take a site, a device, the maps, and then their own parameters.
 macro_rules! constructs {
     ($($name:ident($($parameter:ident: $type:ty),*) = $method:ident($($argument:expr),*), $motion:expr;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(
+        pub unsafe extern "C" fn $name(
             site: &Site,
             device: i64,
             count: i64,
@@ -88,14 +83,13 @@ macro_rules! constructs {
 }
 
 constructs! {
-    __polygpu_omp_enter() = move_data(Motion::Enter), Some(Motion::Enter);
-    __polygpu_omp_exit() = move_data(Motion::Exit), Some(Motion::Exit);
-    __polygpu_omp_update() = move_data(Motion::Update), Some(Motion::Update);
-    __polygpu_omp_target(launch: &Launch) = run_region(launch), None;
+    enter() = move_data(Motion::Enter), Some(Motion::Enter);
+    exit() = move_data(Motion::Exit), Some(Motion::Exit);
+    update() = move_data(Motion::Update), Some(Motion::Update);
+    target(launch: &Launch) = run_region(launch), None;
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __polygpu_omp_wait(ticket: Ticket) {
+pub extern "C" fn wait(ticket: Ticket) {
     let wait = || -> Result<()> {
         let target = Target::enter(the_device()?)?;
         let transfers = &mut target.environment()?.transfers;

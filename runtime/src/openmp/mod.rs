@@ -7,6 +7,7 @@
 mod console;
 mod construct;
 mod entry;
+pub mod exports;
 mod item;
 mod kernel;
 mod modules;

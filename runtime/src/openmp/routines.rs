@@ -31,23 +31,19 @@ fn place(number: c_int) -> Result<Option<Target>> {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_get_num_devices() -> c_int {
+pub extern "C" fn get_num_devices() -> c_int {
     routine("omp_get_num_devices", 0, || the_device().map(|_| 1))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_get_initial_device() -> c_int {
-    __wrap_omp_get_num_devices()
+pub extern "C" fn get_initial_device() -> c_int {
+    get_num_devices()
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_get_device_num() -> c_int {
-    __wrap_omp_get_initial_device()
+pub extern "C" fn get_device_num() -> c_int {
+    get_initial_device()
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_target_alloc(bytes: usize, device: c_int) -> *mut c_void {
+pub extern "C" fn target_alloc(bytes: usize, device: c_int) -> *mut c_void {
     routine("omp_target_alloc", ptr::null_mut(), || {
         Ok(match &place(device)? {
             _ if bytes == 0 => ptr::null_mut(),
@@ -58,8 +54,7 @@ extern "C" fn __wrap_omp_target_alloc(bytes: usize, device: c_int) -> *mut c_voi
     })
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __wrap_omp_target_free(pointer: *mut c_void, device: c_int) {
+pub unsafe extern "C" fn target_free(pointer: *mut c_void, device: c_int) {
     // SAFETY: the caller passes null, or what `omp_target_alloc` gave for this device.
     routine("omp_target_free", (), || unsafe {
         let Some(target) = place(device)? else {
@@ -72,8 +67,7 @@ unsafe extern "C" fn __wrap_omp_target_free(pointer: *mut c_void, device: c_int)
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_get_mapped_ptr(pointer: *const c_void, device: c_int) -> *const c_void {
+pub extern "C" fn get_mapped_ptr(pointer: *const c_void, device: c_int) -> *const c_void {
     routine("omp_get_mapped_ptr", ptr::null(), || {
         let Some(target) = place(device)? else { return Ok(pointer) };
         let address =
@@ -82,18 +76,15 @@ extern "C" fn __wrap_omp_get_mapped_ptr(pointer: *const c_void, device: c_int) -
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_target_is_present(pointer: *const c_void, device: c_int) -> c_int {
-    (!__wrap_omp_get_mapped_ptr(pointer, device).is_null()).into()
+pub extern "C" fn target_is_present(pointer: *const c_void, device: c_int) -> c_int {
+    (!get_mapped_ptr(pointer, device).is_null()).into()
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_target_is_accessible(_: *const c_void, _: usize, device: c_int) -> c_int {
+pub extern "C" fn target_is_accessible(_: *const c_void, _: usize, device: c_int) -> c_int {
     routine("omp_target_is_accessible", 0, || Ok(place(device)?.is_none().into()))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_target_associate_ptr(
+pub extern "C" fn target_associate_ptr(
     host: *const c_void,
     address: *const c_void,
     bytes: usize,
@@ -117,8 +108,7 @@ extern "C" fn __wrap_omp_target_associate_ptr(
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __wrap_omp_target_disassociate_ptr(host: *const c_void, device: c_int) -> c_int {
+pub extern "C" fn target_disassociate_ptr(host: *const c_void, device: c_int) -> c_int {
     routine("omp_target_disassociate_ptr", libc::EINVAL, || {
         let Some(target) = place(device)? else { return Ok(libc::EINVAL) };
         let table = &mut target.environment()?.table;
@@ -166,8 +156,7 @@ unsafe fn copy_runs(runs: Vec<[usize; 2]>, bytes: usize, [to_device, from_device
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __wrap_omp_target_memcpy(
+pub unsafe extern "C" fn target_memcpy(
     to: *mut c_void,
     from: *const c_void,
     bytes: usize,
@@ -184,8 +173,7 @@ unsafe extern "C" fn __wrap_omp_target_memcpy(
     routine("omp_target_memcpy", libc::EINVAL, || unsafe { copy_runs(vec![run], bytes, [to_device, from_device]) })
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __wrap_omp_target_memcpy_rect(
+pub unsafe extern "C" fn target_memcpy_rect(
     to: *mut c_void,
     from: *const c_void,
     element_bytes: usize,

@@ -25,7 +25,11 @@ struct Call<'a> {
 }
 
 static RESIDENT: Runtime =
-    Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end, choose_plan };
+    Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end, choose_plan, shared };
+
+extern "C" fn shared() -> *const Runtime {
+    &RESIDENT
+}
 
 /// Gives the finished session, or `None` if a check has failed and nothing has changed. Needs a current context.
 ///

@@ -1,0 +1,123 @@
+//! The C around an accepted range: the size test, the call, and the results.
+//!
+//! A small hot loop must cost what it did. So the test is one comparison of integers, and all else is in a cold
+//! function that takes its inputs in slots, and leaves its outputs in the same.
+
+use polygpu_abi::copies::SAVING_CALL_SYMBOL;
+use polygpu_ir::Type;
+
+use super::prelude::{limit_variable, region_function, slot_member};
+use super::size_test::SizeTest;
+use super::{Region, address_function, assertions, c_type, input_type, scalar_type};
+use crate::ast::{Storage, Unit};
+use crate::lower::Input;
+use crate::{Dialect, Machine};
+
+/// The bytes below the stack pointer in which a function that makes no calls may keep its locals.
+const RED_ZONE: usize = 128;
+
+/// How many inputs of each kind, integer or floating, and how many outputs, surely find registers.
+const MOST_IN_REGISTERS: usize = 10;
+
+/// What follows the original statements.
+pub const CLOSING: &str = " } }";
+
+/// What goes before them.
+pub fn opening(unit: &Unit, dialect: &Dialect, number: usize, region: &Region, test: Option<&SizeTest>) -> String {
+    let declare = |tested: bool| -> String {
+        let inputs = region.inputs.iter().enumerate();
+        let inputs = inputs.filter(|(position, _)| test.is_some_and(|test| test.inputs[*position]) == tested);
+        inputs.map(|(position, &input)| declaration(unit, position, input)).collect()
+    };
+    let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
+    let floats = types.iter().filter(|ty| ty.is_float()).count();
+    let hides_call = test.is_some()
+        && dialect.machine == Machine::X86_64
+        && dialect.last_flag(|flag| flag.starts_with("-masm=")).is_none_or(|flag| flag == "-masm=att")
+        && floats.max(types.len() - floats).max(region.outputs.len()) <= MOST_IN_REGISTERS
+        && types.len() + region.outputs.len() <= 2 * MOST_IN_REGISTERS;
+    let call = if hides_call { hidden_call } else { plain_call }(number, &types, region.outputs.len());
+    let size = test.map_or("0", |test| &test.size);
+    format!(
+        "{{ {}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); \
+         if (__builtin_expect(__extension__ ({{ {}{size}; }}) >= {}, 0) && __extension__ ({{ {}{call}; }})) {{ {}}} else {{ ",
+        assertions::on_variables(unit, region),
+        if hides_call { region.outputs.len() } else { types.len().max(region.outputs.len()) }.max(1),
+        declare(true),
+        limit_variable(number),
+        declare(false) + &declare(true),
+        assign_outputs(unit, region),
+    )
+}
+
+pub fn argument_name(position: usize) -> String {
+    format!("__polygpu_a{position}")
+}
+
+fn declaration(unit: &Unit, position: usize, input: Input) -> String {
+    let (ty, name) = (c_type(input_type(unit, input)), argument_name(position));
+    let value = match input {
+        Input::Value(id) => match &unit.variables[id] {
+            // It may have no value yet, and clang takes a use of such an argument to be unreachable.
+            variable if variable.storage == Storage::Automatic && !variable.has_initializer => format!(
+                "({{ {ty} __polygpu_value = ({ty}){}; __asm__(\"\" : \"+r\"(__polygpu_value)); __polygpu_value; }})",
+                variable.name
+            ),
+            variable => variable.name.clone(),
+        },
+        Input::Address(id) => format!("&{}", unit.variables[id].name),
+        Input::GlobalAddress(id) => format!("{}()", address_function(id)),
+        Input::Size(id, depth) => format!("sizeof({}{})", unit.variables[id].name, "[0]".repeat(depth)),
+    };
+    format!("{ty} {name} = ({ty}){value}; ")
+}
+
+fn plain_call(number: usize, inputs: &[Type], _outputs: usize) -> String {
+    let store = |(position, &ty): (usize, &Type)| {
+        format!("__polygpu_slots[{position}].{} = {}; ", slot_member(ty), argument_name(position))
+    };
+    format!("{}{}(__polygpu_slots)", inputs.iter().enumerate().map(store).collect::<String>(), region_function(number))
+}
+
+/// The host compiler takes this for a few instructions that change no other register. Around a call, it would move
+/// the loop's values to registers that the function must save, and would give the function a frame.
+fn hidden_call(number: usize, inputs: &[Type], outputs: usize) -> String {
+    let frame = RED_ZONE + 8 * inputs.len().max(outputs);
+    let mut code = format!("lea -{frame}(%%rsp), %%rsp; ");
+    let (mut taken, mut given) = (Vec::new(), vec!["\"+a\"(__polygpu_result)".to_owned()]);
+    for (position, ty) in inputs.iter().enumerate() {
+        let (width, register) = if ty.is_float() { ("", 'x') } else { ("q", 'r') };
+        code += &format!("movq %{width}{}, {}(%%rsp); ", 1 + outputs + position, 8 * position);
+        taken.push(format!("\"{register}\"({})", argument_name(position)));
+    }
+    code += &format!("call {SAVING_CALL_SYMBOL}; ");
+    for position in 0..outputs {
+        code += &format!("movq {}(%%rsp), %{}; ", 8 * position, 1 + position);
+        given.push(format!("\"=r\"(__polygpu_slots[{position}].{})", slot_member(Type::I64)));
+    }
+    format!(
+        "long __polygpu_result = (long){}; \
+         __asm__ __volatile__ __inline__(\"{code}lea {frame}(%%rsp), %%rsp\" : {} : {} : \"memory\", \"cc\"); \
+         __polygpu_result",
+        region_function(number),
+        given.join(", "),
+        taken.join(", "),
+    )
+}
+
+fn assign_outputs(unit: &Unit, region: &Region) -> String {
+    let mut text = String::new();
+    for (position, &id) in region.outputs.iter().enumerate() {
+        let (variable, ty) = (&unit.variables[id], scalar_type(unit, id));
+        let (name, value) = (&variable.name, format!("__polygpu_slots[{position}].{}", slot_member(ty)));
+        if !variable.is_automatic() || variable.escapes {
+            // The loops may not have written it, and then another thread may own it.
+            text += &match ty.is_float() {
+                true => format!("if (__builtin_memcmp(&{name}, &{value}, sizeof {name})) "),
+                false => format!("if (({}){name} != {value}) ", c_type(ty)),
+            };
+        }
+        text += &format!("{name} = {value}; ");
+    }
+    text
+}
