@@ -9,7 +9,7 @@ use polygpu_codegen::native::{self, Target};
 use polygpu_ir::{Diagnostic, Level, Loc, Module};
 
 use crate::cleanup::{Scratch, run_tool};
-use crate::guard::with_large_stack;
+use crate::guard::guarded;
 use crate::host_compiler::{Argument, Arguments, HostCompiler, Preprocessed};
 use crate::link::link;
 use crate::regions::Regions;
@@ -41,13 +41,15 @@ pub enum Stage {
     Object,
 }
 
+/// What [`compile`] takes.
 pub enum Input<'a> {
-    /// A C file, with flags for the host compiler.
+    /// A C file, with flags for the host compiler. [`Program::c_file`](crate::Program::c_file) is the shorter way.
     C { path: &'a Path, flags: &'a Arguments, compiler: &'a HostCompiler },
     /// A source-level module, from [`read_loop`] or from a builder.
     Module(Module),
 }
 
+/// What a compilation gives.
 #[derive(Clone, Debug)]
 pub struct Output {
     pub bytes: Vec<u8>,
@@ -65,29 +67,34 @@ pub fn read_loop(path: &Path) -> Result<Module, Error> {
         return Err(Error::input(&files)(Diagnostic::new(loc, "the file is not UTF-8 text")));
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    with_large_stack(|| polygpu_ir::parse(text, &files[0])).map_err(Error::input(&files))
+    guarded(|| polygpu_ir::parse(text, &files[0]).map_err(Error::input(&files)))
 }
 
 /// Compiles `input` as far as `stage`. Host code is for `target`, by default the machine that the host compiler builds
 /// for, or this one.
 pub fn compile(input: Input, stage: Stage, options: &Options, target: Option<Target>) -> Result<Output, Error> {
-    check_architectures(stage, &options.archs)?;
-    with_large_stack(|| {
-        let mut regions = Regions::new(options, stage);
-        match input {
-            Input::C { path, flags, compiler } => compile_c(path, flags, compiler, &mut regions, target),
-            Input::Module(module) => compile_module(module, &mut regions, target.unwrap_or(Target::HOST)),
-        }
-    })
+    guarded(|| compile_with(input, &mut Regions::new(options, stage), target))
 }
 
-/// Verifies a source-level module, and gives a host-level one whose loops call their regions.
-pub(crate) fn offload_module(module: Module, regions: &mut Regions) -> Result<(Module, Messages), Error> {
+pub(crate) fn compile_with(input: Input, regions: &mut Regions, target: Option<Target>) -> Result<Output, Error> {
+    check_architectures(regions.stage, &regions.options.archs)?;
+    match input {
+        Input::C { path, flags, compiler } => compile_c(path, flags, compiler, regions, target),
+        Input::Module(module) => compile_module(module, regions, target.unwrap_or(Target::HOST)),
+    }
+}
+
+pub(crate) fn check_source(module: &Module) -> Result<(), Error> {
     if module.level != Level::Source {
         let loc = module.functions.first().map_or(Loc::default(), |function| function.loc);
         return Err(Error::input(&module.files)(Diagnostic::new(loc, "only a source-level module can be compiled")));
     }
-    polygpu_ir::verify(&module).map_err(Error::input(&module.files))?;
+    polygpu_ir::verify(module).map_err(Error::input(&module.files))
+}
+
+/// Verifies a source-level module, and gives a host-level one whose loops call their regions.
+pub(crate) fn offload_module(module: Module, regions: &mut Regions) -> Result<(Module, Messages), Error> {
+    check_source(&module)?;
     let (host, remarks) = outline::offload(module, regions)?;
     let messages = regions.take_messages(host.files.clone(), remarks);
     Ok((host, messages))

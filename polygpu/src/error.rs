@@ -1,10 +1,13 @@
-//! Why a compilation failed.
+//! Why a compilation or a call failed.
 
 use std::io;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Output};
 
 use polygpu_ir::Diagnostic;
+
+use crate::model::ScheduleError;
+use crate::{CallError, DeviceError};
 
 /// Its `Display` form is a whole message, as a compiler prints it.
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +23,12 @@ pub enum Error {
     Tool { status: ExitStatus, messages: String },
     #[error("polygpu: error: cannot {action} '{}': {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error("polygpu: error: {0}")]
+    Schedule(#[from] ScheduleError),
+    #[error("polygpu: error: {0}")]
+    Call(#[from] CallError),
+    #[error("polygpu: error: {0}")]
+    Device(#[from] DeviceError),
     /// The options ask for something that cannot be done.
     #[error("polygpu: error: {0}")]
     Unsupported(String),
@@ -29,6 +38,7 @@ pub enum Error {
 
 impl Error {
     /// For `map_err`: "cannot `action` `path`".
+    #[doc(hidden)]
     pub fn io(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Error {
         move |source| Error::Io { action, path: path.into(), source }
     }

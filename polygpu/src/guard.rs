@@ -1,7 +1,11 @@
 //! Keeps deep inputs and our own bugs from taking the user's build down.
 
 use std::cell::Cell;
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use crate::Error;
 
 /// The passes recurse as deeply as the source nests. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
@@ -12,15 +16,33 @@ thread_local! {
 
 /// Runs `work` on a thread with a large stack. Nested calls share the thread, and so load libclang once.
 pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    try_with_large_stack(work).expect("the system can start a thread")
+}
+
+/// The same for the library, where a bug of ours is an error, and is not printed.
+pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    static SILENCE: Once = Once::new();
+    // The hook cannot be changed during a panic. It still gets all panics of the caller's own threads.
+    if !std::thread::panicking() && std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+        SILENCE.call_once(|| {
+            let report = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| _ = (!HAS_LARGE_STACK.get()).then(|| report(panic))));
+        });
+    }
+    try_with_large_stack(|| catch_panic(work).map_err(Error::Bug)?)
+        .map_err(Error::io("start a thread of", "polygpu"))?
+}
+
+fn try_with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     if HAS_LARGE_STACK.get() {
-        return work();
+        return Ok(work());
     }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
             HAS_LARGE_STACK.set(true);
             work()
         });
-        thread.expect("the system can start a thread").join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        Ok(thread?.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     })
 }
 

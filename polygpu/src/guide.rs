@@ -46,7 +46,7 @@ impl Guide {
         analysis: &Analysis,
     ) -> Result<(), Refusal> {
         if self.confines {
-            with_budget(BUDGET, || confine::restrict_model(scop))?;
+            with_budget(BUDGET, || confine::restrict_model(&candidate.functions[0], scop))?;
         }
         if self.scops.is_none() && self.schedules.is_empty() {
             return Ok(());

@@ -1,37 +1,49 @@
-//! Compiles the loop nests of C files and of IR modules to GPU code.
-//!
-//! [`compile`] takes an [`Input`] to any [`Stage`], and [`load`] compiles a module into this process. Neither prints:
-//! remarks and warnings come back as [`Messages`].
+//! Compiles loop nests to GPU code, and runs them.
 //!
 //! ```
-//! use polygpu::{Input, Options, Stage, ir};
-//! use ir::{Binary, Builder, Compare, Counter, Flags, Function, Level, Linkage, Module, Type};
+//! use polygpu::ir::{Binary, Function, Type};
+//! use polygpu::{Device, DeviceKind, Policy, Program, args};
 //!
-//! // void double_all(long n, float *a) { for (long i = 0; i < n; i++) a[i] += a[i]; }
-//! let mut function = Function::new("double_all", Linkage::Export, &[Type::I64, Type::PTR], &[]);
-//! let (bound, array) = (function.params()[0], function.params()[1]);
-//! let mut builder = Builder::new(&mut function);
-//! let start = builder.int(Type::I64, 0);
-//! let counter = Counter { start, compare: Compare::SLt, bound, step: 1, flags: Flags::NO_WRAP };
-//! builder.for_(counter, &[], |builder, i, _| {
-//!     let element = builder.element(array, i, 4);
-//!     let value = builder.load(Type::F32, element);
-//!     let sum = builder.binary(Binary::FAdd, value, value);
-//!     builder.store(element, sum);
-//!     Vec::new()
+//! // for (i = 0; i < n; i++) a[i] *= factor;
+//! let params = [("n", Type::I64), ("factor", Type::F32), ("a", Type::PTR)];
+//! let scale = Function::export("scale", params, |builder, [n, factor, a]| {
+//!     builder.count("i", n, |builder, i| {
+//!         let old = builder.get(Type::F32, a, i);
+//!         let new = builder.binary(Binary::FMul, old, factor);
+//!         builder.set(a, i, new);
+//!     });
 //! });
-//! builder.return_(&[]);
-//! let module = Module { functions: vec![function], ..Module::new(Level::Source, Vec::new()) };
+//! let program = Program::new(scale.into())?;
+//! assert!(program.ptx("sm_90")?.contains(".entry"));
 //!
-//! let output = polygpu::compile(Input::Module(module), Stage::Ptx, &Options::default(), None)?;
-//! assert!(String::from_utf8_lossy(&output.bytes).contains(".entry"));
+//! let device = Device::open(DeviceKind::Simulator)?.with_policy(Policy::Always);
+//! let mut a = [1.0f32, 2.0, 3.0];
+//! let run = program.jit(device)?.call("scale", args![a.len(), 2.0f32, &mut a])?;
+//! assert!(run.ran_on_device());
+//! assert_eq!(a, [2.0, 4.0, 6.0]);
 //! # Ok::<(), polygpu::Error>(())
 //! ```
 //!
-//! A compiler driver is built from [`host_compiler`], [`rewrite_c`], [`link_device_code`], [`runtime_library`] and [`cleanup`].
+//! | To | Use |
+//! |---|---|
+//! | Build or parse loops | [`ir::Function::export`] and [`Program::new`]; [`Program::parse`]; [`Program::c_file`] |
+//! | See SCoPs, dependences and schedules | [`Program::scops`] and [`model`] |
+//! | Supply a schedule | [`Program::set_schedule`] |
+//! | Get code | [`Program::ptx`], [`Program::amdgcn`], [`Program::object`], [`Program::emit`] |
+//! | Run it | [`Device`], [`Program::jit`], [`Executable::call`] |
+//! | Keep arrays on the device | [`Buffer`] |
+//! | Launch a kernel of your own | [`Kernel`] |
+//!
+//! Failures are [`Error`]s, and remarks come back as [`Messages`]: nothing prints or ends the process. Any number of
+//! threads may compile and call at once.
+//!
+//! [`compile`], [`read_loop`] and [`load`] do in one call what the commands `polygpu compile` and `polygpu run` do.
 
+#[doc(hidden)]
 pub mod amd_tools;
 mod c_source;
+mod call;
+#[doc(hidden)]
 pub mod cleanup;
 mod compile;
 mod confine;
@@ -39,8 +51,10 @@ mod device_code;
 mod effort;
 mod error;
 mod explain;
+#[doc(hidden)]
 pub mod guard;
 mod guide;
+#[doc(hidden)]
 pub mod host_compiler;
 mod jit;
 mod link;
@@ -54,17 +68,24 @@ mod outline;
 mod passes;
 mod pipeline;
 mod plans;
+mod program;
 mod regions;
+#[doc(hidden)]
 pub mod runtime_library;
 
+#[doc(hidden)]
 pub use c_source::{Rewrite, rewrite_c};
+pub use call::{Argument, Buffer, CallError, Element, Executable, Grid, Kernel, Parameter, ParameterKind, Run, Scalar};
 pub use compile::{Input, Output, Stage, compile, read_loop};
 pub use error::Error;
 pub use explain::{Explanation, explain};
 pub use jit::load;
 pub use messages::Messages;
+#[doc(hidden)]
 pub use omp_link::{LinkedDevice, link_device_code};
 pub use pipeline::{Options, PASS_NAMES};
 pub use polygpu_arch::{ARCHITECTURES, Arch, ContractionTile, Family};
 pub use polygpu_codegen::native::{Jit, Target};
 pub use polygpu_ir as ir;
+pub use polygpu_runtime::embedded::{Activity, Decline, Device, DeviceError, DeviceKind, Policy};
+pub use program::Program;

@@ -2,7 +2,7 @@
 //!
 //! `entry` decides whether a run goes to the device, with `cost` and `footprint`. A `session` then places the arrays
 //! (`layout`, `pool`), copies them (`block`, `transfer`) and launches kernels on a `lane` of the one `device`.
-//! `openmp` has the entry points of OpenMP's device constructs.
+//! `openmp` has the entry points of OpenMP's device constructs, and [`embedded`] those of the `polygpu` library.
 
 mod block;
 mod caller;
@@ -12,6 +12,7 @@ mod crew;
 mod device;
 mod discovery;
 mod driver;
+pub mod embedded;
 mod entry;
 mod failure;
 mod footprint;

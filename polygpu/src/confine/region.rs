@@ -13,7 +13,10 @@ use crate::pipeline::{Refusal, Region};
 /// The runtime's table, the image and the results.
 const OWN_PARAMETERS: usize = 3;
 
-pub fn restrict_model(scop: &mut Scop) -> Result<(), Refusal> {
+pub fn restrict_model(candidate: &Function, scop: &mut Scop) -> Result<(), Refusal> {
+    if candidate.result_types.iter().any(|ty| ty.is_ptr()) {
+        return Err(Diagnostic::new(candidate.loc, "a safe call cannot check a pointer that leaves the loop").into());
+    }
     // Such loads go through the runtime.
     scop.invariant_loads.iter_mut().for_each(|load| load.speculative = true);
     let function = &scop.function;

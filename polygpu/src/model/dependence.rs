@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use polygpu_poly::{self as poly, Map, Result};
+use polygpu_poly::{Map, Result};
+use polygpu_schedule::Conflict;
 use polygpu_scop::Scop;
 
 use super::{Expr, Location};
@@ -49,35 +50,18 @@ impl Dependence {
         }
         let mut list = Vec::new();
         for ([source, sink, array], relation) in joined {
-            let accesses = |statement: usize| {
-                scop.statements[statement].accesses.iter().enumerate().filter(|(_, access)| access.array == array)
-            };
-            for (from, first) in accesses(source) {
-                for (to, second) in accesses(sink).filter(|(_, second)| first.is_write || second.is_write) {
-                    let relation = relation.intersect(&first.relation.then(&second.relation.reverse()));
-                    if !relation.is_empty()? {
-                        list.push(Dependence::between(scop, [(source, from), (sink, to)], &relation, files)?);
-                    }
-                }
+            let whole = polygpu_schedule::Dependence { source, sink, array, relation };
+            for conflict in whole.conflicts(scop)? {
+                list.push(Dependence::between(scop, [source, sink], &conflict, files)?);
             }
         }
         Ok(list)
     }
 
-    /// Each end is a statement and one of its accesses.
-    fn between(scop: &Scop, ends: [(usize, usize); 2], relation: &Map, files: &[String]) -> Result<Dependence> {
-        let [(source, source_access), (sink, sink_access)] = ends;
-        let [first, second] = ends.map(|(statement, access)| &scop.statements[statement].accesses[access]);
-        let [outer, other] = [source, sink].map(|statement| &scop.statements[statement].loops);
-        let pairs = relation.pairs().coalesce();
-        let mut distance = Vec::new();
-        for depth in 0..outer.iter().zip(other).take_while(|(one, other)| one == other).count() {
-            let difference = poly::Expr::counter(outer.len() + depth) - poly::Expr::counter(depth);
-            distance.push(match pairs.only_value(difference)? {
-                Some(poly::Expr::Int(steps)) => Some(steps),
-                _ => None,
-            });
-        }
+    fn between(scop: &Scop, ends: [usize; 2], conflict: &Conflict, files: &[String]) -> Result<Dependence> {
+        let ([source, sink], [from, to]) = (ends, ends.map(|end| &scop.statements[end]));
+        let (first, second) = (&from.accesses[conflict.earlier], &to.accesses[conflict.later]);
+        let shared_loops = from.loops.iter().zip(&to.loops).take_while(|(one, other)| one == other).count();
         let [earlier, later] = [(source, first), (sink, second)].map(|(statement, access)| {
             let (verb, line) = (if access.is_write { "writes" } else { "reads" }, scop.function[access.inst].loc.line);
             format!("S{statement} {verb} `{}` (line {line})", scop.describe_access(statement, access))
@@ -90,11 +74,11 @@ impl Dependence {
             },
             array: first.array,
             source,
-            source_access,
+            source_access: conflict.earlier,
             sink,
-            sink_access,
-            pairs: Expr::of(&pairs.condition()?),
-            distance,
+            sink_access: conflict.later,
+            pairs: Expr::of(&conflict.relation.pairs().coalesce().condition()?),
+            distance: (0..shared_loops).map(|depth| conflict.distance(depth)).collect::<Result<_>>()?,
             location: Location::of(scop.function[second.inst].loc, files),
             text: format!("{earlier} before {later}"),
         })
