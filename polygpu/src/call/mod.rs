@@ -113,7 +113,7 @@ impl Executable {
         memories.extend(self.fixed.iter().zip(&mut locals).map(|own| match own {
             (_, Some(storage)) => Memory::StorageMut(storage),
             (&Fixed::Data { bytes, .. }, _) => Memory::Data(bytes),
-            _ => Memory::Slice(&[]),
+            _ => Memory::Data(0),
         }));
         let mut slots = vec![0; arguments.len().max(entry.results.len())];
         for (argument, slot) in arguments.into_iter().zip(&mut slots) {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use polygpu_poly::{Map, Result};
-use polygpu_schedule::Conflict;
+use polygpu_poly::{Map, Result, Tree};
+use polygpu_schedule::{Conflict, Dependences};
 use polygpu_scop::Scop;
 
 use super::{Expr, Location};
@@ -56,6 +56,24 @@ impl Dependence {
             }
         }
         Ok(list)
+    }
+
+    /// One that `tree` does not keep, if there is any.
+    pub(super) fn violated(
+        scop: &Scop,
+        all: &Dependences,
+        tree: &Tree,
+        files: &[String],
+    ) -> Result<Option<Dependence>> {
+        let Some(whole) = all.violated_by(scop, tree)? else { return Ok(None) };
+        // It may stand for several pairs of accesses, of which the tree keeps some.
+        for conflict in whole.conflicts(scop)? {
+            let part = Dependences(vec![polygpu_schedule::Dependence { relation: conflict.relation.clone(), ..whole }]);
+            if part.violated_by(scop, tree)?.is_some() {
+                return Dependence::between(scop, [whole.source, whole.sink], &conflict, files).map(Some);
+            }
+        }
+        Err(polygpu_poly::Error)
     }
 
     fn between(scop: &Scop, ends: [usize; 2], conflict: &Conflict, files: &[String]) -> Result<Dependence> {

@@ -136,15 +136,7 @@ impl Schedule {
             }
         }
         let tree = self.to_tree(scop)?.restricted(&running);
-        let violated = |tree: &Tree| match dependences.violated_by(scop, tree)? {
-            Some(dependence) => Dependence::list(scop, &[dependence], files)?
-                .into_iter()
-                .next()
-                .map(Box::new)
-                .ok_or(poly::Error)
-                .map(Some),
-            None => Ok(None),
-        };
+        let violated = |tree: &Tree| Dependence::violated(scop, dependences, tree, files).map(|it| it.map(Box::new));
         let Some(unordered) = violated(&tree)? else { return Ok(tree) };
         Err(violated(&with_source_loops(&tree, scop))?
             .map_or(ScheduleError::LeavesUnordered(unordered), ScheduleError::Violates))

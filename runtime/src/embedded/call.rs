@@ -180,7 +180,7 @@ impl Call<'_> {
     pub fn window_of(&self, base: usize, bytes: &Range<usize>) -> Option<usize> {
         (0..self.memories.len()).find(|&window| {
             let Range { start, end } = self.range(window);
-            (start..=end).contains(&base) && start <= bytes.start && bytes.end <= end
+            (start..end).contains(&base) && start <= bytes.start && bytes.end <= end
         })
     }
 
