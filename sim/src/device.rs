@@ -3,11 +3,10 @@
 use crate::counters::Counters;
 use crate::error::{Error, Result, Status};
 use crate::execute::{self, Workspace};
-use crate::hardware;
 use crate::host_values::{Argument, Scalar};
 use crate::memory::GlobalMemory;
 use crate::program::{Entry, Program};
-use crate::ptx;
+use crate::{foreign, hardware, ptx};
 use std::collections::BTreeMap;
 
 /// A loaded module of one [`Device`].
@@ -212,6 +211,11 @@ impl Device {
         }
         let packed = entry.pack_arguments(|index, _| &arguments[index].0);
         self.launch_packed(kernel, shape, &packed)
+    }
+
+    pub(crate) fn launch_foreign(&mut self, kernel: &foreign::Kernel) -> Result<Counters> {
+        foreign::run(kernel, &mut self.memory, &mut self.workspace.clock, self.order_seed).map_err(Error::Fault)?;
+        Ok(Counters { launches: 1, ..Counters::default() })
     }
 
     pub(crate) fn launch_packed(&mut self, kernel: Kernel, shape: Shape, parameters: &[u8]) -> Result<Counters> {

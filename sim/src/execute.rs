@@ -6,7 +6,7 @@ mod barrier;
 mod call;
 mod collective;
 mod interpret;
-mod order;
+pub(crate) mod order;
 mod print;
 mod stack;
 mod traffic;
@@ -36,7 +36,7 @@ pub struct Launch<'a> {
 /// What lasts from one launch to the next, so that a small launch allocates little.
 #[derive(Default)]
 pub struct Workspace {
-    clock: Stamp,
+    pub clock: Stamp,
     /// A warp that ends comes back here at once, so a kernel without barriers uses one set of registers.
     idle_warps: Vec<Warp>,
     /// `%tid` of each warp in a block of the size `indexed_block`.
@@ -85,7 +85,8 @@ impl Finding {
     }
 }
 
-fn coordinates(number: u64, extents: [u32; 3]) -> [u64; 3] {
+/// The place of a block in its grid, or of a thread in its block.
+pub fn coordinates(number: u64, extents: [u32; 3]) -> [u64; 3] {
     let [width, height, _] = extents.map(u64::from);
     [number % width, number / width % height, number / width / height]
 }
@@ -148,20 +149,11 @@ impl Workspace {
 
 impl Machine<'_> {
     fn tick(&mut self) -> Stamp {
-        self.timeline.now += TICK;
-        self.timeline.now
+        self.timeline.tick()
     }
 
     fn start_block(&mut self, number: u64, launch_start: Stamp) {
-        let now = self.tick();
-        self.timeline = Timeline {
-            initialised_from: 1,
-            ordered_before: launch_start,
-            launch_start,
-            block_start: now,
-            last_barrier: now,
-            now,
-        };
+        self.timeline.start_block(launch_start);
         self.block_index = coordinates(number, self.shape.grid);
         self.futile_polls = 0;
         self.barriers.reset();

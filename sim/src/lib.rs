@@ -31,6 +31,7 @@ mod device;
 pub mod driver;
 mod error;
 mod execute;
+pub mod foreign;
 mod hardware;
 mod host_values;
 mod lanes;

@@ -6,7 +6,7 @@ use std::{ptr, slice};
 use super::state::{COUNTERS, Driver, non_null, output, output_text, with_context};
 use super::{Handle, Record};
 use crate::error::{Error, Result, Status};
-use crate::{Counters, Kernel, Module, Shape, hardware};
+use crate::{Counters, Kernel, Module, Shape, foreign, hardware};
 
 const JIT_INFO_LOG_BUFFER: i32 = 3;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
@@ -182,32 +182,54 @@ pub unsafe extern "C" fn launch_kernel(
         // SAFETY: each of those points to a value of its parameter's size.
         let packed =
             entry.pack_arguments(|index, size| unsafe { slice::from_raw_parts((*arguments.add(index)).cast(), size) });
-        let launch = PackedLaunch { kernel, shape, arguments: packed };
-        if let Some(captured) = driver.streams.graphs.captures.get_mut(&stream.addr()) {
-            captured.push(launch);
-            return Ok(());
-        }
-        driver.catch_up(stream)?;
-        driver.run(&launch).map(drop)
+        driver.queue(PackedLaunch::Ptx { kernel, shape, arguments: packed }, stream)
+    })
+}
+
+/// Queues a kernel that is not PTX.
+pub fn launch_foreign(kernel: foreign::Kernel, stream: Handle) -> i32 {
+    with_context(|driver| driver.queue(PackedLaunch::Foreign(kernel), stream))
+}
+
+/// Allocates an uninitialised variable for a module that is not PTX. Kernels cannot store to a constant one.
+pub fn allocate_variable(address: &mut u64, name: &str, bytes: u64, is_constant: bool) -> i32 {
+    with_context(|driver| {
+        let region = driver.device.memory.allocate(bytes, name)?;
+        (*address, region.read_only) = (region.base, is_constant);
+        Ok(())
     })
 }
 
 #[derive(Clone)]
-pub(super) struct PackedLaunch {
-    kernel: Kernel,
-    shape: Shape,
-    arguments: Vec<u8>,
+pub(super) enum PackedLaunch {
+    Ptx { kernel: Kernel, shape: Shape, arguments: Vec<u8> },
+    Foreign(foreign::Kernel),
 }
 
 impl Driver {
+    fn queue(&mut self, launch: PackedLaunch, stream: Handle) -> Result<()> {
+        if let Some(captured) = self.streams.graphs.captures.get_mut(&stream.addr()) {
+            captured.push(launch);
+            return Ok(());
+        }
+        self.catch_up(stream)?;
+        self.run(&launch).map(drop)
+    }
+
     /// Gives what the launch counted, which is nothing after a fault.
-    pub(super) fn run(&mut self, &PackedLaunch { kernel, shape, ref arguments }: &PackedLaunch) -> Result<Counters> {
+    pub(super) fn run(&mut self, launch: &PackedLaunch) -> Result<Counters> {
         if self.fault.is_some() {
             return Ok(Counters::default());
         }
-        let name = &self.device.entry(kernel)?.name;
-        let record = self.device.dry.then(|| Record::Launch { kernel: name.clone(), shape });
-        match self.device.launch_packed(kernel, shape, arguments) {
+        let (record, outcome) = match *launch {
+            PackedLaunch::Ptx { kernel, shape, ref arguments } => {
+                let name = &self.device.entry(kernel)?.name;
+                let record = self.device.dry.then(|| Record::Launch { kernel: name.clone(), shape });
+                (record, self.device.launch_packed(kernel, shape, arguments))
+            }
+            PackedLaunch::Foreign(ref kernel) => (None, self.device.launch_foreign(kernel)),
+        };
+        match outcome {
             Ok(counted) => {
                 let mut counters = COUNTERS.get();
                 counters.merge(&counted);

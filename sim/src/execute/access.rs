@@ -238,7 +238,7 @@ fn region_access(
             cells.iter_mut().try_for_each(|cell| accessor.read(cell))
         }),
         Effect::Write(data) => {
-            with_constant_size!(|lane, accessor, bytes, cells| write(accessor, bytes, cells, &data.lane(lane)))
+            with_constant_size!(|lane, accessor, bytes, cells| accessor.write_all(bytes, cells, &data.lane(lane)))
         }
         Effect::ReadPart(data, counts) => partial_read(region, timeline, threads, request, data, counts),
         Effect::Update { update, operands, old, changed } => {
@@ -246,7 +246,7 @@ fn region_access(
                 cells.iter_mut().try_for_each(|cell| accessor.read(cell))?;
                 old[lane] = Data::read(bytes).0;
                 let new = update.call(old[lane], operands[0][lane], operands[1][lane], 0).to_le_bytes();
-                write(accessor, bytes, cells, &new)?;
+                accessor.write_all(bytes, cells, &new)?;
                 **changed |= Data::read(bytes).0 != old[lane];
                 Ok(())
             })
@@ -255,16 +255,6 @@ fn region_access(
             cells.iter_mut().try_for_each(|cell| accessor.reserve(cell))
         }),
     }
-}
-
-#[inline(always)]
-fn write(accessor: Accessor, bytes: &mut [u8], cells: &mut [Cell], new: &[u8]) -> std::result::Result<(), Conflict> {
-    let (size, count) = (bytes.len(), cells.len());
-    for (index, cell) in cells.iter_mut().enumerate() {
-        accessor.write(cell, || (index * size / count..(index + 1) * size / count).all(|at| bytes[at] == new[at]))?;
-    }
-    bytes.copy_from_slice(&new[..size]);
-    Ok(())
 }
 
 /// Reads the first lane alone and in pieces, since the rest of its vector may lie outside the region.
@@ -347,14 +337,10 @@ fn explain(
 ) -> Box<Finding> {
     let lane = failure.map_or(first_lane(request.lanes), |(lane, _)| lane);
     let accessor = Accessor::new(timeline, threads.warp, lane, 0, request.mode);
-    let race = |what, other| (FaultKind::Race, format!(" conflicts with a {what} by {}", accessor.describe(other)));
     let (kind, reason) = match failure.map(|(_, conflict)| conflict) {
         None => (FaultKind::OutOfBounds, String::new()),
         Some(None) => (FaultKind::Misaligned, String::new()),
-        Some(Some(Conflict::Uninitialised)) => (FaultKind::UninitialisedRead, String::new()),
-        Some(Some(Conflict::Stale)) => (FaultKind::Race, " is non-coherent, but this launch stored there".into()),
-        Some(Some(Conflict::WithWrite(other))) => race("store", other),
-        Some(Some(Conflict::WithRead(other))) => race("load", other),
+        Some(Some(conflict)) => accessor.explain(conflict),
     };
     request.fault(kind, lane, &region.describe(request.addresses[lane] - request.window), &reason)
 }

@@ -4,6 +4,7 @@
 //! time on that clock with the thread's number below it, and a few comparisons say whether it belongs to an earlier
 //! launch, another block, an earlier barrier interval, or the present one.
 
+use crate::error::FaultKind;
 use crate::hardware::WARP_SIZE;
 use crate::program::instruction::Mode;
 
@@ -38,6 +39,23 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    pub fn tick(&mut self) -> Stamp {
+        self.now += TICK;
+        self.now
+    }
+
+    pub fn start_block(&mut self, launch_start: Stamp) {
+        let now = self.tick();
+        *self = Timeline {
+            initialised_from: 1,
+            ordered_before: launch_start,
+            launch_start,
+            block_start: now,
+            last_barrier: now,
+            now,
+        };
+    }
+
     /// The view for shared memory, which starts afresh with each block.
     pub fn within_block(self) -> Timeline {
         Timeline {
@@ -125,7 +143,7 @@ impl Accessor {
 
     /// Unordered stores of one value leave the same memory in any order, so they are allowed.
     #[inline]
-    pub fn write(&self, cell: &mut Cell, is_same_value: impl FnOnce() -> bool) -> Result<(), Conflict> {
+    fn write(&self, cell: &mut Cell, is_same_value: impl FnOnce() -> bool) -> Result<(), Conflict> {
         if self.races_with(cell[WRITER]) {
             if !is_same_value() {
                 return Err(Conflict::WithWrite(cell[WRITER]));
@@ -134,6 +152,17 @@ impl Accessor {
             return Err(Conflict::WithRead(cell[READER]));
         }
         cell[WRITER] = self.merged_with(cell[WRITER]);
+        Ok(())
+    }
+
+    /// Stores the first bytes of `new` in `bytes`, which `cells` stand for.
+    #[inline(always)]
+    pub fn write_all(&self, bytes: &mut [u8], cells: &mut [Cell], new: &[u8]) -> Result<(), Conflict> {
+        let (size, count) = (bytes.len(), cells.len());
+        for (index, cell) in cells.iter_mut().enumerate() {
+            self.write(cell, || (index * size / count..(index + 1) * size / count).all(|at| bytes[at] == new[at]))?;
+        }
+        bytes.copy_from_slice(&new[..size]);
         Ok(())
     }
 
@@ -149,8 +178,19 @@ impl Accessor {
         Ok(())
     }
 
+    /// The kind of fault, and what follows the description of the access in its report.
+    pub fn explain(&self, conflict: Conflict) -> (FaultKind, String) {
+        let race = |what, other| (FaultKind::Race, format!(" conflicts with a {what} by {}", self.describe(other)));
+        match conflict {
+            Conflict::Uninitialised => (FaultKind::UninitialisedRead, String::new()),
+            Conflict::Stale => (FaultKind::Race, " is non-coherent, but this launch stored there".into()),
+            Conflict::WithWrite(other) => race("store", other),
+            Conflict::WithRead(other) => race("load", other),
+        }
+    }
+
     /// Names the other side of a race.
-    pub fn describe(&self, other: Stamp) -> String {
+    fn describe(&self, other: Stamp) -> String {
         let thread = other & (WARP | LANE);
         if other < self.timeline.block_start {
             "another block".into()
