@@ -218,6 +218,25 @@ impl Builder<'_> {
         (values[0], values[1])
     }
 
+    /// [`Op::ShuffleDown`] for a value of any type.
+    pub fn shuffle_down(&mut self, value: Value, distance: Value, lanes: Value) -> Value {
+        let ty = self.ty(value);
+        let bits = self.reinterpret(value, ty.as_int());
+        let shuffle_low_word = |builder: &mut Self, bits: Value| {
+            let word = builder.resize(bits, Type::I32, false);
+            let word = builder.value(Op::ShuffleDown, &[word, distance, lanes], Type::I32);
+            builder.resize(word, ty.as_int(), false)
+        };
+        let mut moved = shuffle_low_word(self, bits);
+        if ty.bits() == 64 {
+            let high = self.binary_int(Binary::LShr, bits, 32);
+            let high = shuffle_low_word(self, high);
+            let high = self.binary_int(Binary::Shl, high, 32);
+            moved = self.binary(Binary::Or, moved, high);
+        }
+        self.reinterpret(moved, ty)
+    }
+
     /// The bits of `value` as `ty`, which may be its own type.
     pub fn reinterpret(&mut self, value: Value, ty: Type) -> Value {
         if self.ty(value) == ty { value } else { self.cast(Cast::Bits, value, ty) }

@@ -45,6 +45,7 @@ pub const PASS_NAMES: &[&str] = &[
     "register-promotion",
     "tensor-cores",
     "stream",
+    "reduction",
     "offload",
     "fuse",
     "reduce-strength",
@@ -283,6 +284,7 @@ fn plan(
         registers: passes.is_enabled("register-promotion"),
         tensor_cores: passes.is_enabled("tensor-cores") && passes.is_enabled("fuse"),
         streams: passes.is_enabled("stream"),
+        reductions: passes.is_enabled("reduction"),
     };
     let scheduled = guide.schedule(scop, analysis, &options).map_err(|_| Refusal::past_budget(&scop.function))?;
     let schedule::Scheduled { scop, plan, sequential_nest, remarks, .. } = scheduled;

@@ -4,7 +4,7 @@ use polygpu_ir::Remarks;
 use polygpu_poly::{Ast, Bounds, Expr, Symbol};
 use polygpu_scop::Scop;
 
-use crate::{Kernel, Node, Plan, TeamNode, deepest_sequential_kernel};
+use crate::{Kernel, Node, Plan, Reduction, Role, TeamNode, deepest_sequential_kernel};
 
 struct Writer<'a> {
     scop: &'a Scop,
@@ -42,6 +42,13 @@ impl Plan {
             if has_register_tiles && kernel.phases.iter().any(|phase| phase.strips.is_some()) {
                 let message = "each thread keeps a tile of results while the operands pass through shared memory";
                 remarks.done("contraction", kernel.loc, message);
+            }
+            if let Some(reduction) = kernel.reduction.as_ref().filter(|it| matches!(it.role, Role::Accumulate(_))) {
+                let when =
+                    if kernel.only_if == Expr::Bool(true) { "" } else { ", if there are few rows and they are long" };
+                let message =
+                    format!("threads share this loop, in a fixed order, for {}{when}", reduction.results(scop));
+                remarks.done("reduction", kernel.loc, message);
             }
             let products = kernel.phases.iter().filter_map(|phase| phase.strips.as_ref()?.product.as_ref());
             for product in products {
@@ -83,6 +90,9 @@ impl Kernel {
     fn summary(&self, scop: &Scop) -> String {
         if let Some(stencil) = &self.stencil {
             return stencil.to_string();
+        }
+        if let Some(reduction) = &self.reduction {
+            return reduction.summary(scop);
         }
         if !self.is_parallel() {
             return "one thread".into();
@@ -167,6 +177,12 @@ impl Writer<'_> {
 
     fn kernel(&mut self, index: usize, kernel: &Kernel, depth: usize) {
         self.line(depth, format!("kernel {index}, line {}: {}", kernel.loc.line, kernel.summary(self.scop)));
+        if kernel.only_if != Expr::Bool(true) {
+            self.line(depth + 1, format!("only if {}", self.expr(&kernel.only_if)));
+        }
+        if let Some(reduction) = &kernel.reduction {
+            self.reduction(reduction, kernel.symbols.host_loops, depth + 1);
+        }
         for (axis, name) in ["x", "y", "z"].iter().enumerate().take(kernel.axes.len()) {
             self.line(
                 depth + 1,
@@ -195,6 +211,30 @@ impl Writer<'_> {
                 self.line(inner, format!("stage {} of {}", shape(&tile.extents), self.scop.arrays[tile.array].name));
             }
             self.ast(&phase.body, inner);
+        }
+    }
+
+    fn reduction(&mut self, reduction: &Reduction, time: usize, depth: usize) {
+        let Reduction { rows, steps, role, .. } = reduction;
+        for row in 0..rows.dimensions {
+            self.line(depth, format!("rows {}", self.range(Symbol::Time((time + row) as u32), rows, row)));
+        }
+        match role {
+            Role::Accumulate(body) => {
+                for step in 0..steps.dimensions {
+                    let symbol = Symbol::Time((time + rows.dimensions + step) as u32);
+                    self.line(depth, format!("threads share {}", self.range(symbol, steps, step)));
+                }
+                self.ast(body, depth + 1);
+            }
+            Role::Gather(_) => {}
+            Role::Finish([before, after]) => {
+                self.ast(before, depth);
+                if !reduction.variables.is_empty() {
+                    self.line(depth, "take in the totals".into());
+                }
+                self.ast(after, depth);
+            }
         }
     }
 

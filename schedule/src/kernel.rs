@@ -63,6 +63,8 @@ pub fn plan(
             smaller: None,
             team: None,
             stencil: None,
+            reduction: None,
+            only_if: Expr::Bool(true),
         })
     };
     // Staging for less than `least` does not pay.

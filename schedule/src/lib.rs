@@ -16,6 +16,7 @@ mod plan;
 mod privatize;
 mod product;
 mod promotion;
+mod reduction;
 mod sequential;
 mod shapes;
 mod staging;
@@ -38,6 +39,7 @@ pub use describe::Line;
 pub use directives::carried_by_shared_loop;
 pub use plan::*;
 pub use privatize::scopes_to_keep_whole;
+pub use reduction::{Cell, Formula, Operator, Reduction, Role, Rule, Table, Variable, Watch};
 pub use sequential::deepest_sequential_kernel;
 pub use stencil::{Field, Home, Margins, Offset, Pipeline, Stage, Stencil, Tap};
 pub use tile::{Layout, Tile};
@@ -67,6 +69,7 @@ pub struct Options {
     pub registers: bool,
     pub tensor_cores: bool,
     pub streams: bool,
+    pub reductions: bool,
 }
 
 pub struct Scheduled {
@@ -137,16 +140,25 @@ fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
 
 /// Maps `tree` to kernels, and finds what is copied.
 fn lay_out(program: Program, unblocked: &Scop, tree: Tree, stencils: &[Stencil]) -> Result<Scheduled> {
-    let Program { scop, analysis, remarks, options, .. } = program;
-    let (nodes, kernels) = mapping::map(&scop, &analysis.dependences, &tree, stencils, &options)?;
+    let Program { mut scop, analysis, mut remarks, options, .. } = program;
+    let mut finder = reduction::Finder::new(&scop, &analysis.dependences);
+    let (nodes, mut kernels) = mapping::map(&mut finder, &tree, stencils, &options)?;
 
-    let sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
+    let mut sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
+    finder.name_flag(sequential_nest.as_mut(), &mut remarks);
     let footprint = |array| {
-        let is_private = kernels.iter().any(|kernel| kernel.private.contains(&array));
+        // Where the host chooses between kernels, a local may be private in only one.
+        let uses = |kernel: &&Kernel| {
+            scop.accesses_to(array).any(|(statement, _)| kernel.statements.contains(&statement))
+                || kernel.private.contains(&array)
+        };
+        let mut users = kernels.iter().filter(uses).peekable();
+        let is_private = users.peek().is_some() && users.all(|kernel| kernel.private.contains(&array));
         let needs_none = is_private || sequential_nest.is_some() || scop.accesses_to(array).next().is_none();
         if needs_none { Ok(None) } else { footprint::find(unblocked, array, &analysis.live_in[array]).map(Some) }
     };
     let mut footprints: Vec<_> = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
     kernels.iter().flat_map(|kernel| &kernel.stencil).for_each(|stencil| stencil.size_spares(&mut footprints));
+    reduction::settle(&mut scop, &mut kernels, &mut footprints);
     Ok(Scheduled { scop, plan: Plan { nodes, kernels, footprints }, tree, sequential_nest, remarks })
 }

@@ -3,6 +3,7 @@
 use polygpu_poly::{Expr, Member, Result, Tree};
 use polygpu_scop::Scop;
 
+use crate::reduction::Nest;
 use crate::thread::{image, pinned};
 use crate::{Options, axes};
 
@@ -22,6 +23,7 @@ pub enum Outline {
         grid: Vec<Member>,
         body: Vec<Outline>,
     },
+    Reduction(Box<Nest>),
 }
 
 /// The outline of `tree`, within one iteration of the `outer` members.
@@ -94,7 +96,7 @@ fn block_for_each(scop: &Scop, members: &[Member], body: &Tree, outer: &[Member]
                 }
             }
             Outline::Kernel { .. } => {}
-            Outline::Team { .. } => return Ok(None),
+            Outline::Team { .. } | Outline::Reduction(_) => return Ok(None),
         }
     }
     Ok(Some(Outline::Team { grid: members.to_vec(), body: inner }))
@@ -187,7 +189,7 @@ fn fits_one_block(scop: &Scop, outline: &Outline, outer: &[Member], options: &Op
         Outline::Kernel { statements, parallel } => {
             Ok(most_points(scop, statements, outer, parallel)? <= 4 * i64::from(options.arch.team_threads))
         }
-        Outline::Team { .. } => Ok(false),
+        Outline::Team { .. } | Outline::Reduction(_) => Ok(false),
     }
 }
 
@@ -234,6 +236,7 @@ impl Outline {
         let statements = |outline: &Outline| match outline {
             Outline::Loop(_, body) | Outline::Team { body, .. } => Outline::statements_of(body),
             Outline::Kernel { statements, .. } => statements.clone(),
+            Outline::Reduction(nest) => nest.statements(),
         };
         outlines.iter().flat_map(statements).collect()
     }

@@ -3,7 +3,7 @@
 use polygpu_ir::{Inst, Loc, Type, Value};
 use polygpu_poly::{Ast, Bounds, Expr, Symbol};
 
-use crate::{Stencil, Tile};
+use crate::{Reduction, Stencil, Tile};
 
 pub struct Plan {
     pub nodes: Vec<Node>,
@@ -46,6 +46,8 @@ pub struct Kernel {
     pub axes: Vec<Axis>,
     /// The coordinates along the axes that one launch must cover.
     pub bounds: Bounds,
+    /// The values of the parameters for which it is launched. Other kernels do its work otherwise.
+    pub only_if: Expr,
     /// Whether a block has anything to do. It is the same for all its threads.
     pub block_has_work: Expr,
     /// Locals of which each point has a copy of its own.
@@ -61,6 +63,8 @@ pub struct Kernel {
     pub team: Option<Team>,
     /// In place of phases, where a launch takes several steps of a time loop.
     pub stencil: Option<Stencil>,
+    /// In place of axes and phases, where threads share loops that accumulate.
+    pub reduction: Option<Box<Reduction>>,
 }
 
 /// The threads of a block, running sequential loops together.
@@ -224,12 +228,14 @@ impl Kernel {
     pub fn block(&self) -> [u32; 3] {
         match &self.team {
             _ if let Some(stencil) = &self.stencil => [stencil.pipeline.threads(), 1, 1],
+            _ if let Some(reduction) = &self.reduction => [reduction.threads, 1, 1],
             Some(team) => [team.threads, 1, 1],
             None => [0, 1, 2].map(|axis| self.axes.get(axis).map_or(1, |axis| axis.threads + self.helpers)),
         }
     }
 
     pub fn is_parallel(&self) -> bool {
-        !self.axes.is_empty() || self.team.is_some()
+        let is_shared = |it: &Reduction| it.rows.dimensions > 0 || !matches!(it.role, crate::Role::Finish(_));
+        !self.axes.is_empty() || self.team.is_some() || self.reduction.as_deref().is_some_and(is_shared)
     }
 }

@@ -8,7 +8,7 @@ use crate::strategy::by_loop;
 use crate::{Dependences, Kernel, Plan};
 
 /// A sequential nest of no more iterations than this is not worth splitting a region for.
-const NEGLIGIBLE_ITERATIONS: i64 = 64;
+pub const NEGLIGIBLE_ITERATIONS: i64 = 64;
 
 /// A whole nest of the region that has no parallel loop, with the reason. Without any parallel loop, the first nest.
 /// Beside other nests, it is enough that its deepest statements have none.

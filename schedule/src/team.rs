@@ -60,6 +60,8 @@ pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], opt
         helpers: 0,
         smaller: None,
         stencil: None,
+        reduction: None,
+        only_if: Expr::Bool(true),
         team: Some(Team { threads, resident, nodes }),
     })
 }
@@ -80,7 +82,9 @@ impl Planner<'_> {
                 Ok(TeamNode::Loop { bounds, body })
             }
             Outline::Kernel { statements, parallel } => self.parallel(statements, outer, parallel, known),
-            Outline::Team { .. } => unreachable!("only outlines without teams are folded into one"),
+            Outline::Team { .. } | Outline::Reduction(_) => {
+                unreachable!("only loops and kernels are folded into a team")
+            }
         };
         outlines.iter().map(node).collect()
     }
@@ -133,7 +137,7 @@ impl Planner<'_> {
 }
 
 /// What is known inside loops over `bounds`, which count from `Symbol::Time(first_time)` on.
-fn within(known: &Set, bounds: &Bounds, first_time: usize) -> Set {
+pub fn within(known: &Set, bounds: &Bounds, first_time: usize) -> Set {
     let [piece] = &bounds.pieces[..] else { return known.clone() };
     let inside = piece.ranges.iter().enumerate().map(|(dimension, [first, last])| {
         let counter = Expr::time(first_time + dimension);

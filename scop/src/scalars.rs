@@ -2,6 +2,7 @@
 
 use polygpu_ir::{Block, Builder, Cast, Compare, Function, Inst, Op, Space, Type, Value};
 
+use crate::paths::sources;
 use crate::structure::Structure;
 
 /// Slots, with the value that each is known to hold.
@@ -93,6 +94,12 @@ fn demote_control(builder: &mut Builder, structure: &Structure, inst: Inst, cont
         let reused = initial.iter().find_map(|&value| Some((take_holder(contents, value)?, value)));
         slots.push(match reused {
             Some((slot, value)) => (slot, Some(value)),
+            None if is_loop
+                && let carried = builder.function.block_params(data.blocks[0])[1 + position]
+                && let Some(slot) = take_variable(builder.function, contents, initial[0], carried) =>
+            {
+                (slot, None)
+            }
             None => (new_slot(builder, result), None),
         });
         if is_loop && reused.is_none() {
@@ -137,6 +144,19 @@ fn demote_control(builder: &mut Builder, structure: &Structure, inst: Inst, cont
 
 fn take_holder(contents: &mut Contents, value: Value) -> Option<Value> {
     Some(contents.remove(contents.iter().position(|&(_, held)| held == value)?).0)
+}
+
+/// The slot of the variable that a loop carries, if the code before the loop has only updated it. A sum over an
+/// imperfect nest then stays in one place.
+fn take_variable(function: &Function, contents: &mut Contents, initial: Value, carried: Value) -> Option<Value> {
+    let name = function.names.get(&carried)?;
+    let is_earlier_value = |&(slot, held): &(Value, Value)| {
+        function.names.get(&slot) == Some(name)
+            && function.ty(held) == function.ty(initial)
+            && function.owner(function.def_block(held)).is_some()
+            && sources(function, [initial]).contains(&held)
+    };
+    Some(contents.remove(contents.iter().position(is_earlier_value)?).0)
 }
 
 fn stored_type(ty: Type) -> Type {

@@ -2,7 +2,7 @@
 
 use polygpu_ir::{Binary, Builder, Compare, Op, Type, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
-use polygpu_schedule::{Node, Plan};
+use polygpu_schedule::{Kernel, Node, Plan, Role};
 use polygpu_scop::Scop;
 use rustc_hash::FxHashMap;
 
@@ -45,6 +45,17 @@ impl<'a> Estimator<'a> {
         Some(total)
     }
 
+    pub fn work_of(&mut self, builder: &mut Builder, scop: &Scop, kernel: &Kernel) -> Option<Value> {
+        let work = self.work(builder, scop, &kernel.statements)?;
+        self.if_launched(builder, kernel, work)
+    }
+
+    /// `amount`, or zero if other kernels do the work.
+    fn if_launched(&mut self, builder: &mut Builder, kernel: &Kernel, amount: Value) -> Option<Value> {
+        let (is_launched, zero) = (self.value(builder, &kernel.only_if)?, builder.float(Type::F64, 0.0));
+        Some(builder.select(is_launched, amount, zero))
+    }
+
     /// The launches of each kernel, and the threads of a typical one, in the order of the kernels.
     pub fn launches(
         &mut self,
@@ -71,6 +82,17 @@ impl<'a> Estimator<'a> {
                             self.enter(builder, kernel.symbols.coordinate(axis), &kernel.bounds.widest_range(axis))?;
                         threads = builder.binary(Binary::FMul, threads, extent);
                     }
+                    if let Some(reduction) = &kernel.reduction {
+                        let is_accumulating = matches!(reduction.role, Role::Accumulate(_));
+                        for bounds in [&reduction.rows].into_iter().chain(is_accumulating.then_some(&reduction.steps)) {
+                            for dimension in 0..bounds.dimensions {
+                                let extent =
+                                    self.enter(builder, kernel.symbols.coordinate(0), &bounds.widest_range(dimension))?;
+                                threads = builder.binary(Binary::FMul, threads, extent);
+                            }
+                        }
+                    }
+                    let runs = self.if_launched(builder, kernel, runs)?;
                     found.push([runs, extreme(builder, Compare::FGt, threads, one)]);
                 }
             }

@@ -127,8 +127,7 @@ fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> 
         Some(builder.cast(Cast::SToF, value, Type::F64))
     };
     let mut estimator = Estimator::new(&mut parameter);
-    let work: Vec<Value> =
-        plan.kernels.iter().flat_map(|kernel| estimator.work(builder, scop, &kernel.statements)).collect();
+    let work: Vec<Value> = plan.kernels.iter().flat_map(|kernel| estimator.work_of(builder, scop, kernel)).collect();
     let zero = builder.float(Type::F64, 0.0);
     let total = work.iter().fold(zero, |total, &work| builder.binary(Binary::FAdd, total, work));
     let least = load_at(builder, link.table, offset_of!(Runtime, min_work), Type::F64);
@@ -174,7 +173,11 @@ impl Launcher<'_> {
                 }
                 &Node::Launch(index) => {
                     let kernel = &self.plan.kernels[index];
-                    indices.when(builder, &kernel.bounds.present(), |builder, indices| {
+                    indices.when(builder, &kernel.only_if.clone().and(kernel.bounds.present()), |builder, indices| {
+                        if let Some(reduction) = &kernel.reduction {
+                            let blocks = super::reduction::blocks(builder, indices, reduction);
+                            return self.launch(builder, indices, kernel, index, &blocks);
+                        }
                         let Some((is_small, smaller)) = &kernel.smaller else {
                             return self.launch(builder, indices, kernel, index, &[]);
                         };

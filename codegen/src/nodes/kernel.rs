@@ -10,6 +10,7 @@ use super::arrangement::Arrangement;
 use super::index::{Indices, Limits, Magnitude};
 use super::memory::{Argument, Memory};
 use super::points::{self, Points};
+use super::reduction::build_reduction;
 use super::stencil::build_stencil;
 use super::team::build_team;
 
@@ -127,8 +128,14 @@ fn build_kernel(
     function.noalias.push(function.params()[0]);
     function.names.insert(function.params()[0], "status".into());
     let (builder, mut indices) = (&mut Builder::new(&mut function), Indices::new(ty));
-    let mut memory =
-        Memory { scop, kernel, arguments: Vec::new(), staged: Default::default(), resident: Default::default() };
+    let mut memory = Memory {
+        scop,
+        kernel,
+        arguments: Vec::new(),
+        staged: Default::default(),
+        resident: Default::default(),
+        redirects: Default::default(),
+    };
 
     for index in 0..scop.parameters.len() {
         let symbol = Symbol::Parameter(index as u32);
@@ -161,6 +168,9 @@ fn build_kernel(
     let all = points::allocate(builder, &memory, arrangement);
     indices.when(builder, &kernel.block_has_work, |builder, indices| match &kernel.team {
         Some(team) => build_team(builder, indices, &mut memory, &all[0], team, place.number),
+        _ if let Some(reduction) = &kernel.reduction => {
+            build_reduction(builder, indices, &mut memory, &all[0], reduction)
+        }
         None => Points { memory: &mut memory, arrangement, place: &place, all: &all }.run_phases(builder, indices),
     });
     builder.return_(&[]);

@@ -7,6 +7,7 @@ use polygpu_scop::{Access, Scop, Storage};
 use rustc_hash::FxHashMap;
 
 use super::index::Indices;
+use super::reduction::Redirects;
 
 /// What the host passes for one parameter of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +44,7 @@ pub struct Memory<'a> {
     pub staged: FxHashMap<(usize, Inst), Staged>,
     /// The box that each access of a team goes to, if it is in shared memory.
     pub resident: FxHashMap<(usize, Inst), ResidentBox>,
+    pub redirects: Redirects,
 }
 
 #[derive(Clone, Copy)]
@@ -143,6 +145,22 @@ impl Memory<'_> {
         pointer
     }
 
+    /// Notes in an array's mask that a `ty` has been written.
+    pub fn flag_written(
+        &mut self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        array: usize,
+        subscripts: &[Expr],
+        ty: Type,
+    ) {
+        let (flags, one) = (self.global(builder, indices, array, subscripts, true), builder.int(Type::I8, 1));
+        for unit in 0..ty.bytes() / self.scop.arrays[array].unit {
+            let flag = builder.field(flags, unit.into());
+            builder.store(flag, one);
+        }
+    }
+
     /// The bytes between subscripts of a dimension in device memory.
     pub fn pitch(&mut self, builder: &mut Builder, array: usize, dimension: usize, of_mask: bool) -> Value {
         if dimension + 1 < self.scop.arrays[array].rank() {
@@ -185,7 +203,8 @@ impl Memory<'_> {
         let mut accesses = self.scop.accesses_to(array);
         let is_written =
             accesses.any(|(statement, access)| access.is_write && self.kernel.statements.contains(&statement));
-        if is_written { value } else { builder.flagged(value, Flags::INVARIANT) }
+        let is_result = self.kernel.reduction.as_ref().is_some_and(|reduction| reduction.reduces_into(array));
+        if is_written || is_result { value } else { builder.flagged(value, Flags::INVARIANT) }
     }
 
     /// The address of an access that stays on the chip.
@@ -207,8 +226,20 @@ impl Memory<'_> {
         if self.kernel.accumulators.iter().any(|it| it.array == access.array && !it.serves(statement, access.inst)) {
             return None;
         }
-        let (mut pointer, array) = (*point.slots.get(&access.array)?, &self.scop.arrays[access.array]);
-        if let (Storage::Local { depth, .. }, true) = (array.storage, self.kernel.private.contains(&access.array)) {
+        self.private(builder, indices, point, access.array, subscripts)
+    }
+
+    /// The address of an element that the point has to itself.
+    pub fn private(
+        &self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        point: &Point,
+        index: usize,
+        subscripts: &[Expr],
+    ) -> Option<Value> {
+        let (mut pointer, array) = (*point.slots.get(&index)?, &self.scop.arrays[index]);
+        if let (Storage::Local { depth, .. }, true) = (array.storage, self.kernel.private.contains(&index)) {
             for (subscript, stride) in subscripts.iter().zip(&array.strides).skip(depth) {
                 let &Expr::Int(bytes) = stride else { unreachable!("a local with a variable stride is not modelled") };
                 let stride = builder.int(Type::I64, bytes);

@@ -14,6 +14,7 @@ mod phases;
 mod plans;
 mod points;
 mod preload;
+mod reduction;
 mod runtime;
 mod size_test;
 mod statement;

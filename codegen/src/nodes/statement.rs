@@ -62,6 +62,14 @@ impl<'a, 'k> Instance<'a, 'k> {
     }
 
     fn value(&mut self, builder: &mut Builder, value: Value) -> Value {
+        let copy = self.copy_of(builder, value);
+        for &(_, register) in self.memory.redirects.watched.iter().filter(|(watched, _)| *watched == value) {
+            builder.store(register, copy);
+        }
+        copy
+    }
+
+    fn copy_of(&mut self, builder: &mut Builder, value: Value) -> Value {
         let (scop, ty) = (self.memory.scop, self.memory.scop.function.ty(value));
         if let Some(products) = scop.counters.get(&value) {
             self.counter(builder, products, ty)
@@ -149,6 +157,14 @@ impl<'a, 'k> Instance<'a, 'k> {
 
     fn access(&mut self, builder: &mut Builder, access: &Access) {
         let data = &self.memory.scop.function[access.inst];
+        if let Some(&register) = self.memory.redirects.cells.get(&(self.statement, access.inst)) {
+            if access.is_write {
+                let value = self.value(builder, data.args[1]);
+                return builder.store(register, value);
+            }
+            self.values.insert(data.results[0], builder.load(access.ty, register));
+            return;
+        }
         if let Some(&Staged::Value(loaded)) = self.memory.staged.get(&(self.statement, access.inst)) {
             self.values.insert(data.results[0], loaded);
             return;
@@ -167,14 +183,8 @@ impl<'a, 'k> Instance<'a, 'k> {
         self.indices.when(builder, &access.guard.at(&self.counters), |builder, indices| {
             let address = on_chip.unwrap_or_else(|| memory.global(builder, indices, access.array, &subscripts, false));
             builder.store(address, value);
-            let array = &memory.scop.arrays[access.array];
             if memory.scop.needs_mask(access) {
-                let (flags, one) =
-                    (memory.global(builder, indices, access.array, &subscripts, true), builder.int(Type::I8, 1));
-                for unit in 0..access.ty.bytes() / array.unit {
-                    let flag = builder.field(flags, unit.into());
-                    builder.store(flag, one);
-                }
+                memory.flag_written(builder, indices, access.array, &subscripts, access.ty);
             }
         });
     }

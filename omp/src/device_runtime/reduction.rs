@@ -32,7 +32,7 @@ pub(super) fn define(reduction: Reduction, ty: Type, warp_size: u32) -> Function
     let above = b.binary(Binary::Sub, lanes, lane);
     let partial = (0..warp_size.ilog2()).rev().fold(value, |partial, power| {
         let distance = b.int(Type::I32, 1 << power);
-        let other = shuffle_down(&mut b, partial, distance, lanes);
+        let other = b.shuffle_down(partial, distance, lanes);
         let (combined, has_partner) = (b.combine(reduction, partial, other), b.compare(Compare::SLt, distance, above));
         b.select(has_partner, combined, partial)
     });
@@ -61,24 +61,6 @@ pub(super) fn define(reduction: Reduction, ty: Type, warp_size: u32) -> Function
     library::call(&mut b, "__omp_barrier", &[context]);
     b.return_(&[total, leads_team]);
     f
-}
-
-fn shuffle_down(b: &mut Builder, value: Value, distance: Value, lanes: Value) -> Value {
-    let ty = b.ty(value);
-    let bits = b.reinterpret(value, ty.as_int());
-    let shuffle_low_word = |b: &mut Builder, bits: Value| {
-        let word = b.resize(bits, Type::I32, false);
-        let word = b.value(Op::ShuffleDown, &[word, distance, lanes], Type::I32);
-        b.resize(word, ty.as_int(), false)
-    };
-    let mut moved = shuffle_low_word(b, bits);
-    if ty.bits() == 64 {
-        let high = b.binary_int(Binary::LShr, bits, 32);
-        let high = shuffle_low_word(b, high);
-        let high = b.binary_int(Binary::Shl, high, 32);
-        moved = b.binary(Binary::Or, moved, high);
-    }
-    b.reinterpret(moved, ty)
 }
 
 /// The team's part of `omp_reduce`, and the update of memory.

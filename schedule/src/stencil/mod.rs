@@ -187,6 +187,8 @@ impl Stencil {
             smaller: None,
             team: None,
             stencil: Some(self.clone()),
+            reduction: None,
+            only_if: Expr::Bool(true),
         }
     }
 }
