@@ -25,11 +25,15 @@ const MODULE_FLAGS: &str = "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_
 
 /// What makes clang compile and link the text for `arch`.
 pub fn clang_flags(arch: &Arch) -> Vec<String> {
-    let flags = "--target=amdgcn-amd-amdhsa -nogpulib -mcode-object-version=5 -O2 -ffp-contract=off -fno-vectorize \
-                 -fno-slp-vectorize";
-    // A block then stays on one of a pair of compute units, and its barriers need not empty a cache.
-    let mode = (arch.family == Family::Rdna).then_some("-mcumode");
-    flags.split(' ').chain(mode).map(String::from).chain([format!("-mcpu={}", arch.name)]).collect()
+    let common = "--target=amdgcn-amd-amdhsa -nogpulib -mcode-object-version=5 -ffp-contract=off";
+    let own = match arch.family {
+        // At -O2, the instruction scheduler spills from tiles that would fit. With the last flag, a block stays on one of
+        // a pair of compute units, so that its barriers need not empty a cache.
+        Family::Rdna => "-O1 -funroll-loops -mcumode",
+        // Straight-line code is still vectorized, for the instructions that work on two `float`s.
+        _ => "-O2 -fno-vectorize",
+    };
+    format!("{common} {own} -mcpu={}", arch.name).split(' ').map(String::from).collect()
 }
 
 /// `text`, and assembly that puts a copy of it in the code object.
