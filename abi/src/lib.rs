@@ -49,6 +49,11 @@ pub enum Decline {
     Unreadable = 2,
 }
 
+impl Decline {
+    /// [`Decline::Assumption`] may have the source line that needs it from this bit on.
+    pub const LINE_SHIFT: u32 = 8;
+}
+
 /// The subscripts from `first` to `last`, both included. Empty when `last < first`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]

@@ -52,11 +52,14 @@ fn floating_point_mode() -> (bool, bool) {
     (fpcr & (ROUNDING | TRAP_ENABLES) != 0, fpcr & FLUSHING != 0)
 }
 
-/// Prints a line on standard error. It takes no lock, since a forked child may have inherited a held one.
 pub fn report(severity: &str, message: &str) {
-    let line = format!("polygpu: {severity}: {message}\n");
+    write_to_standard_error(&format!("polygpu: {severity}: {message}\n"));
+}
+
+/// It takes no lock, since a forked child may have inherited a held one.
+pub fn write_to_standard_error(text: &str) {
     // SAFETY: the buffer has this length.
-    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
 }
 
 /// Ends the program. Its exit handlers do not run: they could reach a region, or race with its other threads.

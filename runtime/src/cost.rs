@@ -20,7 +20,7 @@ const COSTS: Costs = Costs::H100;
 pub const MIN_WORK: f64 = (COSTS.run + COSTS.launch + COSTS.copy) * COSTS.host_rate;
 
 /// Both times are rough, and a wrong "device" makes a program slower than it was, so the device must win clearly.
-const MARGIN: f64 = 2.0;
+pub const MARGIN: f64 = 2.0;
 
 /// After a failed attempt, this many times its host time is owed, which bounds the share of time that is wasted.
 const FAILURE_PENALTY: f64 = 16.0;
@@ -57,6 +57,11 @@ impl Debt {
         self.0.fetch_min(other.0.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 
+    /// The seconds that are owed on this and on the driver's start-up.
+    pub fn with_start_up(&self) -> f64 {
+        [self, &START_UP].iter().map(|debt| debt.0.load(Ordering::Relaxed) as f64 / 1e9).sum()
+    }
+
     pub fn charge_failure(&self, forecast: &Forecast) {
         let penalty = nanoseconds(FAILURE_PENALTY * forecast.host_seconds);
         self.0.fetch_max(penalty, Ordering::Relaxed);
@@ -65,26 +70,29 @@ impl Debt {
 
 /// The expected times of one run, with a started driver and compiled kernels.
 pub struct Forecast {
-    host_seconds: f64,
-    device_seconds: f64,
+    pub work: f64,
+    pub host_seconds: f64,
+    pub device_seconds: f64,
+    /// A part of the device's.
+    pub copy_seconds: f64,
 }
 
 impl Forecast {
-    /// Declines a run that the host would finish first.
-    pub fn favourable(arrays: &[Array], infos: &[ArrayInfo], estimates: &[Estimate]) -> Result<Forecast> {
+    pub fn of(arrays: &[Array], infos: &[ArrayInfo], estimates: &[Estimate]) -> Forecast {
         let work: f64 = estimates.iter().map(|estimate| estimate.work).sum();
-        if work < MIN_WORK {
-            return Err(Reason::TooSmall.into());
-        }
         let copies: f64 = arrays.iter().zip(infos).map(|(array, info)| copy_seconds(array, info)).sum();
         let kernels: f64 =
             estimates.iter().map(|estimate| kernel_seconds(estimate, DEVICE_COSTS.get().unwrap_or(&COSTS))).sum();
         let device_seconds = COSTS.run + copies + kernels;
-        let host_seconds = work / COSTS.host_rate;
-        if MARGIN * device_seconds < host_seconds {
-            Ok(Forecast { host_seconds, device_seconds })
-        } else {
-            Err(Reason::Slower.into())
+        Forecast { work, host_seconds: work / COSTS.host_rate, device_seconds, copy_seconds: copies }
+    }
+
+    /// Declines a run that the host would finish first.
+    pub fn favourable(arrays: &[Array], infos: &[ArrayInfo], estimates: &[Estimate]) -> Result<Forecast> {
+        match Forecast::of(arrays, infos, estimates) {
+            forecast if forecast.work < MIN_WORK => Err(Reason::TooSmall.into()),
+            forecast if MARGIN * forecast.device_seconds < forecast.host_seconds => Ok(forecast),
+            _ => Err(Reason::Slower.into()),
         }
     }
 

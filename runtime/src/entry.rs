@@ -12,6 +12,7 @@ use crate::caller::{self, undisturbed};
 use crate::cost::Forecast;
 use crate::failure::{Failure, Reason, Result};
 use crate::footprint::{self, Footprint};
+use crate::observe::{Step, Stopwatch, grounds};
 use crate::region::Region;
 use crate::session::Session;
 use crate::settings::{self, DeviceChoice, Offload, Settings};
@@ -27,14 +28,19 @@ struct Attempt {
     /// `None` when offloading is forced.
     forecast: Option<Forecast>,
     outcome: Result<()>,
+    stopwatch: Stopwatch,
 }
 
 pub unsafe extern "C" fn decline(image: *const u8, reason: i64) {
     undisturbed(|| {
         let settings = settings::get();
-        if settings.stats.is_none() {
+        if !settings.counts_every_run() {
             return;
         }
+        let grounds = || match reason >> Decline::LINE_SHIFT {
+            0 => String::new(),
+            line => format!("the integer arithmetic of line {line} might leave its range"),
+        };
         let reason = match reason {
             _ if settings.forbids_offload() => Reason::Disabled,
             _ if reason == Decline::TooSmall as i64 => Reason::TooSmall,
@@ -42,7 +48,7 @@ pub unsafe extern "C" fn decline(image: *const u8, reason: i64) {
             _ => Reason::Assumption,
         };
         // SAFETY: the caller passes its image.
-        Region::of(unsafe { EncodedImage::at(image) }).stats.count_decline(settings, &reason.into());
+        Region::of(unsafe { EncodedImage::at(image) }).decline(settings, &reason.into(), grounds);
     });
 }
 
@@ -69,12 +75,20 @@ pub unsafe extern "C" fn begin(
         unsafe {
             let encoded = EncodedImage::at(image);
             let region = Region::of(encoded);
-            let mut forecast = None;
+            let (mut forecast, stopwatch) = (None, Stopwatch::start(settings));
+            let estimates = match region.image.kernels.len() {
+                0 => &[],
+                kernels => slice::from_raw_parts(estimates, kernels),
+            };
             match try_begin(settings, region, encoded, arrays, estimates, &mut forecast) {
-                Ok(session) => Box::into_raw(Box::new(Attempt { region, session, forecast, outcome: Ok(()) })).cast(),
+                Ok(session) => {
+                    Box::into_raw(Box::new(Attempt { region, session, forecast, outcome: Ok(()), stopwatch })).cast()
+                }
                 Err(_) if plans::device_is_for_later_plan(encoded) => ptr::null_mut(),
                 Err(failure) => {
-                    fall_back(region, forecast, &failure);
+                    let arrays = || read_arrays(arrays, &region.image.arrays);
+                    let grounds = || grounds::of_refusal(region, failure.reason(), &arrays(), estimates);
+                    fall_back(region, forecast, &failure, grounds);
                     ptr::null_mut()
                 }
             }
@@ -92,7 +106,7 @@ unsafe fn try_begin(
     region: &'static Region,
     encoded: EncodedImage,
     callers_arrays: *mut Array,
-    estimates: *const Estimate,
+    estimates: &[Estimate],
     committed: &mut Option<Forecast>,
 ) -> Result<Session> {
     let (image, is_forced) = (&region.image, settings.offload == Offload::Always);
@@ -108,11 +122,6 @@ unsafe fn try_begin(
     }
     // SAFETY: the caller passes one array for each of the image's.
     let mut arrays = unsafe { read_arrays(callers_arrays, &image.arrays) };
-    let estimates = match image.kernels.len() {
-        0 => &[],
-        // SAFETY: the caller passes one estimate for each kernel.
-        kernels => unsafe { slice::from_raw_parts(estimates, kernels) },
-    };
     let forecast = (!is_forced).then(|| Forecast::favourable(&arrays, &image.arrays, estimates)).transpose()?;
     footprint::check(&arrays, &image.arrays)?;
     // The simulator stands for a device that is started and has its kernels compiled.
@@ -120,8 +129,14 @@ unsafe fn try_begin(
         forecast.settle(&region.debt)?;
         *committed = Some(forecast);
     }
+    let set_up = Stopwatch::start(settings);
     let device = device::get(settings, || encoded.architectures()).inspect_err(|_| give_up_on_device(settings))?;
+    if let Some(observers) = &settings.observers {
+        let forced = if is_forced { "offloading is forced, and " } else { "" };
+        observers.offloaded(region, device, || forced.to_owned() + &grounds::forecast(region, &arrays, estimates));
+    }
     let mut session = Session::open(settings, device, region, encoded)?;
+    set_up.stop(region, Step::SetUp("set-up of the driver and the kernels"));
     // SAFETY: the arrays are checked, and the caller promises the rest.
     unsafe {
         session.copy_in(&mut arrays)?;
@@ -201,16 +216,18 @@ pub unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subs
 pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
     undisturbed(|| {
         // SAFETY: the caller gives up its session, which `begin` boxed.
-        let Attempt { region, mut session, forecast, outcome } = *unsafe { Box::from_raw(session.cast::<Attempt>()) };
+        let Attempt { region, mut session, forecast, outcome, stopwatch } =
+            *unsafe { Box::from_raw(session.cast::<Attempt>()) };
         // SAFETY: the source writes those elements.
         let outcome = outcome.and_then(|()| unsafe { session.finish() });
         drop(session);
-        outcome.inspect_err(|failure| fall_back(region, forecast, failure)).is_ok().into()
+        stopwatch.stop(region, Step::Run(outcome.is_ok()));
+        outcome.inspect_err(|failure| fall_back(region, forecast, failure, String::new)).is_ok().into()
     })
 }
 
 /// Prepares for the original code to run, or stops the program where that would hide a fault of ours.
-fn fall_back(region: &Region, forecast: Option<Forecast>, failure: &Failure) {
+fn fall_back(region: &Region, forecast: Option<Forecast>, failure: &Failure, grounds: impl FnOnce() -> String) {
     let settings = settings::get();
     if failure.is_our_fault() && settings.device != DeviceChoice::Auto {
         region.stop(&failure.to_string());
@@ -221,7 +238,7 @@ fn fall_back(region: &Region, forecast: Option<Forecast>, failure: &Failure) {
     if let Some(forecast) = forecast {
         region.debt.charge_failure(&forecast);
     }
-    region.stats.count_decline(settings, failure);
+    region.decline(settings, failure, grounds);
 }
 
 fn give_up_on_device(settings: &Settings) {

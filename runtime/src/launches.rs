@@ -91,7 +91,8 @@ impl Launches {
         held.iter().try_for_each(|launch| self.launch(lane, launch))
     }
 
-    fn launch(&mut self, lane: &Lane, launch: &Launch) -> Result<()> {
+    /// Queues `launch` now, and never in a graph.
+    pub fn launch(&mut self, lane: &Lane, launch: &Launch) -> Result<()> {
         let counters = self.queue(lane, launch)?;
         self.counters[launch.kernel].merge(&counters);
         Ok(())

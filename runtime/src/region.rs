@@ -13,6 +13,8 @@ use crate::caller;
 use crate::cost::Debt;
 use crate::device::{Device, Entry, lock};
 use crate::failure::{Failure, Reason, Result};
+use crate::observe::Observed;
+use crate::settings::Settings;
 use crate::stats::RegionStats;
 
 /// It is never freed, and holds no pointer into the image, whose library may be unloaded.
@@ -20,6 +22,7 @@ pub struct Region {
     pub image: RegionImage,
     pub debt: Debt,
     pub stats: RegionStats,
+    pub observed: Observed,
     is_listed: AtomicBool,
     hash: u64,
     compiling: Mutex<()>,
@@ -92,6 +95,7 @@ impl Region {
         Region {
             debt: Debt::for_compiling(code_bytes),
             stats: RegionStats::default(),
+            observed: Observed::default(),
             is_listed: true.into(),
             hash: 0,
             compiling: Mutex::default(),
@@ -109,9 +113,22 @@ impl Region {
         }
     }
 
-    pub fn stop(&self, message: &str) -> ! {
+    /// A run stays on the host. `grounds` is what observers are told beside the failure.
+    pub fn decline(&self, settings: &Settings, failure: &Failure, grounds: impl FnOnce() -> String) {
+        self.stats.count_decline(settings, failure);
+        if let Some(observers) = &settings.observers {
+            observers.declined(self, failure, grounds);
+        }
+    }
+
+    /// ``FILE:LINE: in `FUNCTION` ``
+    pub fn place(&self) -> String {
         let RegionImage { file, line, function, .. } = &self.image;
-        caller::stop(&format!("{file}:{line}: in `{function}`: {message}"))
+        format!("{file}:{line}: in `{function}`")
+    }
+
+    pub fn stop(&self, message: &str) -> ! {
+        caller::stop(&format!("{}: {message}", self.place()))
     }
 
     pub fn compiled(&self) -> Option<&Compiled> {

@@ -16,6 +16,7 @@ use crate::footprint::{self, ACCESSED, LIVE_IN, WRITTEN};
 use crate::lane::{Direction, Lane, Mark};
 use crate::launches::{Launch, Launches};
 use crate::layout::Layout;
+use crate::observe::{Observers, Step, Stopwatch};
 use crate::pool::Buffer;
 use crate::region::Region;
 use crate::settings::Settings;
@@ -41,6 +42,8 @@ pub struct Session {
     must_read_status: bool,
     succeeded: bool,
     start: Instant,
+    /// Since the arrays were in their places.
+    pub computing: Stopwatch,
     _entered: Entered,
 }
 
@@ -75,6 +78,7 @@ impl Session {
             must_read_status: false,
             succeeded: false,
             start: Instant::now(),
+            computing: Stopwatch::default(),
             _entered: entered,
         })
     }
@@ -115,14 +119,35 @@ impl Session {
                 _ => Unreadable::Skip,
             };
             // A timed run keeps copies and kernels apart.
-            if block.run * block.rows() >= crew::LEAST_BYTES && !self.lane.is_timed() {
+            if block.run * block.rows() >= crew::LEAST_BYTES
+                && !self.lane.is_timed()
+                && self.settings.observers.is_none()
+            {
                 let buffer = Block::of_box(array, info, ACCESSED).map_or(0..0, |accessed| accessed.device_hull());
                 self.late_uploads.push(LateUpload { origin: array.origin, block, unreadable, buffer });
                 continue;
             }
             // SAFETY: the caller's promise.
-            unsafe { transfer::upload(&mut self.lane, &block, unreadable) }?;
+            self.copying(index, |session| unsafe { transfer::upload(&mut session.lane, &block, unreadable) })?;
         }
+        self.start_computing()
+    }
+
+    /// Runs the copies of one array, and tells the observers.
+    fn copying(&mut self, array: usize, copy: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
+        let (stopwatch, before) = (Stopwatch::start(self.settings), self.lane.traffic);
+        copy(self)?;
+        if stopwatch.is_running() {
+            self.lane.wait()?;
+            let traffic = [0, 1].map(|direction| self.lane.traffic[direction] - before[direction]);
+            let what = &format!("`{}`", self.region.image.arrays[array].name);
+            stopwatch.stop(self.region, Step::Copy { what, traffic });
+        }
+        Ok(())
+    }
+
+    fn start_computing(&mut self) -> Result<()> {
+        self.computing = Stopwatch::start(self.settings);
         self.lane.mark(Mark::Uploaded)
     }
 
@@ -135,7 +160,7 @@ impl Session {
                 self.place(array, info)?;
             }
         }
-        self.lane.mark(Mark::Uploaded)
+        self.start_computing()
     }
 
     /// Waits for the kernels of a session whose arrays were left in place. No other code can run instead of them, so
@@ -220,7 +245,14 @@ impl Session {
             unsafe { transfer::upload(&mut self.lane, &late.block, late.unreadable) }?;
         }
         self.must_read_status |= info.sets_status;
-        self.launches.push(&self.lane, Launch { kernel, grid, parameters })
+        let launch = Launch { kernel, grid, parameters };
+        if !self.settings.observers.as_ref().is_some_and(Observers::follow_each_launch) {
+            return self.launches.push(&self.lane, launch);
+        }
+        let stopwatch = Stopwatch::start(self.settings);
+        let outcome = self.launches.launch(&self.lane, &launch).and_then(|()| self.lane.wait());
+        stopwatch.stop(self.region, Step::Launch { kernel: info, grid });
+        outcome
     }
 
     pub fn note_written(&mut self, index: usize, subscripts: &[Progression]) -> Result<()> {
@@ -246,7 +278,9 @@ impl Session {
     ///
     /// The elements that were noted or flagged as written must be writable.
     pub unsafe fn finish(&mut self) -> Result<()> {
-        self.wait_for_kernels()?;
+        let outcome = self.wait_for_kernels();
+        self.computing.stop(self.region, Step::Kernels);
+        outcome?;
         // SAFETY: the caller's promise.
         if let Err(failure) = unsafe { self.deliver() } {
             self.region.stop(&format!("its results could not be copied back: {failure}"));
@@ -272,23 +306,32 @@ impl Session {
     ///
     /// As for `finish`.
     pub unsafe fn deliver(&mut self) -> Result<()> {
-        for (index, blocks) in self.written.iter().enumerate() {
-            let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
+        for index in 0..self.written.len() {
             // SAFETY: the caller's promise.
-            unsafe { transfer::download(&mut self.lane, blocks) }?;
-            if info.masked
-                && self.is_copied(index)
-                && let Some(block) = Block::of_box(array, info, WRITTEN)
-            {
-                let element = block.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit);
-                let flags = array.mask.wrapping_add_signed(element);
-                // SAFETY: the caller's promise.
-                unsafe { transfer::download_flagged(&mut self.lane, &block, flags, info.unit as usize) }?;
-            }
+            self.copying(index, |session| unsafe { session.deliver_array(index) })?;
         }
         self.lane.mark(Mark::Downloaded)?;
         self.lane.wait()?;
         self.succeeded = !self.lane.device.dry;
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for `finish`.
+    unsafe fn deliver_array(&mut self, index: usize) -> Result<()> {
+        let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
+        // SAFETY: the caller's promise.
+        unsafe { transfer::download(&mut self.lane, &self.written[index]) }?;
+        if info.masked
+            && self.is_copied(index)
+            && let Some(block) = Block::of_box(array, info, WRITTEN)
+        {
+            let element = block.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit);
+            let flags = array.mask.wrapping_add_signed(element);
+            // SAFETY: the caller's promise.
+            unsafe { transfer::download_flagged(&mut self.lane, &block, flags, info.unit as usize) }?;
+        }
         Ok(())
     }
 

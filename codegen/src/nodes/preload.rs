@@ -129,7 +129,7 @@ impl<'a> Invariants<'a> {
         if !std::mem::replace(&mut self.checked_assumptions[index], true) {
             let scop = self.scop;
             let is_violated = checks::violation(builder, self, &scop.assumptions[index].kind);
-            self.link.decline_if(builder, is_violated, Decline::Assumption);
+            self.link.decline_for_line_if(builder, is_violated, Decline::Assumption, scop.assumptions[index].loc.line);
         }
     }
 

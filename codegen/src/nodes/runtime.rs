@@ -22,8 +22,13 @@ impl Link {
 
     /// Leaves the region to the original code if `condition` holds.
     pub fn decline_if(self, builder: &mut Builder, condition: Value, reason: Decline) {
+        self.decline_for_line_if(builder, condition, reason, 0);
+    }
+
+    /// The same, for the sake of one line of the source.
+    pub fn decline_for_line_if(self, builder: &mut Builder, condition: Value, reason: Decline, line: u32) {
         builder.if_then(condition, |builder| {
-            let reason = builder.int(Type::I64, reason as i64);
+            let reason = builder.int(Type::I64, reason as i64 | i64::from(line) << Decline::LINE_SHIFT);
             self.call(builder, offset_of!(Runtime, decline), &[self.image, reason], &[]);
             return_declined(builder);
         });

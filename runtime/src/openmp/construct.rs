@@ -8,11 +8,12 @@ use polygpu_abi::openmp::{Launch, map};
 
 use super::item::{Item, Maps};
 use super::table::Table;
-use super::transfers::{Batch, Ticket};
+use super::transfers::{Batch, Ticket, Transfers};
 use super::{Environment, Target, scheduled};
 use crate::device::lock;
 use crate::failure::{Reason, Result};
 use crate::lane::{Direction, Mark};
+use crate::observe::{Step, Stopwatch};
 use crate::pool::Buffer;
 use crate::region::Region;
 use crate::settings;
@@ -29,6 +30,8 @@ pub struct Construct {
     pub target: Target,
     /// For its statistics.
     pub region: &'static Region,
+    /// Since it was reached.
+    pub stopwatch: Stopwatch,
 }
 
 impl Construct {
@@ -54,8 +57,41 @@ impl Construct {
         }
         self.count(self.region.stats.starts_run(motion as u8), batch.traffic(), None);
         transfers.last_issuer = Some(self.region);
+        if !self.stopwatch.is_running() {
+            // SAFETY: the caller's promise.
+            return unsafe { transfers.issue(self.target.device, batch, true) };
+        }
+        self.announce(match motion {
+            Motion::Enter => "it maps its data",
+            Motion::Exit => "it unmaps its data",
+            Motion::Update => "it updates its data",
+        });
         // SAFETY: the caller's promise.
-        unsafe { transfers.issue(self.target.device, batch, true) }
+        unsafe { self.copy(transfers, batch, &items) }?;
+        self.stopwatch.stop(self.region, Step::Run(true));
+        Ok(transfers.ticket())
+    }
+
+    fn announce(&self, grounds: &str) {
+        if let Some(observers) = &settings::get().observers {
+            observers.offloaded(self.region, self.target.device, || grounds.to_owned());
+        }
+    }
+
+    /// Runs a batch to its end, and tells the observers.
+    ///
+    /// # Safety
+    ///
+    /// The batch's host bytes must be valid for their copies.
+    unsafe fn copy(&self, transfers: &mut Transfers, batch: Batch, items: &[Item]) -> Result<()> {
+        let (stopwatch, traffic) = (Stopwatch::start(settings::get()), batch.traffic());
+        let copied = items.iter().filter(|item| stopwatch.is_running() && batch.touches(&item.host));
+        let names: Vec<String> = copied.map(|item| format!("`{}`", item.name())).collect();
+        // SAFETY: the caller's promise.
+        unsafe { transfers.run(self.target.device, batch) }?;
+        let what = if names.is_empty() { "pointers" } else { &names.join(", ") };
+        stopwatch.stop(self.region, Step::Copy { what, traffic });
+        Ok(())
     }
 
     /// Gives 1.
@@ -65,6 +101,7 @@ impl Construct {
     /// The maps and the launch must be as the interface requires.
     pub unsafe fn run_region(&self, maps: Maps, launch: &Launch) -> Result<i64> {
         let (device, start) = (self.target.device, Instant::now());
+        self.announce("it is a target region");
         // SAFETY: the caller's promise.
         let items = unsafe { maps.items() }?;
         let mut environment = self.target.environment()?;
@@ -74,7 +111,7 @@ impl Construct {
         let arguments = arguments.map(|item| self.argument(&environment.table, item, &mut upload, &mut private));
         let (arguments, uploaded) = (arguments.collect::<Result<Vec<_>>>()?, upload.traffic());
         // SAFETY: the caller's promise.
-        unsafe { environment.transfers.run(device, upload) }?;
+        unsafe { self.copy(&mut environment.transfers, upload, &items) }?;
         drop(environment);
 
         let computing = Instant::now();
@@ -87,10 +124,11 @@ impl Construct {
         download.freed.extend(private);
         let traffic = [uploaded[0], download.traffic()[1]];
         // SAFETY: the caller's promise.
-        unsafe { environment.transfers.run(device, download) }?;
+        unsafe { self.copy(&mut environment.transfers, download, &items) }?;
         let copies = (start.elapsed() - computing).as_secs_f64();
         let times = kernel_seconds.map(|kernels| Times { kernels, copies, total: kernels + copies });
         self.count(!device.dry, traffic, times);
+        self.stopwatch.stop(self.region, Step::Run(!device.dry));
         if device.dry { Err(Reason::DryRun.into()) } else { Ok(1) }
     }
 
@@ -120,14 +158,20 @@ impl Construct {
             && let Some(session) = unsafe { scheduled::run(device, code, launch.scheduled_image, arguments) }?
         {
             session.kernels().for_each(|(info, counters)| stats.count_kernel(settings, info, counters));
+            session.computing.stop(self.region, Step::Kernels);
             return Ok(session.kernel_seconds());
         }
         // SAFETY: the caller's promise.
         let (encoded, name) = unsafe { (EncodedImage::at(launch.image), CStr::from_ptr(launch.kernel)) };
+        let set_up = Stopwatch::start(settings);
         let kernel = self.target.environment()?.modules.kernel(device, encoded, &name.to_string_lossy())?;
         let mut lane = device.lane(settings)?;
+        set_up.stop(self.region, Step::SetUp("set-up of the kernel"));
+        let computing = Stopwatch::start(settings);
         // SAFETY: the caller's promise.
-        let (info, counters) = unsafe { kernel.run(&mut lane, launch, arguments) }?;
+        let (info, grid, counters) = unsafe { kernel.run(&mut lane, launch, arguments) }?;
+        computing.stop(self.region, Step::Launch { kernel: &info, grid });
+        computing.stop(self.region, Step::Kernels);
         stats.count_kernel(settings, &info, &counters);
         let seconds = lane.seconds(Mark::Uploaded, Mark::Computed);
         lock(&device.idle_lanes).push(lane);

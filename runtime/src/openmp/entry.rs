@@ -11,6 +11,7 @@ use super::transfers::Ticket;
 use super::{Target, choose_device, modules, the_device};
 use crate::caller::{self, undisturbed};
 use crate::failure::{Failure, Result};
+use crate::observe::{Step, Stopwatch};
 use crate::region::Region;
 use crate::settings;
 
@@ -29,11 +30,16 @@ unsafe fn on_device(
         // SAFETY: the caller's promise.
         let [file, function] = [site.file, site.function].map(|text| unsafe { CStr::from_ptr(text) });
         let region = Region::of_construct(file, site.line as u32, function);
-        match choose_device(number).and_then(Target::enter).and_then(|target| run(Construct { target, region })) {
+        let (settings, set_up) = (settings::get(), Stopwatch::start(settings::get()));
+        let run = |target| {
+            set_up.stop(region, Step::SetUp("set-up of the driver"));
+            run(Construct { target, region, stopwatch: set_up })
+        };
+        match choose_device(number).and_then(Target::enter).and_then(run) {
             Ok(result) => result,
             Err(failure @ Failure::Declined(_)) => {
                 if motion.is_none_or(|motion| region.stats.starts_run(motion as u8)) {
-                    region.stats.count_decline(settings::get(), &failure);
+                    region.decline(settings, &failure, String::new);
                 }
                 0
             }

@@ -77,12 +77,17 @@ impl Kernel {
         Ok(teams.min(MAX_SCRATCH_BYTES / self.description.scratch_bytes(threads).max(1)).max(1))
     }
 
-    /// Launches it and waits for it.
+    /// Launches it and waits for it. Gives its grid too.
     ///
     /// # Safety
     ///
     /// There must be as many arguments as the kernel takes.
-    pub unsafe fn run(&self, lane: &mut Lane, launch: &Launch, arguments: &[u64]) -> Result<(KernelInfo, Counters)> {
+    pub unsafe fn run(
+        &self,
+        lane: &mut Lane,
+        launch: &Launch,
+        arguments: &[u64],
+    ) -> Result<(KernelInfo, [u32; 3], Counters)> {
         let (device, description, threads) = (lane.device, &self.description, self.threads(launch));
         let teams = self.teams(device, launch, threads)?;
         let info = KernelInfo {
@@ -109,7 +114,7 @@ impl Kernel {
             None => queue(lane).and_then(|counters| lane.wait().map(|()| counters))?,
         };
         scratch.into_iter().for_each(|buffer| device.pool.give_back(&device.driver, buffer));
-        Ok((info, counters))
+        Ok((info, [teams as u32, 1, 1], counters))
     }
 }
 

@@ -45,6 +45,11 @@ impl Batch {
         self.values.push(value);
     }
 
+    /// Whether it copies any of these bytes.
+    pub fn touches(&self, host: &Range<usize>) -> bool {
+        self.copies.iter().any(|copy| copy.host.start < host.end && host.start < copy.host.end)
+    }
+
     /// The bytes for each [`Direction`].
     pub fn traffic(&self) -> [u64; 2] {
         let mut traffic = [0; 2];
