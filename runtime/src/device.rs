@@ -13,7 +13,7 @@ use std::time::Instant;
 use polygpu_abi::{EncodedImage, Gpu, KernelInfo};
 
 use crate::cost;
-use crate::discovery::{self, Architectures, Found};
+use crate::discovery::{self, Architectures, Found, Pick};
 use crate::driver::{Attribute, Context, Driver, Handle, Model, output};
 use crate::failure::{Failure, Reason, Result};
 use crate::lane::Lane;
@@ -39,6 +39,8 @@ unsafe impl Sync for Shared {}
 pub struct Device {
     pub driver: Driver,
     pub name: String,
+    /// Its place among the driver's devices.
+    pub index: i32,
     pub model: Model,
     pub max_grid: [u32; 3],
     pub max_pitch: u64,
@@ -80,14 +82,22 @@ impl Device {
         if settings.simulates() {
             polygpu_sim::set_dry(settings.device == DeviceChoice::DrySimulator);
             polygpu_sim::set_order_seed(settings.simulator_seed.unwrap_or(0));
+            polygpu_sim::driver::set_device_count(settings.simulator_devices);
             if let Some(bytes) = settings.simulator_memory {
                 polygpu_sim::set_memory_limit(bytes);
             }
         }
-        let device = match (Device::start(settings.device, architectures), settings.device == DeviceChoice::Auto) {
+        let device = match (
+            Device::start_one(settings.device, architectures, settings.pick),
+            settings.device == DeviceChoice::Auto,
+        ) {
             (Ok(device), _) => device,
             (Err(Failure::Unfit(advice)), true) => {
                 eprintln!("polygpu: warning: running on the host, since {advice}");
+                return Err(Reason::NoDevice.into());
+            }
+            (Err(_), true) if matches!(settings.pick, Pick::Index(_)) => {
+                eprintln!("polygpu: warning: running on the host, since POLYGPU_DEVICE_INDEX names no GPU");
                 return Err(Reason::NoDevice.into());
             }
             (Err(failure), false) if failure.reason() == Reason::DeviceError => {
@@ -104,11 +114,17 @@ impl Device {
     /// Starts a driver and changes nothing else. For [`DeviceChoice::Auto`], [`Failure::Unfit`] means that there is a
     /// GPU, but no code for it.
     pub fn start(choice: DeviceChoice, architectures: &Architectures) -> Result<Device> {
+        Device::start_one(choice, architectures, Pick::First)
+    }
+
+    fn start_one(choice: DeviceChoice, architectures: &Architectures, pick: Pick) -> Result<Device> {
         let start = Instant::now();
         let Found { driver, device, model } = match choice {
-            DeviceChoice::Simulator | DeviceChoice::DrySimulator => discovery::find(Driver::SIMULATOR, architectures)?,
-            DeviceChoice::Gpu(api) => discovery::find_with(api, architectures)?,
-            DeviceChoice::Auto => match discovery::find_any(architectures).ok_or(Reason::NoDevice)? {
+            DeviceChoice::Simulator | DeviceChoice::DrySimulator => {
+                discovery::find(Driver::SIMULATOR, architectures, pick)?
+            }
+            DeviceChoice::Gpu(api) => discovery::find_with(api, architectures, pick)?,
+            DeviceChoice::Auto => match discovery::find_any(architectures, pick).ok_or(Reason::NoDevice)? {
                 found if architectures.run_on(&found.model) => found,
                 found => return Err(Failure::Unfit(architectures.advice(&found.model))),
             },
@@ -120,6 +136,7 @@ impl Device {
         let attribute = |attribute| driver.attribute(device, attribute);
         Ok(Device {
             name: driver.name(device)?,
+            index: device,
             model,
             max_grid: [
                 attribute(Attribute::MaxGridX)?,

@@ -1,4 +1,4 @@
-//! Finds the GPU that a process uses: the first that it has code for.
+//! Finds the GPU that a process uses: one that it has code for.
 
 use polygpu_arch::Arch;
 
@@ -9,6 +9,17 @@ pub struct Found {
     pub driver: Driver,
     pub device: i32,
     pub model: Model,
+}
+
+/// Which of a driver's devices to take.
+#[derive(Clone, Copy, Default)]
+pub enum Pick {
+    #[default]
+    First,
+    /// The ranks of one machine take turns, among the devices that the code runs on.
+    ForLocalRank(usize),
+    /// `POLYGPU_DEVICE_INDEX`
+    Index(usize),
 }
 
 /// The names of what a program was compiled for. With none, as when it has only data constructs, any GPU will do.
@@ -41,25 +52,33 @@ impl Architectures {
     }
 }
 
-/// The driver's first device that the code runs on, or else just its first.
-pub fn find(driver: Driver, architectures: &Architectures) -> Result<Found> {
+/// A device that the code runs on, or else just the driver's first.
+pub fn find(driver: Driver, architectures: &Architectures, pick: Pick) -> Result<Found> {
     let describe = |device| Ok((device, driver.model(device)?));
     let devices = driver.devices()?.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
     let usable: Vec<_> = devices.iter().filter(|(_, model)| architectures.run_on(model)).collect();
-    let chosen = usable.first().copied().or(devices.first());
+    let chosen = match pick {
+        Pick::Index(index) if index >= devices.len() => {
+            let count = devices.len();
+            return Err(Failure::Unfit(format!("POLYGPU_DEVICE_INDEX is {index}, and the driver shows {count}")));
+        }
+        Pick::Index(index) => devices.get(index),
+        Pick::ForLocalRank(rank) if !usable.is_empty() => Some(usable[rank % usable.len()]),
+        _ => usable.first().copied().or(devices.first()),
+    };
     let (device, model) = chosen.cloned().ok_or_else(|| Failure::Unfit("the driver has no device".into()))?;
     Ok(Found { driver, device, model })
 }
 
-pub fn find_with(api: Api, architectures: &Architectures) -> Result<Found> {
-    find(Driver::load(api).map_err(Failure::Unfit)?, architectures)
+pub fn find_with(api: Api, architectures: &Architectures, pick: Pick) -> Result<Found> {
+    find(Driver::load(api).map_err(Failure::Unfit)?, architectures, pick)
 }
 
 /// Asks the drivers that there is code for, until one has a device that it runs on. Else gives any that they have.
-pub fn find_any(architectures: &Architectures) -> Option<Found> {
+pub fn find_any(architectures: &Architectures, pick: Pick) -> Option<Found> {
     let mut unusable = None;
     for api in [Api::Cuda, Api::Hip].into_iter().filter(|&api| architectures.need(api)) {
-        match find_with(api, architectures) {
+        match find_with(api, architectures, pick) {
             Ok(found) if architectures.run_on(&found.model) => return Some(found),
             found => unusable = unusable.or(found.ok()),
         }

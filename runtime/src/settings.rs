@@ -5,7 +5,10 @@ use std::path::{self, PathBuf};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use crate::discovery::Pick;
 use crate::driver::{Api, Driver};
+use crate::observe::Observers;
+use crate::rank::Rank;
 use crate::{RUNTIME, caller, cost};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,9 +40,13 @@ pub enum TargetOffload {
 #[derive(Default)]
 pub struct Settings {
     pub device: DeviceChoice,
+    pub pick: Pick,
+    pub rank: Option<Rank>,
     pub offload: Offload,
     pub target_offload: TargetOffload,
     pub stats: Option<PathBuf>,
+    pub observers: Option<Observers>,
+    pub simulator_devices: u16,
     pub simulator_seed: Option<u64>,
     pub simulator_memory: Option<u64>,
     /// The process that read them, as opposed to its forked children.
@@ -66,6 +73,12 @@ fn initialise() -> &'static Settings {
         }
     }
     get()
+}
+
+impl DeviceChoice {
+    fn simulates(self) -> bool {
+        matches!(self, DeviceChoice::Simulator | DeviceChoice::DrySimulator)
+    }
 }
 
 impl Settings {
@@ -100,15 +113,17 @@ impl Settings {
             let name = text("POLYGPU_DEVICE").unwrap_or_default();
             Driver::load(api).map_err(|cause| format!("POLYGPU_DEVICE={name}: {cause}"))?;
         }
-        // SAFETY: it has no preconditions.
-        let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-        // A set-user-ID program must not write where its caller says. Any program may change its directory.
-        let stats = env::var_os("POLYGPU_STATS").filter(|_| !is_privileged).and_then(|file| path::absolute(file).ok());
+        let rank = Rank::of_this_process();
+        let for_rank = rank.map_or(Pick::First, |rank| Pick::ForLocalRank(rank.local));
         Ok(Settings {
             device,
+            pick: number("POLYGPU_DEVICE_INDEX")?.map_or(for_rank, Pick::Index),
+            rank,
             offload,
             target_offload,
-            stats,
+            stats: file("POLYGPU_STATS"),
+            observers: Observers::read(device.simulates())?,
+            simulator_devices: number("POLYGPU_SIM_DEVICES")?.unwrap_or(1),
             simulator_seed: number("POLYGPU_SIM_SEED")?,
             simulator_memory: number("POLYGPU_SIM_MEMORY")?,
             process: std::process::id(),
@@ -120,12 +135,16 @@ impl Settings {
     }
 
     pub fn simulates(&self) -> bool {
-        matches!(self.device, DeviceChoice::Simulator | DeviceChoice::DrySimulator)
+        self.device.simulates()
+    }
+
+    pub fn counts_every_run(&self) -> bool {
+        self.stats.is_some() || self.observers.is_some()
     }
 
     /// Keeps smaller regions from calling the runtime at all, unless every run must be counted.
     pub fn raise_min_work(&self, work: f64) {
-        if self.stats.is_none() {
+        if !self.counts_every_run() {
             // Positive floats are ordered as their bits are.
             RUNTIME.min_work.fetch_max(work.to_bits(), Ordering::Relaxed);
         }
@@ -133,10 +152,19 @@ impl Settings {
 }
 
 /// An empty variable counts as unset.
-fn text(name: &str) -> Option<String> {
+pub fn text(name: &str) -> Option<String> {
     env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
 }
 
-fn number(name: &str) -> Result<Option<u64>, String> {
+/// The file that a variable names. Each MPI rank has its own.
+pub fn file(name: &str) -> Option<PathBuf> {
+    // SAFETY: it has no preconditions.
+    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    // A set-user-ID program must not write where its caller says. Any program may change its directory.
+    let path = env::var_os(name).filter(|_| !is_privileged).and_then(|file| path::absolute(file).ok())?;
+    Some(if let Some(rank) = Rank::of_this_process() { rank.own_file(path) } else { path })
+}
+
+fn number<T: std::str::FromStr>(name: &str) -> Result<Option<T>, String> {
     text(name).map(|value| value.parse().map_err(|_| format!("{name}={value}: expected a whole number"))).transpose()
 }

@@ -1,4 +1,4 @@
-//! The counts that `POLYGPU_STATS` asks for, written as JSON at exit.
+//! The counts of each region. At exit they go to `POLYGPU_STATS` as JSON, and into the summary.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
@@ -60,7 +60,7 @@ pub struct Run<'a> {
 
 /// Whether this process writes the file. If so, it will at exit.
 fn is_wanted(settings: &Settings) -> bool {
-    let is_wanted = settings.stats.is_some() && settings.process == process::id();
+    let is_wanted = settings.counts_every_run() && settings.process == process::id();
     if is_wanted && !WILL_WRITE.swap(true, Ordering::Relaxed) {
         // SAFETY: the handler is a plain function of this library, which runs it before it is unloaded.
         unsafe { libc::atexit(write) };
@@ -129,16 +129,22 @@ impl RegionStats {
 
 extern "C" fn write() {
     let settings = settings::get();
-    let Some(path) = settings.stats.as_ref().filter(|_| settings.process == process::id()) else { return };
+    if settings.process != process::id() {
+        return;
+    }
     // A later exit handler that reaches a region registers this one again.
     WILL_WRITE.store(false, Ordering::Relaxed);
     let mut regions: Vec<_> = region::all().collect();
     regions.sort_by_key(|&region| (&region.image.file, region.image.line));
-    let device = device::opened();
+    let regions: Vec<_> = regions.into_iter().map(|region| (region, describe(region, settings))).collect();
+    settings.observers.iter().for_each(|observers| observers.summarize(&regions));
+    let (Some(path), device) = (&settings.stats, device::opened()) else { return };
     let document = json!({
         "device": device.map(|device| &device.name),
+        "device_index": device.map(|device| device.index),
+        "rank": settings.rank.map(|rank| rank.global),
         "startup_seconds": device.filter(|_| !settings.simulates()).map(|device| device.startup_seconds),
-        "regions": regions.iter().map(|region| describe(region, settings)).collect::<Value>(),
+        "regions": regions.into_iter().map(|(_, described)| described).collect::<Value>(),
     });
     if let Err(error) = fs::write(path, format!("{document:#}\n")) {
         caller::report("warning", &format!("cannot write POLYGPU_STATS to {}: {error}", path.display()));

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 use std::ptr;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use super::Handle;
 use super::state::{CONTEXT_DEPTH, OWNER, non_null, output, output_text, status_of, with_context, with_driver};
@@ -13,8 +13,19 @@ use crate::hardware;
 const LIMIT_STACK_SIZE: i32 = 0;
 const PRIMARY_CONTEXT: Handle = ptr::without_provenance_mut(0xc0_0000);
 
+static DEVICES: AtomicI32 = AtomicI32::new(1);
+
+/// The device whose context is retained, or was last.
+static IN_USE: AtomicI32 = AtomicI32::new(0);
+
+/// How many devices the driver shows. They are all alike, and a process can use one at a time.
+pub fn set_device_count(count: u16) {
+    DEVICES.store(count.into(), Ordering::Relaxed);
+}
+
 fn check_device(device: i32) -> Result<()> {
-    if device == 0 { Ok(()) } else { Err(Error::refused(Status::InvalidDevice, "only device 0 exists")) }
+    let exists = (0..DEVICES.load(Ordering::Relaxed)).contains(&device);
+    if exists { Ok(()) } else { Err(Error::refused(Status::InvalidDevice, "there is no such device")) }
 }
 
 fn check_handle(context: Handle) -> Result<()> {
@@ -44,7 +55,7 @@ pub unsafe extern "C" fn get_error_name(error: i32, name: *mut *const c_char) ->
 
 pub unsafe extern "C" fn device_get_count(count: *mut i32) -> i32 {
     // SAFETY: the caller passes a place for the result.
-    with_driver(|_| unsafe { output(count, 1) })
+    with_driver(|_| unsafe { output(count, DEVICES.load(Ordering::Relaxed)) })
 }
 
 pub unsafe extern "C" fn device_get(device: *mut i32, ordinal: i32) -> i32 {
@@ -82,8 +93,12 @@ pub unsafe extern "C" fn device_total_mem(bytes: *mut usize, device: i32) -> i32
 pub unsafe extern "C" fn device_primary_ctx_retain(context: *mut Handle, device: i32) -> i32 {
     with_driver(|driver| {
         check_device(device)?;
+        if driver.retained > 0 && IN_USE.load(Ordering::Relaxed) != device {
+            return Err(Error::refused(Status::InvalidDevice, "a process can use one simulated device at a time"));
+        }
         // SAFETY: the caller passes a place for the result.
         unsafe { output(context, PRIMARY_CONTEXT) }?;
+        IN_USE.store(device, Ordering::Relaxed);
         driver.retained += 1;
         Ok(())
     })
