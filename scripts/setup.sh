@@ -45,6 +45,17 @@ install_amd_tools() {
     apt_install "${missing[@]}"
 }
 
+# Tests build a project with each of these, over gcc and clang, and run an MPI program.
+install_build_systems() {
+    local missing=() pair
+    for pair in cmake:cmake meson:meson ninja:ninja-build mpirun.mpich:mpich; do
+        have "${pair%:*}" || missing+=("${pair#*:}")
+    done
+    compgen -G '/usr/include/*/mpich/mpi.h' >/dev/null || missing+=(libmpich-dev)
+    [ -e /usr/lib/llvm-19/lib/libomp.so ] || missing+=(libomp-19-dev)
+    apt_install "${missing[@]}"
+}
+
 install_rust_linters() {
     { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
 }

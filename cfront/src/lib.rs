@@ -11,6 +11,7 @@ mod liveness;
 mod lower;
 mod omp_host;
 mod openmp;
+mod other_languages;
 mod outline;
 mod pragmas;
 mod rewrite;
@@ -24,6 +25,7 @@ use polygpu_ir::{Diagnostic, Function, Module, Remarks};
 pub use dialect::{Dialect, Machine};
 pub use omp_host::{CompiledDevice, DeviceSource, KernelSource, Linkable, TargetCompiler};
 pub use openmp::{ConstructSynopsis, DeviceSynopsis, Motion, MovedItem};
+pub use other_languages::refuse_target_constructs;
 pub use rewrite::string_literal;
 pub use survey::{SourceLoop, Survey};
 

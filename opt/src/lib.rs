@@ -43,4 +43,4 @@ pub use rewriter::Rewriter;
 pub use shape::size;
 pub use split_choices::split_pointer_choices;
 pub use structure_exits::structure_exits;
-pub use unroll::unroll;
+pub use unroll::{constant_trips, unroll};

@@ -76,6 +76,11 @@ fn counter_values(f: &Function, inst: Inst, limit: usize) -> Option<Vec<i64>> {
     (counters.len() <= limit + 1).then_some(counters)
 }
 
+/// The iterations of a `for` with constant bounds, if they are at most `limit`.
+pub fn constant_trips(f: &Function, inst: Inst, limit: usize) -> Option<usize> {
+    Some(counter_values(f, inst, limit)?.len() - 1)
+}
+
 /// Whether a loop inside another only reads, into values that it carries. Unrolled, it is one expression of a stencil.
 fn gathers_neighbours(f: &Function, inst: Inst) -> bool {
     let is_nested = f.ancestors(f.parent(inst)).any(|outer| is_loop(&f[outer].op));

@@ -55,6 +55,7 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     if is_required && source.target() != Target::HOST {
         return Err(refuse("polygpu has a runtime only for the machine that it runs on"));
     }
+    regions.report.leaves_tiny_loops = true;
     let (images, regions) = (regions.images.clone(), RefCell::new(regions));
     let embed = |region: &mut Region| {
         region.plans.iter_mut().for_each(|(image, _)| image.allows_flush_to_zero = source.allows_flush_to_zero);

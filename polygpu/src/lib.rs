@@ -72,6 +72,7 @@ mod program;
 mod regions;
 #[doc(hidden)]
 pub mod runtime_library;
+mod tiny_loops;
 
 #[doc(hidden)]
 pub use c_source::{Rewrite, rewrite_c};

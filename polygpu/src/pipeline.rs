@@ -17,6 +17,7 @@ use crate::guide::Guide;
 use crate::omp_polyhedral;
 use crate::passes::Passes;
 use crate::plans;
+use crate::tiny_loops;
 
 /// The passes that can be disabled, and after which the IR can be printed.
 pub const PASS_NAMES: &[&str] = &[
@@ -31,6 +32,7 @@ pub const PASS_NAMES: &[&str] = &[
     "unroll",
     "invariant-load",
     "rotate-buffers",
+    tiny_loops::PASS,
     "scop",
     "untile",
     "expand",
@@ -90,6 +92,8 @@ pub struct Report {
     pub remarks: Remarks,
     /// What `print_after` asked for.
     pub printed: String,
+    /// Candidates with a few constant iterations are refused.
+    pub leaves_tiny_loops: bool,
     pub effort: Effort,
     pub guide: Guide,
     pub evidence: Evidence,
@@ -145,6 +149,13 @@ fn build_region(
     let mut passes = Passes::new(options, &mut report.printed);
 
     let region = canonicalize(candidate, &mut passes);
+    if report.leaves_tiny_loops
+        && candidate.level != Level::OpenMp
+        && passes.is_enabled(tiny_loops::PASS)
+        && let Some(obstacle) = tiny_loops::obstacle(&region)
+    {
+        return Err(Refusal { obstacle, try_parts: false });
+    }
     let (mut scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
     report.guide.review_model(candidate, source_function, &mut scop, &analysis)?;
     report.evidence.keep_model(candidate, &scop, &analysis);

@@ -1,13 +1,17 @@
 //! The runtime as a static library. It is embedded, so the compiler is a single file wherever it is installed.
 
-use std::ffi::OsString;
-use std::path::Path;
-use std::{fs, io};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use polygpu_abi::openmp::WRAPPED_ROUTINES;
 
+use crate::cleanup::write_atomically;
+
 /// One object, whose symbols no shared library exports. A program without regions takes nothing from it.
 pub const ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libpolygpu_runtime.a"));
+
+pub const FILE_NAME: &str = "libpolygpu_runtime.a";
 
 const SYSTEM_LIBRARIES: &[&str] = &["-Wl,--push-state,--as-needed", "-lm", "-ldl", "-lpthread", "-Wl,--pop-state"];
 
@@ -18,16 +22,24 @@ pub fn link_flags() -> Vec<String> {
     [format!("-Wl{wraps}")].into_iter().chain(SYSTEM_LIBRARIES.iter().map(|&flag| flag.into())).collect()
 }
 
-/// Writes the archive into a private folder, which must outlive the link, and gives the arguments that end the command.
-pub fn linker_arguments(scratch: &Path) -> io::Result<Vec<OsString>> {
-    let archive = scratch.join("libpolygpu_runtime.a");
-    fs::write(&archive, ARCHIVE)?;
-    Ok([archive.into()].into_iter().chain(link_flags().into_iter().map(OsString::from)).collect())
+/// Writes the archive into the user's data folder, unless it is there. None if that cannot be done.
+pub fn lasting_copy() -> Option<PathBuf> {
+    let named = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let data = named.or_else(|| Some(env::home_dir()?.join(".local/share")))?;
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(ARCHIVE);
+    let folder = data.join(format!("polygpu/{}-{hash:016x}", env!("CARGO_PKG_VERSION")));
+    let archive = folder.join(FILE_NAME);
+    if !archive.is_file() {
+        fs::create_dir_all(folder).ok()?;
+        write_atomically(&archive, ARCHIVE).ok()?;
+    }
+    Some(archive)
 }
 
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
+    use std::path::Path;
     use std::process::Command;
 
     use polygpu_abi::RUNTIME_SYMBOL;
@@ -50,7 +62,8 @@ mod tests {
     fn link(source: &str, flags: &[&str]) -> tempfile::TempDir {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("main.c"), source).unwrap();
-        let runtime = linker_arguments(folder.path()).unwrap();
+        fs::write(folder.path().join(FILE_NAME), ARCHIVE).unwrap();
+        let runtime = [FILE_NAME.to_owned()].into_iter().chain(link_flags());
         output_of(Command::new("cc").current_dir(&folder).args(flags).args(["main.c", "-o", "linked"]).args(runtime));
         folder
     }

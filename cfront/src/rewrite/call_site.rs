@@ -11,6 +11,7 @@ use super::size_test::SizeTest;
 use super::{Region, address_function, assertions, c_type, input_type, scalar_type};
 use crate::ast::{Storage, Unit};
 use crate::lower::Input;
+use crate::source::Source;
 use crate::{Dialect, Machine};
 
 /// The bytes below the stack pointer in which a function that makes no calls may keep its locals.
@@ -23,7 +24,14 @@ const MOST_IN_REGISTERS: usize = 10;
 pub const CLOSING: &str = " } }";
 
 /// What goes before them.
-pub fn opening(unit: &Unit, dialect: &Dialect, number: usize, region: &Region, test: Option<&SizeTest>) -> String {
+pub fn opening(
+    source: &Source,
+    unit: &Unit,
+    dialect: &Dialect,
+    number: usize,
+    region: &Region,
+    test: Option<&SizeTest>,
+) -> String {
     let declare = |tested: bool| -> String {
         let inputs = region.inputs.iter().enumerate();
         let inputs = inputs.filter(|(position, _)| test.is_some_and(|test| test.inputs[*position]) == tested);
@@ -31,7 +39,10 @@ pub fn opening(unit: &Unit, dialect: &Dialect, number: usize, region: &Region, t
     };
     let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
     let floats = types.iter().filter(|ty| ty.is_float()).count();
+    // gcc copies the path in front of the assembly, and does not escape it.
+    let path = &source.files[source.loc(region.span.start).file as usize];
     let hides_call = test.is_some()
+        && !path.contains(['"', '\\', '\n'])
         && dialect.machine == Machine::X86_64
         && dialect.last_flag(|flag| flag.starts_with("-masm=")).is_none_or(|flag| flag == "-masm=att")
         && floats.max(types.len() - floats).max(region.outputs.len()) <= MOST_IN_REGISTERS

@@ -74,7 +74,7 @@ impl Additions {
             let test = region.accepted.size_test.as_ref().and_then(size_test::print);
             let weight = test.as_ref().map(|test| test.weight);
             self.prelude += &prelude::region(number, &region.accepted, &types, weight, dialect.machine);
-            let opening = call_site::opening(unit, dialect, number, region, test.as_ref());
+            let opening = call_site::opening(source, unit, dialect, number, region, test.as_ref());
             self.insert(place_opening(source, dialect, region.span.start, opening));
         }
     }

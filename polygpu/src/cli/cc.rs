@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use polygpu::cleanup::{Scratch, write_atomically};
-use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source, Step};
+use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source, Step, is_listed};
 use polygpu::ir::{Diagnostic, Loc};
+use polygpu::runtime_library::ARCHIVE;
 use polygpu::{Error, Input, Messages, Options, Stage, Target, runtime_library};
 
 use super::device_link::link_devices;
@@ -16,14 +17,19 @@ use super::options::SharedOptions;
 use super::output::is_same_file;
 
 /// Gives the host compiler's status.
-pub fn cc(arguments: Arguments, shared: &SharedOptions) -> Result<ExitStatus, Error> {
-    let compiler = HostCompiler::from_environment()?;
+pub fn cc(compiler: HostCompiler, arguments: Arguments, shared: &SharedOptions) -> Result<ExitStatus, Error> {
     // The host compiler refuses `-o prog.c prog.c`, but would not notice with a stand-in for the source.
     let is_an_input = |output| arguments.inputs().any(|input| is_same_file(input.path(), output));
     if arguments.last_step() == Step::NoCode || arguments.output().is_some_and(is_an_input) {
         return Ok(compiler.run(&arguments.words(), Stdio::inherit(), Stdio::inherit())?.status);
     }
-    let mut driver = Driver { compiler, scratch: Scratch::new()?, options: shared.pipeline(), messages: Vec::new() };
+    let mut driver = Driver {
+        compiler,
+        scratch: Scratch::new()?,
+        options: shared.pipeline(),
+        messages: Vec::new(),
+        has_own_pragmas: false,
+    };
     let status = driver.run(arguments)?;
     // What we have to say about a file that does not compile would only hide the host compiler's message.
     if status.success() {
@@ -38,6 +44,8 @@ struct Driver {
     options: Options,
     /// One for each source so far, or more.
     messages: Vec<Messages>,
+    /// A source has `#pragma polygpu`, which the host compiler must not warn about.
+    has_own_pragmas: bool,
 }
 
 impl Driver {
@@ -55,10 +63,15 @@ impl Driver {
         let mut rewrites = Vec::new();
         // A pipe can be read only once, and a missing file is for the host compiler to report.
         for source in arguments.inputs().filter(|input| input.path() == "-" || input.path().is_file()) {
-            if source.role == Role::Input(Source::C) {
-                rewrites.extend(self.rewrite(source, &arguments)?);
+            match source.role {
+                Role::Input(Source::C | Source::PreprocessedC) => rewrites.extend(self.rewrite(source, &arguments)?),
+                Role::Input(Source::Cxx) if arguments.uses_openmp() => {
+                    self.compiler.refuse_target_constructs(source, &arguments)?
+                }
+                _ => {}
             }
         }
+        let arguments = if self.has_own_pragmas { arguments.with("-Wno-unknown-pragmas") } else { arguments };
         let runtime = &self.runtime_arguments(&arguments)?;
         let mut build = HostBuild { compiler: &self.compiler, rewrites: &rewrites, runtime, refused_rewrite: None };
         let status = build.run(&arguments)?;
@@ -109,6 +122,8 @@ impl Driver {
                 return Ok(None);
             }
         };
+        let holds = |text: &str| memchr::memmem::find(&preprocessed.text, text.as_bytes()).is_some();
+        self.has_own_pragmas |= holds("#pragma polygpu");
         if preprocessed.target() != Target::HOST {
             preprocessed.obstacle.get_or_insert("polygpu has a runtime only for the machine that it runs on".into());
         }
@@ -135,9 +150,13 @@ impl Driver {
         if arguments.last_step() != Step::Link || arguments.flags().any(|flag| flag == "-r") {
             return Ok(Vec::new());
         }
-        let folder = self.scratch.path("");
-        let library = runtime_library::linker_arguments(&folder).map_err(Error::io("write the runtime to", folder))?;
-        Ok([vec!["-x".into(), "none".into()], library].concat())
+        // CMake reads from a verbose link which libraries C needs, and gives them to the links of other languages.
+        let lasting = arguments.flags().any(|flag| flag == "-v").then(runtime_library::lasting_copy).flatten();
+        let archive = lasting.map_or_else(|| self.scratch.write(runtime_library::FILE_NAME, ARCHIVE), Ok)?;
+        // Under -nostdlib, as libtool links C++, these have come too early for the runtime.
+        let repeated = arguments.words_where(|argument| is_listed(&argument.flag(), "-lc -lgcc -lgcc_s -lgcc_eh"));
+        let flags = runtime_library::link_flags().into_iter().map(OsString::from);
+        Ok(["-x".into(), "none".into(), archive.into()].into_iter().chain(flags).chain(repeated).collect())
     }
 
     fn warn(&mut self, message: String) {

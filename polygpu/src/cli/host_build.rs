@@ -1,17 +1,19 @@
 //! Runs the user's command, with each source that has a region swapped for its rewrite.
 //!
-//! Diagnostics must be those of the original source, and a second compile doubles the time. So the original is
-//! compiled too only when the user asks for warnings or dependencies, or when the rewrite does not compile in silence.
+//! Diagnostics must be those of the original source, and a second compile doubles the time. So the original only has
+//! its syntax checked, and is compiled too only when the compiler has more to say of the rewrite than of that.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{IsTerminal, Write, stderr};
 use std::path::PathBuf;
 use std::process::{ExitStatus, Output, Stdio};
 
 use polygpu::Error;
 use polygpu::cleanup::Provisional;
-use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Step};
+use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source, Step};
 
 use super::output::write_stdout;
+use super::warnings;
 
 /// A source that has regions.
 pub struct Rewritten {
@@ -54,23 +56,27 @@ impl HostBuild<'_> {
             return Ok(self.compiler.run(&original, Stdio::inherit(), Stdio::inherit())?.status);
         }
         let mut rewritten = self.rewritten_command(arguments);
-        let needs_original = arguments.asks_for_warnings()
-            || arguments.has(Role::Dependencies)
-            || arguments.flags().any(|flag| flag.contains("-save-temps"))
-            || rewrites.iter().any(|rewrite| rewrite.preprocessor_warned);
-        let mut has_output = false;
-        if !needs_original {
-            let output = self.compiler.run_captured(&rewritten)?;
-            has_output = output.status.success();
-            if has_output && output.stderr.is_empty() {
-                return write_stdout(&output.stdout).map(|()| output.status);
-            }
-        }
-
         // The original's output lacks the regions, and a build tool would take it for finished.
         let path = arguments.output_of(&rewrites[0].source);
         let writes_to_stdout = path == *"-" || path == *"/dev/stdout";
         let unfinished = Provisional::new(path);
+        let mut has_output = false;
+        if !warnings::needs_the_original(arguments) {
+            let needs_check = arguments.asks_for_warnings()
+                || arguments.has(Role::Dependencies)
+                || rewrites.iter().any(|rewrite| rewrite.preprocessor_warned);
+            let quiet = warnings::without_front_end(rewrites[0].for_clang).filter(|_| needs_check);
+            let output =
+                self.compiler.run_captured(&[rewritten.clone(), quiet.map(OsString::from).collect()].concat())?;
+            has_output = output.status.success();
+            if has_output
+                && (output.stderr.is_empty() && !needs_check || self.check_originals(arguments, &output.stderr)?)
+            {
+                unfinished.keep();
+                return write_stdout(&output.stdout).map(|()| output.status);
+            }
+        }
+
         let stdout = if writes_to_stdout { Stdio::null() } else { Stdio::inherit() };
         let status = self.compiler.run(&original, stdout, Stdio::inherit())?.status;
         if !status.success() {
@@ -99,6 +105,38 @@ impl HostBuild<'_> {
         Ok(output.status)
     }
 
+    /// Checks the syntax of the sources, which writes their dependency files too. If that accounts for what the
+    /// compiler has said of the rewrite, prints the check's warnings and gives true.
+    fn check_originals(&self, arguments: &Arguments, of_rewrite: &[u8]) -> Result<bool, Error> {
+        let links = arguments.last_step() == Step::Link;
+        let is_for_linker = |argument: &Argument| {
+            matches!(argument.role, Role::Input(Source::Other) | Role::Linker | Role::LinkerInput)
+        };
+        // The linker's warnings would be lost.
+        if links && !of_rewrite.is_empty() {
+            return Ok(false);
+        }
+        let mut words = arguments.words_where(|argument| !links || !is_for_linker(argument));
+        words.extend(["-fsyntax-only".into()].into_iter().chain(self.allow_unused_flags()));
+        let check = self.compiler.run_captured(&words)?;
+        let is_enough = check.status.success() && warnings::adds_nothing(of_rewrite, &check.stderr);
+        if is_enough && !check.stderr.is_empty() {
+            if stderr().is_terminal() {
+                // Only this way do they get their colours.
+                self.compiler.run(&words, Stdio::null(), Stdio::inherit())?;
+            } else {
+                // Nobody is left to tell if stderr is closed.
+                let _ = stderr().write_all(&check.stderr);
+            }
+        }
+        Ok(is_enough)
+    }
+
+    /// clang warns about flags for a step that does not run.
+    fn allow_unused_flags(&self) -> Option<OsString> {
+        self.rewrites.iter().any(|rewrite| rewrite.for_clang).then(|| "-Qunused-arguments".into())
+    }
+
     /// Runs a link again, with no warnings, and with more words at its end.
     pub fn link_again(&self, arguments: &Arguments, more: &[&OsStr]) -> Result<Output, Error> {
         let more = more.iter().map(OsString::from).chain(["-w".into()]);
@@ -111,7 +149,14 @@ impl HostBuild<'_> {
 
     fn rewritten_command(&self, arguments: &Arguments) -> Vec<OsString> {
         let (mut words, mut language) = (Vec::new(), OsStr::new("none"));
+        let mut follows_include = false;
         for argument in &arguments.0 {
+            // CMake gives clang a precompiled header this way, and the text holds it already.
+            let to_front_end = argument.words.get(1).filter(|_| argument.flag() == "-Xclang");
+            let includes = to_front_end.is_some_and(|word| word == "-include" || word == "-include-pch");
+            if std::mem::replace(&mut follows_include, includes) || includes {
+                continue;
+            }
             match argument.role {
                 Role::Input(_) => {
                     let rewrite = self.rewrite_of(argument);
@@ -127,8 +172,7 @@ impl HostBuild<'_> {
                 _ => words.extend_from_slice(&argument.words),
             }
         }
-        // clang warns that the preprocessor's flags are unused.
-        words.extend(self.rewrites.iter().any(|rewrite| rewrite.for_clang).then(|| "-Qunused-arguments".into()));
+        words.extend(self.allow_unused_flags());
         [&words, self.runtime].concat()
     }
 }

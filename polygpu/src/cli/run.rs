@@ -10,7 +10,7 @@ use std::process::{Command, ExitStatus};
 
 use polygpu::Error;
 use polygpu::cleanup::Scratch;
-use polygpu::host_compiler::Arguments;
+use polygpu::host_compiler::{Arguments, HostCompiler};
 use polygpu::ir::{Diagnostic, Linkage, Type};
 
 use super::cc::cc;
@@ -39,7 +39,7 @@ impl Run {
         let path = scratch.path("program");
         let first = vec!["-O2".into(), self.file.clone().into()];
         let words = [first, flags.words(), vec!["-lm".into(), "-o".into(), path.clone().into()]].concat();
-        let status = cc(Arguments::parse(words), &self.shared)?;
+        let status = cc(HostCompiler::from_environment()?, Arguments::parse(words), &self.shared)?;
         if !status.success() {
             return Ok(status);
         }

@@ -17,7 +17,8 @@ const FOR_LINKER: &str = "-L* -T* -Xlinker -e -u -z -s -r -rpath -shared* -stati
     -nostdlib -nodefaultlibs -nostartfiles -nolibc --entry* --for-linker* --library-directory*";
 
 const WITHOUT_CODE: &str = "-E -M -MM -fsyntax-only -### -print-* --print-* -dumpversion -dumpfullversion -dumpmachine \
-    -dumpspecs --version --help* --target-help --preprocess --dependencies --user-dependencies --analyze";
+    -dumpspecs --version --help* --target-help --preprocess --dependencies --user-dependencies --analyze \
+    -Wl,--version -Wl,--help";
 
 const FOR_DEPENDENCIES: &str = "-M* -Wp,-M* --write-dependencies --write-user-dependencies";
 
@@ -39,6 +40,9 @@ pub enum Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     C,
+    PreprocessedC,
+    /// C++ and Objective-C, whose OpenMP constructs cannot be compiled.
+    Cxx,
     Loop,
     Header,
     /// Objects, libraries and other languages.
@@ -178,6 +182,26 @@ impl Arguments {
         if has_input { stop.unwrap_or(Step::Link) } else { Step::NoCode }
     }
 
+    /// As a C++ driver takes them: `.c` and `.i` files are C++ too.
+    pub fn for_cxx_driver(mut self) -> Arguments {
+        for argument in &mut self.0 {
+            if matches!(argument.role, Role::Input(Source::C | Source::PreprocessedC)) && argument.language == "none" {
+                argument.role = Role::Input(Source::Cxx);
+            }
+        }
+        self
+    }
+
+    pub fn with(mut self, flag: &str) -> Arguments {
+        self.0.extend(Arguments::parse([flag.into()]).0);
+        self
+    }
+
+    pub fn uses_openmp(&self) -> bool {
+        let last = self.flags().filter(|flag| is_listed(flag, "-fopenmp -fopenmp=* -fno-openmp")).last();
+        last.is_some_and(|flag| flag != "-fno-openmp")
+    }
+
     pub fn asks_for_warnings(&self) -> bool {
         self.has(Role::Warnings) && !self.flags().any(|flag| flag == "-w")
     }
@@ -187,9 +211,12 @@ fn source(path: &Path, language: &OsStr) -> Source {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     match (&*language.to_string_lossy(), &*extension) {
         ("c", _) | ("none", "c") => Source::C,
+        ("cpp-output", _) | ("none", "i") => Source::PreprocessedC,
+        ("none", extension) if is_listed(extension, "cc cp cxx cpp CPP c++ C ii m mm M mi mii") => Source::Cxx,
         ("none", "loop") => Source::Loop,
         ("none", extension) if is_listed(extension, "h H hh hp hpp HPP hxx h++ tcc") => Source::Header,
         (language, _) if language.ends_with("-header") => Source::Header,
+        (language, _) if is_listed(language, "c++* objective-c* objc*") => Source::Cxx,
         _ => Source::Other,
     }
 }

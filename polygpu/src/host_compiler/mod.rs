@@ -50,15 +50,28 @@ pub struct Preprocessed {
 impl HostCompiler {
     /// The compiler that `POLYGPU_CC` names, else `cc`.
     pub fn from_environment() -> Result<HostCompiler, Error> {
+        HostCompiler::named_by("POLYGPU_CC", "cc")
+    }
+
+    /// The compiler that `POLYGPU_CXX` names, else `c++`.
+    pub fn for_cxx() -> Result<HostCompiler, Error> {
+        HostCompiler::named_by("POLYGPU_CXX", "c++")
+    }
+
+    fn named_by(variable: &str, default: &str) -> Result<HostCompiler, Error> {
         if std::env::var_os(NESTING_VARIABLE).is_some() {
-            let advice = "the host compiler is polygpu itself; set POLYGPU_CC to a real C compiler, such as gcc";
-            return Err(Error::Unsupported(advice.to_owned()));
+            let advice = format!("the host compiler is polygpu itself; set {variable} to a real compiler");
+            return Err(Error::Unsupported(advice));
         }
-        let command = std::env::var_os("POLYGPU_CC").unwrap_or_default();
+        let command = std::env::var_os(variable).unwrap_or_default();
         let is_one_path = Path::new(&command).is_file();
         let words = command.as_bytes().split(|byte| byte.is_ascii_whitespace() && !is_one_path);
         let mut words = words.filter(|word| !word.is_empty()).map(|word| OsStr::from_bytes(word).to_owned());
-        Ok(HostCompiler { program: words.next().unwrap_or("cc".into()), leading_words: words.collect(), stdin: None })
+        Ok(HostCompiler {
+            program: words.next().unwrap_or(default.into()),
+            leading_words: words.collect(),
+            stdin: None,
+        })
     }
 
     pub fn run(&self, words: &[OsString], stdout: Stdio, stderr: Stdio) -> Result<Output, Error> {
@@ -81,11 +94,11 @@ impl HostCompiler {
     }
 
     /// Under `-fopenmp`, gcc would compile the target regions for the devices of its own that are installed.
-    pub fn without_own_offloading(&self, mut arguments: Arguments) -> Result<Arguments, Error> {
+    pub fn without_own_offloading(&self, arguments: Arguments) -> Result<Arguments, Error> {
         if arguments.flags().any(|flag| flag == "-fopenmp") {
             let version = self.run_captured(&["--version".into()])?.stdout;
             if memchr::memmem::find(&version, b"Free Software Foundation").is_some() {
-                arguments.0.extend(Arguments::parse(["-foffload=disable".into()]).0);
+                return Ok(arguments.with("-foffload=disable"));
             }
         }
         Ok(arguments)
@@ -103,6 +116,33 @@ impl HostCompiler {
         Error::unless_successful(self.run_captured(&words)?)
     }
 
+    /// With a line marker first, if it has none.
+    fn read_preprocessed(&self, source: &Argument) -> Result<Vec<u8>, Error> {
+        let path = self.stdin.as_deref().filter(|_| source.path() == "-").unwrap_or(source.path());
+        let text = std::fs::read(path).map_err(Error::io("read", path))?;
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let marker = format!("# 1 {}\n", polygpu_cfront::string_literal(source.path().as_os_str().as_bytes()));
+        Ok(if matches!(text, [b'#', b' ', b'0'..=b'9', ..]) {
+            text.to_vec()
+        } else {
+            [marker.as_bytes(), text].concat()
+        })
+    }
+
+    /// The host compiler would run the `target` constructs of a C++ source on the host, and say nothing.
+    pub fn refuse_target_constructs(&self, source: &Argument, arguments: &Arguments) -> Result<(), Error> {
+        let text = if source.path().extension().is_some_and(|extension| extension == "ii") {
+            self.read_preprocessed(source)?
+        } else {
+            // If this fails, so will the user's command, with the host compiler's message.
+            self.run_on(source, arguments, &["-E".as_ref()]).map(|output| output.stdout).unwrap_or_default()
+        };
+        let message = "a `target` construct can be compiled only in C; move it to a C file, or build this file without \
+            polygpu to run it on the host";
+        let (diagnostics, files) = polygpu_cfront::refuse_target_constructs(&text, message);
+        if diagnostics.is_empty() { Ok(()) } else { Err(Error::Constructs { diagnostics, files }) }
+    }
+
     /// Preprocesses one source, and in the same run learns what the compiler would make of it.
     pub fn preprocess(&self, source: &Argument, arguments: &Arguments) -> Result<Preprocessed, Error> {
         let scratch = Scratch::new()?;
@@ -111,10 +151,15 @@ impl HostCompiler {
         let mut words = vec!["-include".into(), probe.into()];
         words.extend(arguments.words_where(|argument| argument.role == Role::Other));
         // -g3 would keep the macro definitions in the text.
-        words.extend(["-g0".into(), "-E".into()].into_iter().chain(source.words_on_its_own()));
+        let is_ready = source.role == Role::Input(Source::PreprocessedC);
+        let input = if is_ready { vec!["-xc".into(), "/dev/null".into()] } else { source.words_on_its_own() };
+        words.extend(["-g0".into(), "-E".into()].into_iter().chain(input));
         let Output { stdout: mut text, stderr, .. } = Error::unless_successful(self.run_captured(&words)?)?;
         let facts = dialect::Facts::take(&mut text, PROBE_NAME)
             .ok_or_else(|| Error::Unsupported("the host compiler's preprocessor prints no line markers".to_owned()))?;
+        if is_ready {
+            text = self.read_preprocessed(source)?;
+        }
         let flags: Vec<String> =
             Arguments::parse(self.leading_words.clone()).flags().chain(arguments.flags()).collect();
         Ok(Preprocessed {

@@ -98,10 +98,22 @@ fn a_program_with_no_region_has_no_runtime() {
 }
 
 #[test]
-fn the_host_compiler_runs_no_more_often_than_needed() {
+fn the_host_compiler_makes_code_no_more_often_than_needed() {
     let folder = Folder::with_sources();
-    folder.write_script("counting", r#"echo >> runs; exec gcc "$@""#);
-    for (line, runs) in [("whole.c", 2), ("-Wall -w whole.c", 2), ("-Wall whole.c", 3), ("-Wall -c main.c", 2)] {
+    folder.write("front_end.c", format!("{SCALE}void f(void) {{ int unused; }}"));
+    folder.write("optimizer.c", format!("{SCALE}int f(void) {{ int unset; return unset; }}"));
+    folder.write_script(
+        "counting",
+        r#"case "$*" in *" -E "* | *-fsyntax-only*) ;; *) echo >> runs;; esac; exec gcc "$@""#,
+    );
+    for (line, runs) in [
+        ("whole.c", 1),
+        ("-Wall whole.c", 1),
+        ("-Wall -Werror -MD -c whole.c", 1),
+        ("-Wall -c main.c", 1),
+        ("-Wall -c front_end.c", 1),
+        ("-Wall -c optimizer.c", 3),
+    ] {
         folder.write("runs", "");
         folder.polygpu(&format!("cc -O2 {line}")).env("POLYGPU_CC", "./counting").succeed();
         assert_eq!(folder.read("runs").len(), runs, "{line}");
@@ -150,8 +162,11 @@ fn only_a_failing_rewrite_falls_back_with_a_warning() {
 #[test]
 fn an_interrupted_build_leaves_nothing() {
     let folder = Folder::with_sources();
-    // By the time that this waits, the original's object has been written.
-    folder.write_script("stuck", r#"case "$*" in *cpp-output*) echo > progress; exec sleep 600;; esac; exec gcc "$@""#);
+    // By the time that this waits, the object has been written.
+    folder.write_script(
+        "stuck",
+        r#"case "$*" in *-fsyntax-only*) echo > progress; exec sleep 600;; esac; exec gcc "$@""#,
+    );
     folder.write("progress", "");
     let before = folder.listing();
     let mut build = folder.polygpu("cc -Wall -c scale.c").env("POLYGPU_CC", "./stuck").spawn().unwrap();

@@ -63,10 +63,13 @@ fn warnings_come_once_and_the_loop_is_still_offloaded() {
         ("static int unused;", "-Wall"),
         ("#define UNUSED 1", "-Wunused-macros"),
         ("int f(int x) {\n    if (x)\n        x++;\n        x++;\n    return x;\n}", "-Wall"),
+        ("int f(int x) { switch (x) { case 0: x++; default: return x; } }", "-Wextra"),
+        ("void f(int n, float *a) { float unset; for (int i = 0; i < n; i++) a[i] = unset; }", "-O2 -Wall"),
         ("int table[2];\nint f(void) { int i = 1; return table[i + 4]; }", "-O2 -Wall"),
     ] {
         let source = format!("{SCALE}{MAIN}{addition}\n");
         assert_eq!(like_gcc(&source, &format!("{flags} test.c")).0.offloads_of("a.out"), 1, "{addition}");
+        assert_eq!(like_gcc(&source, &format!("{flags} -c test.c")).1, 0, "{addition}");
         assert_eq!(like_gcc(&source, &format!("{flags} -Werror test.c")).1, 1, "{addition}");
     }
 }

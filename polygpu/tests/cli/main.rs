@@ -1,10 +1,14 @@
 //! The commands, as a user runs them.
 
+mod builds;
 mod cc;
 mod cc_diagnostics;
+mod cc_inputs;
 mod compile;
 mod device_passes;
+mod libraries;
 mod loop_files;
+mod mpi;
 mod openmp;
 mod options;
 mod run;

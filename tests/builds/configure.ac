@@ -1,0 +1,7 @@
+AC_INIT([field], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+LT_INIT([disable-static])
+AC_OPENMP
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
