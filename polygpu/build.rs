@@ -81,7 +81,8 @@ fn build_static_library(out: &Path) -> PathBuf {
     let profile: &[&str] =
         if is_release { &["lto='fat'", "codegen-units=1"] } else { &["incremental=true", "opt-level=2"] };
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.args(["rustc", "--offline", "--release", "--lib", "--crate-type=staticlib", "--target", &target]);
+    // It may download: an outer build that ignores the lock file has fetched other versions than this one takes.
+    cargo.args(["rustc", "--release", "--lib", "--crate-type=staticlib", "--target", &target]);
     cargo.args(["--manifest-path", &variable("DEP_POLYGPU_RUNTIME_MANIFEST"), "--target-dir"]).arg(&folder);
     for setting in profile.iter().chain(&["panic='abort'"]) {
         cargo.arg(format!("--config=profile.release.{setting}"));
