@@ -90,3 +90,12 @@ pub use polygpu_codegen::native::{Jit, Target};
 pub use polygpu_ir as ir;
 pub use polygpu_runtime::embedded::{Activity, Decline, Device, DeviceError, DeviceKind, Policy};
 pub use program::Program;
+
+/// Makes doctests of the documents' examples.
+#[cfg(doctest)]
+mod documents {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/library.md")]
+    struct Library;
+}
