@@ -31,6 +31,16 @@ impl<'f> Builder<'f> {
         Builder { block: function.body(), loc: function.loc, function }
     }
 
+    /// Lets `build` put instructions just before `inst`.
+    pub fn before<T>(function: &'f mut Function, inst: Inst, build: impl FnOnce(&mut Self) -> T) -> T {
+        let (block, loc, position) = (function.parent(inst), function[inst].loc, function.position(inst));
+        let (all, mut builder) = (function.take_insts(block), Builder { function, block, loc });
+        all[..position].iter().for_each(|&earlier| builder.function.append(block, earlier));
+        let built = build(&mut builder);
+        all[position..].iter().for_each(|&later| builder.function.append(block, later));
+        built
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.function.ty_or_any(value)
     }
