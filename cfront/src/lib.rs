@@ -22,6 +22,7 @@ mod types;
 
 use polygpu_ir::{Diagnostic, Function, Module, Remarks};
 
+pub use clang::load as load_libclang;
 pub use dialect::{Dialect, Machine};
 pub use omp_host::{CompiledDevice, DeviceSource, KernelSource, Linkable, TargetCompiler};
 pub use openmp::{ConstructSynopsis, DeviceSynopsis, Motion, MovedItem};

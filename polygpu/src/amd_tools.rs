@@ -42,6 +42,12 @@ fn major_version(clang: &Path) -> Option<u32> {
     String::from_utf8_lossy(&output.stdout).trim().split('.').next()?.parse().ok()
 }
 
+/// Makes an empty code object, which takes an lld that clang can find.
+pub fn try_linking() -> Result<(), Error> {
+    let arch = polygpu_arch::ARCHITECTURES.iter().find(|arch| arch.is_amd()).expect("some architectures are AMD's");
+    compile("", arch, &[]).map(drop)
+}
+
 pub(crate) fn assembly(ir: &str, arch: &Arch) -> Result<Vec<u8>, Error> {
     compile(ir, arch, &["-S"])
 }

@@ -210,11 +210,15 @@ fn check_architectures(stage: Stage, archs: &[&Arch]) -> Result<(), Error> {
     Err(Error::Unsupported(objection.into()))
 }
 
+/// NVIDIA's assembler: in `POLYGPU_CUDA_BIN`, or else a bare name for the `PATH`.
+pub fn ptxas() -> PathBuf {
+    PathBuf::from(std::env::var_os("POLYGPU_CUDA_BIN").unwrap_or_default()).join("ptxas")
+}
+
 fn assemble(ptx: &[u8], arch: &Arch) -> Result<Vec<u8>, Error> {
-    let ptxas = PathBuf::from(std::env::var_os("POLYGPU_CUDA_BIN").unwrap_or_default()).join("ptxas");
     let scratch = Scratch::new()?;
     let (source, cubin) = (scratch.write("kernels.ptx", ptx)?, scratch.path("kernels.cubin"));
-    let mut command = Command::new(ptxas);
+    let mut command = Command::new(ptxas());
     command.args(["-arch", arch.name, "-o"]).args([&cubin, &source]).stdout(Stdio::null()).stderr(Stdio::piped());
     let output = run_tool(&mut command).map_err(|error| match error {
         Error::Io { path, source, .. } => Error::Unsupported(format!(

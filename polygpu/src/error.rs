@@ -43,7 +43,8 @@ impl Error {
         move |source| Error::Io { action, path: path.into(), source }
     }
 
-    pub(crate) fn unless_successful(output: Output) -> Result<Output, Error> {
+    #[doc(hidden)]
+    pub fn unless_successful(output: Output) -> Result<Output, Error> {
         if output.status.success() {
             return Ok(output);
         }

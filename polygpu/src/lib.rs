@@ -77,6 +77,8 @@ mod tiny_loops;
 #[doc(hidden)]
 pub use c_source::{Rewrite, rewrite_c};
 pub use call::{Argument, Buffer, CallError, Element, Executable, Grid, Kernel, Parameter, ParameterKind, Run, Scalar};
+#[doc(hidden)]
+pub use compile::ptxas;
 pub use compile::{Input, Output, Stage, compile, read_loop};
 pub use error::Error;
 pub use explain::{Explanation, explain};

@@ -13,7 +13,7 @@ use crate::Error;
 
 const VERSIONS: std::ops::RangeInclusive<u32> = 17..=26;
 
-static LOADED: OnceLock<Result<Functions, String>> = OnceLock::new();
+static LOADED: OnceLock<Result<(Functions, PathBuf), String>> = OnceLock::new();
 
 /// Looks up every function that this crate calls. The operator kinds came with libclang 17.
 fn bind(library: &Library) -> Result<Functions, libloading::Error> {
@@ -60,7 +60,7 @@ fn file_names() -> impl Iterator<Item = String> {
     versioned.chain(["libclang.so", "libclang.so.13", "libclang.so.1"].map(String::from))
 }
 
-fn open(named: Option<&Path>) -> Result<Functions, String> {
+fn open(named: Option<&Path>) -> Result<(Functions, PathBuf), String> {
     let paths: Vec<PathBuf> = match named {
         Some(directory) if directory.is_dir() => file_names().map(|name| directory.join(name)).collect(),
         Some(file) => vec![file.into()],
@@ -74,7 +74,7 @@ fn open(named: Option<&Path>) -> Result<Functions, String> {
         // The functions must outlive this call, and LLVM does not unload cleanly.
         std::mem::forget(library);
         match functions {
-            Ok(functions) => return Ok(functions),
+            Ok(functions) => return Ok((functions, path)),
             Err(_) => too_old = format!(" ({} is older, or another library)", path.display()),
         }
     }
@@ -85,13 +85,18 @@ fn open(named: Option<&Path>) -> Result<Functions, String> {
     ))
 }
 
-pub fn load() -> Result<(), Error> {
+/// Gives the name by which the library was found.
+pub fn load() -> Result<&'static Path, Error> {
     let named = || std::env::var_os("LIBCLANG_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
-    LOADED.get_or_init(|| open(named().as_deref())).as_ref().map(|_| ()).map_err(|message| Error(message.clone()))
+    LOADED
+        .get_or_init(|| open(named().as_deref()))
+        .as_ref()
+        .map(|(_, path)| &**path)
+        .map_err(|message| Error(message.clone()))
 }
 
 pub fn functions() -> &'static Functions {
-    LOADED.get().and_then(|loaded| loaded.as_ref().ok()).expect("libclang is loaded before a unit is parsed")
+    &LOADED.get().and_then(|loaded| loaded.as_ref().ok()).expect("libclang is loaded before a unit is parsed").0
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 mod library;
 
+pub use library::load;
+
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
@@ -51,7 +53,7 @@ pub struct TranslationUnit {
 impl TranslationUnit {
     /// Gives none where libclang refuses the arguments or crashes.
     pub fn parse(text: &[u8], arguments: &[String]) -> Result<Option<TranslationUnit>, Error> {
-        library::load()?;
+        load()?;
         let arguments: Vec<CString> = arguments.iter().filter_map(|text| CString::new(text.as_str()).ok()).collect();
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
         let name = c"preprocessed.c".as_ptr();
