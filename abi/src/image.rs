@@ -10,6 +10,7 @@ use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::MAX_RANK;
+use crate::irregular::{IrregularInfo, Table};
 
 const HEADER_BYTES: usize = 24;
 
@@ -40,6 +41,7 @@ pub struct ArrayInfo {
     pub live_in_is_exact: bool,
     /// Kernels flag the elements that they write under conditions on data, in a zeroed mask of one byte for each.
     pub masked: bool,
+    pub irregular: IrregularInfo,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,6 +117,13 @@ impl RegionImage {
             body.text(&array.name);
             body.numbers(&[array.kind as u32, array.rank, array.unit, array.align]);
             body.flags(&[array.conditional_reads, array.live_in_is_exact, array.masked]);
+            let IrregularInfo { tables, windowed, is_gathered, is_scattered, is_slanted } = &array.irregular;
+            body.list(tables, |body, table| {
+                body.number(table.dimensions);
+                body.long(table.offset as u64);
+            });
+            body.list(windowed, |body, &dimension| body.number(dimension));
+            body.flags(&[*is_gathered, *is_scattered, *is_slanted]);
         });
         body.list(&self.kernels, |body, kernel| {
             body.text(&kernel.name);
@@ -332,6 +341,13 @@ impl<'a> Reader<'a> {
             conditional_reads: self.flag()?,
             live_in_is_exact: self.flag()?,
             masked: self.flag()?,
+            irregular: IrregularInfo {
+                tables: self.list(|body| Some(Table { dimensions: body.number()?, offset: body.long()? as i64 }))?,
+                windowed: self.list(Reader::number)?,
+                is_gathered: self.flag()?,
+                is_scattered: self.flag()?,
+                is_slanted: self.flag()?,
+            },
         })
     }
 
@@ -361,6 +377,12 @@ mod tests {
             conditional_reads: true,
             live_in_is_exact: false,
             masked: true,
+            irregular: IrregularInfo {
+                tables: vec![Table { dimensions: 1, offset: -8 }],
+                windowed: vec![1],
+                is_scattered: true,
+                ..IrregularInfo::default()
+            },
         };
         let kernel = KernelInfo {
             name: "k".into(),

@@ -6,7 +6,7 @@
 //! preload invariant loads; check assumptions      (else `decline`, and return 0)
 //! if work < runtime.min_work: return 0            (after `decline`)
 //! session = begin(image, arrays, estimates)       (null: return 0)
-//! launch(session, ...) in host loops
+//! launch(session, ...) in host loops              (with windows: repeated while `again(session)`)
 //! written(session, ...) for each box of elements that the region certainly wrote
 //! return end(session)
 //! ```
@@ -16,6 +16,7 @@
 pub mod console;
 pub mod copies;
 mod image;
+pub mod irregular;
 pub mod openmp;
 
 use std::ffi::c_void;
@@ -32,7 +33,11 @@ pub const IR_SECTION: &str = ".polygpu.ir";
 /// The global symbols of the runtime's Rust code.
 pub fn runtime_symbols() -> impl Iterator<Item = String> {
     let wrappers = openmp::WRAPPED_ROUTINES.iter().map(|routine| format!("__wrap_{routine}"));
-    openmp::ENTRY_POINTS.iter().chain([&RUNTIME_SYMBOL, &copies::ENTRIES_SYMBOL]).map(|&symbol| symbol.into()).chain(wrappers)
+    openmp::ENTRY_POINTS
+        .iter()
+        .chain([&RUNTIME_SYMBOL, &copies::ENTRIES_SYMBOL])
+        .map(|&symbol| symbol.into())
+        .chain(wrappers)
 }
 
 /// The most dimensions of an array.
@@ -94,6 +99,8 @@ pub struct Array {
     /// Set by `begin` for a masked array: the element at `origin + offset` has its flag at `mask + offset / unit`.
     pub mask: u64,
     pub dimensions: [Dimension; MAX_RANK],
+    /// Not initialised for a regular array.
+    pub irregular: irregular::Irregular,
 }
 
 /// The subscripts `first`, `first + step`, ... up to `last`. The step is positive.
@@ -152,4 +159,7 @@ pub struct Runtime {
     pub choose_plan: unsafe extern "C" fn(image: *mut *const u8) -> i64,
     /// The table to give to a region's host code: that of [the first copy of the runtime](copies) in the process.
     pub shared: extern "C" fn() -> *const Runtime,
+    /// For a region with [windows](irregular), after its launches. Gives 1 if they must be repeated. The arrays then
+    /// have new places and accessed spans, and hold what they held at the start.
+    pub again: unsafe extern "C" fn(session: Session) -> i64,
 }

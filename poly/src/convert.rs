@@ -60,7 +60,7 @@ impl Id {
         match symbol {
             Symbol::Parameter(index) => Id::tagged(1, index as usize),
             Symbol::Time(depth) => Id::tagged(2, depth as usize),
-            Symbol::Counter(_) => unreachable!("counters are dimensions"),
+            Symbol::Counter(_) | Symbol::Data(_) => unreachable!("counters are dimensions, and data is in no set"),
         }
     }
 

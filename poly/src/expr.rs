@@ -12,6 +12,8 @@ pub enum Symbol {
     Counter(u32),
     /// A coordinate of the schedule: a host loop, a thread's position, or a generated loop.
     Time(u32),
+    /// A value in a subscript that is not affine. No set or relation holds one.
+    Data(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -168,8 +170,14 @@ impl Expr {
         *self == Expr::Symbol(symbol) || self.operands().iter().any(|operand| operand.uses(symbol))
     }
 
+    /// Data counts too, since it may change with any counter.
     pub fn uses_counters(&self) -> bool {
-        matches!(self, Expr::Symbol(Symbol::Counter(_))) || self.operands().iter().any(Expr::uses_counters)
+        matches!(self, Expr::Symbol(Symbol::Counter(_) | Symbol::Data(_)))
+            || self.operands().iter().any(Expr::uses_counters)
+    }
+
+    pub fn uses_data(&self) -> bool {
+        matches!(self, Expr::Symbol(Symbol::Data(_))) || self.operands().iter().any(Expr::uses_data)
     }
 
     pub fn divides(&self) -> bool {

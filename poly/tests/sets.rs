@@ -26,7 +26,7 @@ fn shapes() -> Vec<Expr> {
 
 fn evaluate(expr: &Expr, n: i64, point: &[i64]) -> Expr {
     expr.substitute(&|symbol| match symbol {
-        Symbol::Parameter(_) => Some(int(n)),
+        Symbol::Parameter(_) | Symbol::Data(_) => Some(int(n)),
         Symbol::Counter(depth) | Symbol::Time(depth) => Some(int(point[depth as usize])),
     })
 }

@@ -33,6 +33,8 @@ pub const PASS_NAMES: &[&str] = &[
     "invariant-load",
     "rotate-buffers",
     tiny_loops::PASS,
+    "gather",
+    "row-pointers",
     "scop",
     "untile",
     "expand",
@@ -190,6 +192,9 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     guess_invariant_loads(&mut region, passes);
     if candidate.level == Level::Source {
         fix_swapped_pointers(&mut region, passes);
+        if passes.run("gather", &mut region, |region, _| scop::mark_invariant_bounds(region)) {
+            simplify(&mut region, passes);
+        }
     }
     // These two make code slower that does not become a SCoP.
     if passes.run("induction", &mut region, opt::induction_with_variable_steps)
@@ -244,9 +249,13 @@ pub(crate) fn simplify(function: &mut Function, passes: &mut Passes) {
 fn model(region: &Function, is_resident: bool, passes: &mut Passes) -> Result<(Scop, Analysis), Refusal> {
     passes.require("scop", region.loc)?;
     let past_budget = |_| Refusal::past_budget(region);
+    // A target region has no original code to fall back on.
+    let [gathers, row_pointers] = ["gather", "row-pointers"].map(|pass| passes.is_enabled(pass) && !is_resident);
+    let irregular = scop::Irregular { gathers, row_pointers };
     let mut detect = |indivisible: &[_]| {
-        let scop =
-            polygpu_poly::with_budget(schedule::BUDGET, || scop::detect(region, indivisible, &mut passes.remarks));
+        let scop = polygpu_poly::with_budget(schedule::BUDGET, || {
+            scop::detect(region, indivisible, irregular, &mut passes.remarks)
+        });
         let mut scop = scop.map_err(|error| match error {
             scop::Error::Obstacle(obstacle) => obstacle.into(),
             scop::Error::Budget => Refusal::past_budget(region),

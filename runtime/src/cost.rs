@@ -25,6 +25,12 @@ pub const MARGIN: f64 = 2.0;
 /// After a failed attempt, this many times its host time is owed, which bounds the share of time that is wasted.
 const FAILURE_PENALTY: f64 = 16.0;
 
+/// Following, checking and probing one row pointer. Assumed.
+const ROW_SECONDS: f64 = 200e-9;
+
+/// The rounds that are lost before all windows are found, as in a sparse product: its rows, and then its columns.
+const LOST_ROUNDS: f64 = 2.0;
+
 /// Those of the device that has been opened.
 pub static DEVICE_COSTS: OnceLock<Costs> = OnceLock::new();
 
@@ -83,7 +89,12 @@ impl Forecast {
         let copies: f64 = arrays.iter().zip(infos).map(|(array, info)| copy_seconds(array, info)).sum();
         let kernels: f64 =
             estimates.iter().map(|estimate| kernel_seconds(estimate, DEVICE_COSTS.get().unwrap_or(&COSTS))).sum();
-        let device_seconds = COSTS.run + copies + kernels;
+        let mut device_seconds = COSTS.run + copies + kernels;
+        if infos.iter().any(|info| !info.irregular.windowed.is_empty()) {
+            // A lost round usually ends after one launch of each kernel.
+            let first = |estimate| kernel_seconds(estimate, &COSTS) / estimate.launches.max(1.0);
+            device_seconds += LOST_ROUNDS * (COSTS.run + COSTS.copy + estimates.iter().map(first).sum::<f64>());
+        }
         Forecast { work, host_seconds: work / COSTS.host_rate, device_seconds, copy_seconds: copies }
     }
 
@@ -94,6 +105,12 @@ impl Forecast {
             forecast if MARGIN * forecast.device_seconds < forecast.host_seconds => Ok(forecast),
             _ => Err(Reason::Slower.into()),
         }
+    }
+
+    /// The operations of one thread with which its launches alone would take away the gain.
+    pub fn patience(&self, estimates: &[Estimate]) -> i64 {
+        let launches = estimates.iter().map(|estimate| estimate.launches).fold(1.0, f64::max);
+        (self.host_seconds / launches * COSTS.thread_rate) as i64
     }
 
     /// Spends this run's gain on what is owed, and declines unless that clears it.
@@ -117,5 +134,9 @@ fn copy_seconds(array: &Array, info: &ArrayInfo) -> f64 {
         let bytes = extents.product::<f64>() * f64::from(bytes_each);
         if bytes > 0.0 { COSTS.copy + bytes / COSTS.bus_rate } else { 0.0 }
     };
-    seconds(LIVE_IN, info.unit) + seconds(WRITTEN, info.unit + u32::from(info.masked))
+    let tables = &array.dimensions[..info.irregular.table_dimensions()];
+    let rows = tables.iter().map(|each| footprint::extent(each.accessed) as f64).reduce(|all, more| all * more);
+    seconds(LIVE_IN, info.unit)
+        + seconds(WRITTEN, info.unit + u32::from(info.masked))
+        + rows.unwrap_or(0.0) * ROW_SECONDS
 }

@@ -5,6 +5,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ptr, slice};
 
+use polygpu_abi::irregular::Irregular;
 use polygpu_abi::{Array, ArrayInfo, Decline, Dimension, EncodedImage, Estimate, MAX_RANK, Progression};
 use smallvec::SmallVec;
 
@@ -14,8 +15,9 @@ use crate::failure::{Failure, Reason, Result};
 use crate::footprint::{self, Footprint};
 use crate::observe::{Step, Stopwatch, grounds};
 use crate::region::Region;
-use crate::session::Session;
+use crate::session::{Search, Session};
 use crate::settings::{self, DeviceChoice, Offload, Settings};
+use crate::windows::Windows;
 use crate::{device, plans, probe};
 
 /// Set once it is known that this process will use no device.
@@ -25,6 +27,7 @@ static WITHOUT_DEVICE: AtomicBool = AtomicBool::new(false);
 struct Attempt {
     region: &'static Region,
     session: Session,
+    callers_arrays: *mut Array,
     /// `None` when offloading is forced.
     forecast: Option<Forecast>,
     outcome: Result<()>,
@@ -81,12 +84,24 @@ pub unsafe extern "C" fn begin(
                 kernels => slice::from_raw_parts(estimates, kernels),
             };
             match try_begin(settings, region, encoded, arrays, estimates, &mut forecast) {
-                Ok(session) => {
-                    Box::into_raw(Box::new(Attempt { region, session, forecast, outcome: Ok(()), stopwatch })).cast()
-                }
+                Ok(session) => Box::into_raw(Box::new(Attempt {
+                    region,
+                    session,
+                    callers_arrays: arrays,
+                    forecast,
+                    outcome: Ok(()),
+                    stopwatch,
+                }))
+                .cast(),
                 Err(_) if plans::device_is_for_later_plan(encoded) => ptr::null_mut(),
                 Err(failure) => {
-                    let arrays = || read_arrays(arrays, &region.image.arrays);
+                    let arrays = || {
+                        let given = read_arrays(arrays, &region.image.arrays);
+                        let windows = Windows::new(&given, &region.image.arrays, estimates, &region.last_windows);
+                        windows
+                            .filter(|_| failure.reason() == Reason::Slower)
+                            .map_or(given.to_vec(), |it| it.expected())
+                    };
                     let grounds = || grounds::of_refusal(region, failure.reason(), &arrays(), estimates);
                     fall_back(region, forecast, &failure, grounds);
                     ptr::null_mut()
@@ -122,7 +137,11 @@ unsafe fn try_begin(
     }
     // SAFETY: the caller passes one array for each of the image's.
     let mut arrays = unsafe { read_arrays(callers_arrays, &image.arrays) };
-    let forecast = (!is_forced).then(|| Forecast::favourable(&arrays, &image.arrays, estimates)).transpose()?;
+    let windows = Windows::new(&arrays, &image.arrays, estimates, &region.last_windows);
+    let expected = windows.as_ref().map(Windows::expected);
+    let expected = expected.as_deref().unwrap_or(&arrays);
+    let forecast = (!is_forced).then(|| Forecast::favourable(expected, &image.arrays, estimates)).transpose()?;
+    let search = windows.map(|windows| Search::new(windows, estimates, forecast.as_ref()));
     footprint::check(&arrays, &image.arrays)?;
     // The simulator stands for a device that is started and has its kernels compiled.
     if let Some(forecast) = forecast.filter(|_| !settings.simulates()) {
@@ -133,10 +152,11 @@ unsafe fn try_begin(
     let device = device::get(settings, || encoded.architectures()).inspect_err(|_| give_up_on_device(settings))?;
     if let Some(observers) = &settings.observers {
         let forced = if is_forced { "offloading is forced, and " } else { "" };
-        observers.offloaded(region, device, || forced.to_owned() + &grounds::forecast(region, &arrays, estimates));
+        observers.offloaded(region, device, || forced.to_owned() + &grounds::forecast(region, expected, estimates));
     }
     let mut session = Session::open(settings, device, region, encoded)?;
     set_up.stop(region, Step::SetUp("set-up of the driver and the kernels"));
+    session.search_for(search);
     // SAFETY: the arrays are checked, and the caller promises the rest.
     unsafe {
         session.copy_in(&mut arrays)?;
@@ -159,7 +179,11 @@ unsafe fn read(array: *const Array, info: &ArrayInfo) -> Array {
             (to.stride, to.accessed, to.live_in, to.written) =
                 ((*from).stride, (*from).accessed, (*from).live_in, (*from).written);
         }
-        Array { base: (*array).base, origin: 0, mask: 0, dimensions }
+        let mut irregular = Irregular::default();
+        if !info.irregular.is_regular() {
+            (irregular.expected, irregular.slants) = ((*array).irregular.expected, (*array).irregular.slants);
+        }
+        Array { base: (*array).base, origin: 0, mask: 0, dimensions, irregular }
     }
 }
 
@@ -180,7 +204,11 @@ pub unsafe fn write_places(arrays: *mut Array, placed: &[Array], infos: &[ArrayI
         unsafe {
             let to = arrays.add(index);
             ((*to).origin, (*to).mask) = (placed.origin, placed.mask);
-            (0..info.rank as usize).for_each(|index| (*to).dimensions[index].pitch = placed.dimensions[index].pitch);
+            for (index, Dimension { pitch, accessed, .. }) in placed.dimensions[..info.rank as usize].iter().enumerate()
+            {
+                ((*to).dimensions[index].pitch, (*to).dimensions[index].accessed) = (*pitch, *accessed);
+            }
+            (*to).irregular = placed.irregular;
         }
     }
 }
@@ -203,6 +231,25 @@ pub unsafe extern "C" fn launch(session: polygpu_abi::Session, kernel: i64, bloc
     unsafe { step(session, |session, _| session.launch(kernel as usize, *blocks.cast(), arguments)) }
 }
 
+pub unsafe extern "C" fn again(session: polygpu_abi::Session) -> i64 {
+    let mut must_repeat = false;
+    // SAFETY: the caller passes its session, and its arrays are as they were for `begin`.
+    unsafe {
+        let callers_arrays = (*session.cast::<Attempt>()).callers_arrays;
+        step(session, |session, region| {
+            let arrays = session.again()?;
+            must_repeat = arrays.inspect(|arrays| write_places(callers_arrays, arrays, &region.image.arrays)).is_some();
+            Ok(())
+        });
+    }
+    must_repeat.into()
+}
+
+/// For the tables of regions that have no windows.
+pub extern "C" fn never_again(_: polygpu_abi::Session) -> i64 {
+    0
+}
+
 pub unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subscripts: *const Progression) {
     // SAFETY: the caller passes its session, and a progression for each dimension.
     unsafe {
@@ -216,7 +263,7 @@ pub unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subs
 pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
     undisturbed(|| {
         // SAFETY: the caller gives up its session, which `begin` boxed.
-        let Attempt { region, mut session, forecast, outcome, stopwatch } =
+        let Attempt { region, mut session, forecast, outcome, stopwatch, .. } =
             *unsafe { Box::from_raw(session.cast::<Attempt>()) };
         // SAFETY: the source writes those elements.
         let outcome = outcome.and_then(|()| unsafe { session.finish() });

@@ -35,6 +35,7 @@ reasons! {
     OutOfMemory => "the device is out of memory",
     DeviceError => "the driver reported an error",
     Status => "a kernel asked for the original code",
+    Unsettled => "the elements that its subscripts reach through data keep spreading",
     HostChosen => "a clause chose the host",
     DryRun => "dry run",
     OutsideArguments => "it might reach outside its arguments",

@@ -31,6 +31,17 @@ pub fn contains(outer: Span, inner: Span) -> bool {
     outer.first <= inner.first && inner.last <= outer.last
 }
 
+pub const EMPTY: Span = Span { first: 0, last: -1 };
+
+/// The least span that holds both.
+pub fn hull(one: Span, other: Span) -> Span {
+    match (extent(one), extent(other)) {
+        (0, _) => other,
+        (_, 0) => one,
+        _ => Span { first: one.first.min(other.first), last: one.last.max(other.last) },
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Repeat {
     count: usize,
@@ -62,18 +73,26 @@ impl Footprint {
         Some(Footprint { hull: start..start.checked_add_signed(length)?, run, repeats })
     }
 
-    /// `Ok(None)` for an empty box.
-    fn of(array: &Array, info: &ArrayInfo, select: Select) -> Result<Option<Footprint>> {
+    /// `Ok(None)` for an empty box, and for an array of [rows](crate::rows).
+    pub fn of(array: &Array, info: &ArrayInfo, select: Select) -> Result<Option<Footprint>> {
         let dimensions = dimensions(array, info);
-        if info.kind == ArrayKind::Scratch || is_empty(dimensions, select) {
+        if info.kind == ArrayKind::Scratch || !info.irregular.tables.is_empty() || is_empty(dimensions, select) {
             return Ok(None);
         }
-        let first = dimensions.iter().try_fold(array.base.addr() as i128, |address, dimension| {
+        let footprint = Footprint::at(array.base.addr() as i128, info.unit as usize, dimensions, select);
+        Ok(Some(footprint.ok_or(Reason::AddressRange)?))
+    }
+
+    /// A box that is not empty.
+    pub fn at(base: i128, unit: usize, dimensions: &[Dimension], select: Select) -> Option<Footprint> {
+        let first = dimensions.iter().try_fold(base, |address, dimension| {
             address.checked_add(i128::from(select(dimension).first) * i128::from(dimension.stride))
         });
-        let repeats = dimensions.iter().map(|dimension| (extent(select(dimension)), dimension.stride));
-        let footprint = first.and_then(|first| Footprint::new(first, info.unit as usize, repeats));
-        Ok(Some(footprint.ok_or(Reason::AddressRange)?))
+        Footprint::new(first?, unit, dimensions.iter().map(|dimension| (extent(select(dimension)), dimension.stride)))
+    }
+
+    pub fn hull(&self) -> Range<usize> {
+        self.hull.clone()
     }
 
     /// How many of the innermost repeats satisfy `absorbs(stride, length so far)`, and the length that they span.
@@ -88,11 +107,11 @@ impl Footprint {
         (self.repeats.len(), length)
     }
 
-    fn may_overlap_itself(&self) -> bool {
+    pub fn may_overlap_itself(&self) -> bool {
         self.absorb(|stride, length| stride >= length).0 < self.repeats.len()
     }
 
-    fn may_overlap(&self, other: &Footprint) -> bool {
+    pub fn may_overlap(&self, other: &Footprint) -> bool {
         if self.hull.end <= other.hull.start || other.hull.end <= self.hull.start {
             return false;
         }
@@ -128,7 +147,7 @@ pub fn check(arrays: &[Array], infos: &[ArrayInfo]) -> Result<()> {
     for (index, (array, info)) in all().filter(|(_, (_, info))| info.kind == ArrayKind::Host) {
         check_nesting(dimensions(array, info), info)?;
         let Some(accessed) = Footprint::of(array, info, ACCESSED)? else { continue };
-        if !is_aligned(array, info) {
+        if !is_aligned(array.base.addr(), dimensions(array, info), info) {
             return Err(Reason::Misaligned.into());
         }
         let Some(written) = Footprint::of(array, info, WRITTEN)? else { continue };
@@ -159,10 +178,10 @@ fn check_nesting(dimensions: &[Dimension], info: &ArrayInfo) -> Result<()> {
     Err(Failure::Unfit(format!("the boxes of `{}` reach outside its accessed box", info.name)))
 }
 
-fn is_aligned(array: &Array, info: &ArrayInfo) -> bool {
-    let outer = &array.dimensions[..info.rank as usize - 1];
+pub fn is_aligned(base: usize, dimensions: &[Dimension], info: &ArrayInfo) -> bool {
+    let outer = &dimensions[..dimensions.len() - 1];
     let used = outer.iter().filter(|dimension| dimension.accessed != Span { first: 0, last: 0 });
-    used.fold(array.base.addr(), |bits, dimension| bits | dimension.stride as usize).is_multiple_of(info.align as usize)
+    used.fold(base, |bits, dimension| bits | dimension.stride as usize).is_multiple_of(info.align as usize)
 }
 
 #[cfg(test)]

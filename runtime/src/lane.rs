@@ -12,7 +12,8 @@ use crate::driver::{self, Handle, Rectangle, output};
 use crate::failure::Result;
 
 pub const STAGING_BYTES: usize = 2 << 20;
-const STATUS_BYTES: usize = size_of::<u32>();
+/// A region with windows uses two words.
+const STATUS_BYTES: usize = 2 * size_of::<u32>();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {

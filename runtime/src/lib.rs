@@ -26,10 +26,12 @@ mod pool;
 mod probe;
 mod rank;
 mod region;
+mod rows;
 mod session;
 mod settings;
 mod stats;
 mod transfer;
+mod windows;
 
 use std::sync::atomic::AtomicU64;
 
@@ -48,6 +50,7 @@ pub static RUNTIME: Runtime = Runtime {
     launch: entry::launch,
     written: entry::written,
     end: entry::end,
+    again: entry::again,
     choose_plan: plans::choose_plan,
     shared: copies::shared,
 };

@@ -17,6 +17,26 @@ pub fn is_readable(footprint: &Footprint) -> bool {
     footprint.all_page_runs(page_bytes, &mut |range| is_range_readable(range, page_bytes))
 }
 
+/// Probes many short ranges, of which neighbours often share a page.
+#[derive(Default)]
+pub struct Pages {
+    last_readable: Option<usize>,
+}
+
+impl Pages {
+    /// The part of `range` before its first unreadable page.
+    pub fn readable_prefix(&mut self, range: Range<usize>) -> Range<usize> {
+        let page_bytes = page_bytes();
+        for page in (range.start - range.start % page_bytes..range.end).step_by(page_bytes) {
+            if self.last_readable != Some(page) && !is_page_readable(page) {
+                return range.start..page.max(range.start);
+            }
+            self.last_readable = Some(page);
+        }
+        range
+    }
+}
+
 fn is_range_readable(range: Range<usize>, page_bytes: usize) -> bool {
     let pages = range.start - range.start % page_bytes..range.end;
     // One call vouches for many pages. Its refusal proves nothing: old kernels and device mappings get one too.

@@ -16,12 +16,14 @@ use crate::failure::{Failure, Reason, Result};
 use crate::observe::Observed;
 use crate::settings::Settings;
 use crate::stats::RegionStats;
+use crate::windows::LastWindows;
 
 /// It is never freed, and holds no pointer into the image, whose library may be unloaded.
 pub struct Region {
     pub image: RegionImage,
     pub debt: Debt,
     pub stats: RegionStats,
+    pub last_windows: LastWindows,
     pub observed: Observed,
     is_listed: AtomicBool,
     hash: u64,
@@ -95,6 +97,7 @@ impl Region {
         Region {
             debt: Debt::for_compiling(code_bytes),
             stats: RegionStats::default(),
+            last_windows: LastWindows::default(),
             observed: Observed::default(),
             is_listed: true.into(),
             hash: 0,

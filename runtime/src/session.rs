@@ -1,5 +1,7 @@
 //! One run of a region on the device.
 
+mod search;
+
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::time::Instant;
@@ -19,9 +21,12 @@ use crate::layout::Layout;
 use crate::observe::{Observers, Step, Stopwatch};
 use crate::pool::Buffer;
 use crate::region::Region;
+use crate::rows::Rows;
 use crate::settings::Settings;
 use crate::stats::{Run, Times};
 use crate::transfer::{self, Unreadable};
+
+pub use search::Search;
 
 pub struct Session {
     settings: &'static Settings,
@@ -29,9 +34,13 @@ pub struct Session {
 
     /// Goes back to the device when the session is dropped.
     lane: ManuallyDrop<Lane>,
-    buffers: Vec<Buffer>,
+    /// Each with the array that it belongs to.
+    buffers: Vec<(usize, Buffer)>,
     /// The caller's arrays, with their places on the device.
     arrays: Vec<Array>,
+    /// For each array whose addresses are not the host's.
+    rows: Vec<Option<Rows>>,
+    search: Option<Search>,
     /// The arrays that are not copied, since they are on the device already, each with the address of its base there.
     in_place: Vec<(usize, u64)>,
     /// For each array, what is certain to be copied back.
@@ -48,6 +57,7 @@ pub struct Session {
 }
 
 struct LateUpload {
+    array: usize,
     origin: u64,
     block: Block,
     unreadable: Unreadable,
@@ -71,6 +81,8 @@ impl Session {
             lane: ManuallyDrop::new(lane),
             buffers: Vec::new(),
             arrays: Vec::new(),
+            rows: Vec::new(),
+            search: None,
             in_place: Vec::new(),
             written: vec![Vec::new(); region.image.arrays.len()],
             late_uploads: Vec::new(),
@@ -92,24 +104,30 @@ impl Session {
         self.in_place.iter().find(|&&(own, _)| own == array).map(|&(_, address)| address)
     }
 
-    /// Gives each array its place on the device, and copies in.
+    /// Gives each array its place on the device, and copies in. In a later round, it keeps what has not changed.
     ///
     /// # Safety
     ///
     /// The arrays must have passed [`footprint::check`], and their exact live-in boxes must be readable.
     pub unsafe fn copy_in(&mut self, arrays: &mut [Array]) -> Result<()> {
         let infos = &self.region.image.arrays;
-        let mut masks = Vec::new();
+        let (rows, mut masks, mut placed) = (self.find_elements(arrays)?, Vec::new(), Vec::new());
         for (index, (array, info)) in arrays.iter_mut().zip(infos).enumerate() {
+            if self.keep_or_free(index, array, &rows[index]) {
+                continue;
+            }
             masks.extend(match self.address_in_place(index) {
-                Some(address) => self.adopt(array, info, address)?,
-                None => self.place(array, info)?,
+                Some(address) => self.adopt(index, array, info, address)?,
+                None => self.place(index, array, info)?,
             });
+            self.prepare_window(index, array, rows[index].as_ref())?;
+            placed.push(index);
         }
-        self.arrays = arrays.to_vec();
+        (self.arrays, self.rows) = (arrays.to_vec(), rows);
         self.lane.restart()?;
         masks.into_iter().try_for_each(|(address, bytes)| self.lane.zero(address, bytes))?;
-        for (index, (array, info)) in arrays.iter().zip(infos).enumerate() {
+        for index in placed {
+            let (array, info) = (&arrays[index], &infos[index]);
             let Some(block) = self.is_copied(index).then(|| Block::of_box(array, info, LIVE_IN)).flatten() else {
                 continue;
             };
@@ -120,15 +138,21 @@ impl Session {
             };
             // A timed run keeps copies and kernels apart.
             if block.run * block.rows() >= crew::LEAST_BYTES
+                && self.rows[index].is_none()
                 && !self.lane.is_timed()
                 && self.settings.observers.is_none()
             {
                 let buffer = Block::of_box(array, info, ACCESSED).map_or(0..0, |accessed| accessed.device_hull());
-                self.late_uploads.push(LateUpload { origin: array.origin, block, unreadable, buffer });
+                self.late_uploads.push(LateUpload { array: index, origin: array.origin, block, unreadable, buffer });
                 continue;
             }
             // SAFETY: the caller's promise.
-            self.copying(index, |session| unsafe { transfer::upload(&mut session.lane, &block, unreadable) })?;
+            self.copying(index, |session| unsafe {
+                match &session.rows[index] {
+                    Some(rows) => transfer::upload_rows(&mut session.lane, &block, rows, unreadable),
+                    None => transfer::upload(&mut session.lane, &block, unreadable),
+                }
+            })?;
         }
         self.start_computing()
     }
@@ -153,11 +177,11 @@ impl Session {
 
     /// For arrays whose bases are device addresses, and which have no masks. Only scratch arrays get new places.
     pub fn leave_in_place(&mut self, arrays: &mut [Array]) -> Result<()> {
-        for (array, info) in arrays.iter_mut().zip(&self.region.image.arrays) {
+        for (index, (array, info)) in arrays.iter_mut().zip(&self.region.image.arrays).enumerate() {
             if info.kind == ArrayKind::Host {
-                self.adopt(array, info, array.base.addr() as u64)?;
+                self.adopt(index, array, info, array.base.addr() as u64)?;
             } else {
-                self.place(array, info)?;
+                self.place(index, array, info)?;
             }
         }
         self.start_computing()
@@ -191,37 +215,43 @@ impl Session {
     }
 
     /// As `place`, for an array that has the host's layout at `address`. Its mask is written, but never read.
-    fn adopt(&mut self, array: &mut Array, info: &ArrayInfo, address: u64) -> Result<Option<(u64, usize)>> {
+    fn adopt(
+        &mut self,
+        index: usize,
+        array: &mut Array,
+        info: &ArrayInfo,
+        address: u64,
+    ) -> Result<Option<(u64, usize)>> {
         array.origin = address;
         array.dimensions.iter_mut().for_each(|dimension| dimension.pitch = dimension.stride);
         let Some(hull) = footprint::accessed_hull(array, info)?.filter(|_| info.masked) else { return Ok(None) };
         let (unit, first) = (info.unit as usize, hull.start.wrapping_sub(array.base.addr()) as i64);
-        let mask = self.allocate(hull.len() / unit)?;
+        let mask = self.allocate(index, hull.len() / unit)?;
         array.mask = mask.wrapping_add_signed(-first / unit as i64);
         Ok(Some((mask, hull.len() / unit)))
     }
 
     /// Gives the address and size of its mask, if it has one.
-    fn place(&mut self, array: &mut Array, info: &ArrayInfo) -> Result<Option<(u64, usize)>> {
+    fn place(&mut self, index: usize, array: &mut Array, info: &ArrayInfo) -> Result<Option<(u64, usize)>> {
         if info.kind == ArrayKind::Preloaded || footprint::is_empty(footprint::dimensions(array, info), ACCESSED) {
             array.dimensions[info.rank as usize - 1].pitch = info.unit.into();
             return Ok(None);
         }
         let layout = Layout::choose(array, info).ok_or(Reason::OutOfMemory)?;
-        array.origin = layout.origin(self.allocate(layout.bytes)?);
+        array.origin = layout.origin(self.allocate(index, layout.bytes)?);
         if !info.masked {
             return Ok(None);
         }
         let bytes = layout.bytes / info.unit as usize;
-        let mask = self.allocate(bytes)?;
+        let mask = self.allocate(index, bytes)?;
         array.mask = layout.mask_origin(mask, info.unit);
         Ok(Some((mask, bytes)))
     }
 
-    fn allocate(&mut self, bytes: usize) -> Result<u64> {
+    fn allocate(&mut self, array: usize, bytes: usize) -> Result<u64> {
         let device = self.lane.device;
         let buffer = device.pool.take(&device.driver, bytes)?;
-        self.buffers.push(buffer);
+        self.buffers.push((array, buffer));
         Ok(buffer.address)
     }
 
@@ -237,6 +267,8 @@ impl Session {
         let mut parameters = SmallVec::from_slice(&[self.lane.status]);
         // SAFETY: the caller's promise.
         parameters.extend((0..info.arguments as usize).map(|index| unsafe { arguments.add(index).read() }));
+        let Some(status) = self.next_status(&parameters)? else { return Ok(()) };
+        parameters[0] = status;
         let is_needed = |late: &mut LateUpload| {
             parameters.iter().any(|&address| address == late.origin || late.buffer.contains(&address))
         };
@@ -321,8 +353,9 @@ impl Session {
     /// As for `finish`.
     unsafe fn deliver_array(&mut self, index: usize) -> Result<()> {
         let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
+        let rows = self.rows[index].as_ref();
         // SAFETY: the caller's promise.
-        unsafe { transfer::download(&mut self.lane, &self.written[index]) }?;
+        unsafe { transfer::download(&mut self.lane, &self.written[index], rows) }?;
         if info.masked
             && self.is_copied(index)
             && let Some(block) = Block::of_box(array, info, WRITTEN)
@@ -330,7 +363,7 @@ impl Session {
             let element = block.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit);
             let flags = array.mask.wrapping_add_signed(element);
             // SAFETY: the caller's promise.
-            unsafe { transfer::download_flagged(&mut self.lane, &block, flags, info.unit as usize) }?;
+            unsafe { transfer::download_flagged(&mut self.lane, &block, rows, flags, info.unit as usize) }?;
         }
         Ok(())
     }
@@ -359,7 +392,7 @@ impl Drop for Session {
             Run { succeeded: self.succeeded, traffic, kernels: &self.launches.counters, times },
         );
         self.launches.release();
-        self.buffers.drain(..).for_each(|buffer| device.pool.give_back(&device.driver, buffer));
+        self.buffers.drain(..).for_each(|(_, buffer)| device.pool.give_back(&device.driver, buffer));
         // SAFETY: the field is not used again.
         lock(&device.idle_lanes).push(unsafe { ManuallyDrop::take(&mut self.lane) });
     }

@@ -6,6 +6,7 @@ use std::ptr;
 use crate::block::{Axis, Block, Strip};
 use crate::failure::{Reason, Result};
 use crate::lane::{Direction, Lane, STAGING_BYTES};
+use crate::rows::Rows;
 use crate::{crew, probe};
 
 /// A call of the driver takes about as long as this many bytes do.
@@ -38,19 +39,61 @@ pub unsafe fn upload(lane: &mut Lane, block: &Block, unreadable: Unreadable) -> 
     block.halves(probe::page_bytes()).iter().flatten().try_for_each(|half| unsafe { upload(lane, half, unreadable) })
 }
 
+/// The same for a block of scattered rows, which are gathered in the staging buffer. Null rows are left out.
+///
+/// # Safety
+///
+/// As for [`upload`].
+pub unsafe fn upload_rows(lane: &mut Lane, block: &Block, rows: &Rows, unreadable: Unreadable) -> Result<()> {
+    let (mut pages, mut is_complete) = (probe::Pages::default(), true);
+    for window in windows(std::slice::from_ref(block), STAGING_BYTES) {
+        let staged = &mut lane.staging()[..(window.end - window.start) as usize];
+        block.visit_runs(&window, &mut |own, offset, bytes| {
+            let (start, mut left) = (rows.locate(own).addr(), rows.accessed_part(own, bytes));
+            while !left.is_empty() {
+                let part = if unreadable == Unreadable::Impossible {
+                    left.clone()
+                } else {
+                    pages.readable_prefix(left.clone())
+                };
+                let to = &mut staged[offset + (part.start - start)..][..part.len()];
+                if !part.is_empty() {
+                    // SAFETY: it is promised or probed to be readable.
+                    unsafe { copy_run(ptr::with_exposed_provenance(part.start), to.as_mut_ptr(), to.len()) };
+                }
+                is_complete &= part == left;
+                left.start = (part.end + 1).next_multiple_of(probe::page_bytes());
+            }
+        });
+        if !is_complete && unreadable == Unreadable::Decline {
+            return Err(Reason::Unreadable.into());
+        }
+        let strip = Strip::single(staged.as_mut_ptr(), window.start, staged.len());
+        // SAFETY: the host's bytes are the lane's own.
+        unsafe { lane.copy(Direction::ToDevice, strip) }?;
+        lane.wait()?;
+    }
+    Ok(())
+}
+
+/// The host's address for one in a block.
+fn locate(rows: Option<&Rows>, address: *mut u8) -> *mut u8 {
+    rows.map_or(address, |rows| rows.locate(address))
+}
+
 /// Copies back blocks of one array, each by itself or all out of their hull, whichever is cheaper.
 ///
 /// # Safety
 ///
 /// The blocks must be writable until the lane has been waited for.
-pub unsafe fn download(lane: &mut Lane, blocks: &[Block]) -> Result<()> {
+pub unsafe fn download(lane: &mut Lane, blocks: &[Block], rows: Option<&Rows>) -> Result<()> {
     let separate_cost = |block: &Block| {
         let row_cost = block.run + if block.run < WIDE_ROW_BYTES { NARROW_ROW_COST_BYTES } else { 0 };
         (block.strips().len() * CALL_BYTES + block.rows() * row_cost) as u64
     };
     let windows = windows(blocks, STAGING_BYTES);
     let hull_cost: u64 = windows.iter().map(|window| window.end - window.start + CALL_BYTES as u64).sum();
-    if blocks.iter().map(separate_cost).sum::<u64>() <= hull_cost {
+    if rows.is_none() && blocks.iter().map(separate_cost).sum::<u64>() <= hull_cost {
         let mut strips = blocks.iter().flat_map(Block::strips);
         // SAFETY: the caller's promise.
         return strips.try_for_each(|strip| unsafe { copy_strip(lane, Direction::ToHost, strip) });
@@ -59,7 +102,8 @@ pub unsafe fn download(lane: &mut Lane, blocks: &[Block]) -> Result<()> {
         lane.fetch(0, window.start, (window.end - window.start) as usize)?;
         let Some(staged) = arrived(lane)? else { continue };
         // SAFETY: the caller's promise.
-        let mut store = |host, offset, bytes| unsafe { copy_run(staged[offset..][..bytes].as_ptr(), host, bytes) };
+        let mut store =
+            |host, offset, bytes| unsafe { copy_run(staged[offset..][..bytes].as_ptr(), locate(rows, host), bytes) };
         blocks.iter().for_each(|block| block.visit_runs(&window, &mut store));
     }
     Ok(())
@@ -70,7 +114,13 @@ pub unsafe fn download(lane: &mut Lane, blocks: &[Block]) -> Result<()> {
 /// # Safety
 ///
 /// The flagged elements must be writable.
-pub unsafe fn download_flagged(lane: &mut Lane, block: &Block, mask: u64, unit: usize) -> Result<()> {
+pub unsafe fn download_flagged(
+    lane: &mut Lane,
+    block: &Block,
+    rows: Option<&Rows>,
+    mask: u64,
+    unit: usize,
+) -> Result<()> {
     const HALF: usize = STAGING_BYTES / 2;
     for window in windows(std::slice::from_ref(block), HALF) {
         let bytes = (window.end - window.start) as usize;
@@ -78,7 +128,7 @@ pub unsafe fn download_flagged(lane: &mut Lane, block: &Block, mask: u64, unit: 
         lane.fetch(HALF, mask + (window.start - block.device) / unit as u64, bytes / unit)?;
         let Some((staged, flags)) = arrived(lane)?.map(|staged| staged.split_at(HALF)) else { continue };
         block.visit_runs(&window, &mut |host, offset, bytes| {
-            let mut done = 0;
+            let (host, mut done) = (locate(rows, host), 0);
             for alike in flags[offset / unit..][..bytes / unit].chunk_by(|one, next| one == next) {
                 let bytes = alike.len() * unit;
                 if alike[0] != 0 {

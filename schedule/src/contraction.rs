@@ -98,7 +98,8 @@ pub fn find(
         let keeps_operands =
             |write: &Access| write.array == result.array || statement.accesses_to(write.array).next().is_none();
         own.is_some_and(|own| {
-            companion.deepest_nest() == depth + dimensions.len()
+            !own.is_indirect()
+                && companion.deepest_nest() == depth + dimensions.len()
                 && !companion.loops.contains(&reduced)
                 && moving_loops(companion, own, depth).len() == dimensions.len()
                 && companion.accesses_to(result.array).all(|access| access.subscripts == own.subscripts)

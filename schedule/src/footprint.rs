@@ -1,6 +1,6 @@
 //! What of an array the device needs room for, must be given, and must give back.
 
-use polygpu_poly::{Bounds, Member, Result, Set, Tree, generate};
+use polygpu_poly::{Bounds, Expr, Member, Result, Set, Tree, generate};
 use polygpu_scop::{Access, Scop};
 
 use crate::{Elements, Footprint};
@@ -8,18 +8,22 @@ use crate::{Elements, Footprint};
 pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
     let rank = scop.arrays[array].rank();
     let elements = |wanted: fn(&Access) -> bool| {
-        scop.relations(array, wanted)
+        scop.relations(array, |access| wanted(access) && !access.is_indirect())
             .into_iter()
             .fold(Set::empty(rank), |all, relation| all.union(&relation.range()))
             .coalesce()
     };
     let (read, written) = (elements(|access| !access.is_write), elements(|access| access.is_write));
-    let accessed = read.union(&written).bounds()?;
+    let all = read.union(&written);
+    let accessed = all.bounds()?;
     if !scop.arrays[array].is_on_host() {
         return Ok(scratch(accessed));
     }
 
-    let live_in = live_in.coalesce();
+    // All of a window that is read is live-in, which only the runtime can say.
+    let is_gathered = scop.accesses_to(array).any(|(_, access)| access.is_indirect() && !access.is_write);
+    let live_in = if is_gathered { Set::empty(rank) } else { live_in.coalesce() };
+    let beside_windows = beside_windows(scop, array)?;
     let reads_are_certain = scop.accesses_to(array).all(|(_, access)| access.is_write || !access.conditional);
     let live_in_is_exact = reads_are_certain && live_in.is_box()?;
     let certainly_written = elements(Access::is_certain_write).pieces()?.iter().map(exactly).collect::<Result<_>>()?;
@@ -29,14 +33,44 @@ pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
         live_in_is_exact,
         written: written.bounds()?,
         certainly_written,
+        slants: if beside_windows.is_none() { slants(scop, array, &all)? } else { None },
+        beside_windows,
     })
+}
+
+fn beside_windows(scop: &Scop, array: usize) -> Result<Option<Bounds>> {
+    let (windowed, rank) = (scop.windowed_dimensions(array), scop.arrays[array].rank());
+    if windowed.is_empty() {
+        return Ok(None);
+    }
+    let kept = |dimension| if windowed.contains(&dimension) { Expr::Int(0) } else { Expr::counter(dimension) };
+    let subscripts: Vec<Expr> = (0..rank).map(kept).collect();
+    let ranges = scop.accesses_to(array).map(|(_, access)| access.relation.range().map_to(&subscripts).range());
+    ranges.fold(Set::empty(rank), |all, own| all.union(&own)).coalesce().bounds().map(Some)
+}
+
+fn slants(scop: &Scop, array: usize, accessed: &Set) -> Result<Option<Bounds>> {
+    let Some(column @ 1..) = scop.arrays[array].tables.last().map(|table| table.dimensions as usize) else {
+        return Ok(None);
+    };
+    let ([row, column], accessed) = ([column - 1, column].map(Expr::counter), accessed.coalesce());
+    let slanted = || accessed.map_to(&[column.clone() - row.clone(), column + row]).range().bounds();
+    (!accessed.is_box()?).then(slanted).transpose()
 }
 
 /// The footprint of an array that is never copied.
 pub fn scratch(accessed: Bounds) -> Footprint {
     let nothing = Bounds { dimensions: accessed.dimensions, pieces: Vec::new() };
     let (live_in, written) = (nothing.clone(), nothing);
-    Footprint { accessed, live_in, live_in_is_exact: true, written, certainly_written: Vec::new() }
+    Footprint {
+        accessed,
+        live_in,
+        live_in_is_exact: true,
+        written,
+        certainly_written: Vec::new(),
+        beside_windows: None,
+        slants: None,
+    }
 }
 
 fn exactly(elements: &Set) -> Result<Elements> {

@@ -95,6 +95,10 @@ impl Mapper<'_, '_> {
             Outline::Kernel { statements, parallel } => {
                 kernel::plan(self.scop, statements, host, parallel, self.options)?
             }
+            // Its threads would use each other's results without knowing of each other's misses.
+            Outline::Team { body, .. } if self.scop.doubts(&Outline::statements_of(&body)).pass_through_memory() => {
+                return Err(polygpu_poly::Error);
+            }
             Outline::Team { grid, body } => team::plan(self.scop, host, &grid, &body, self.options)?,
             Outline::Reduction(_) => unreachable!("it has several kernels"),
         };

@@ -30,6 +30,10 @@ pub struct Footprint {
     pub written: Bounds,
     /// Together, exactly the elements that are certainly written.
     pub certainly_written: Vec<Elements>,
+    /// The boxes above leave out indirect accesses. This one has them too, but says nothing of windowed dimensions.
+    pub beside_windows: Option<Bounds>,
+    /// For rows behind pointers that are not all accessed alike: `column - row` and `column + row`.
+    pub slants: Option<Bounds>,
 }
 
 pub enum Elements {

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::domains::{Domain, Guard, LoopModel};
 use crate::paths::name_of;
 use crate::polynomial::Polynomial;
-use crate::{Assumption, Loop, Parameter, ParameterSource};
+use crate::{Assumption, Irregular, Loop, Parameter, ParameterSource};
 
 /// Expressions with more divisions, minima and choices than this are treated as data: isl's sets double with each.
 const MAX_BRANCHINGS: usize = 12;
@@ -45,7 +45,9 @@ pub struct Affine {
 pub struct Analysis {
     pub function: Function,
     pub invariants: FxHashSet<Value>,
+    pub irregular: Irregular,
     pub parameters: Vec<Parameter>,
+    pub data: Vec<Value>,
     pub assumptions: Vec<Assumption>,
     pub loops: Vec<Loop>,
     pub domains: Vec<Domain>,
@@ -85,11 +87,13 @@ fn is_simple(expr: &Expr) -> bool {
 }
 
 impl Analysis {
-    pub fn new(function: Function, invariants: FxHashSet<Value>) -> Analysis {
+    pub fn new(function: Function, invariants: FxHashSet<Value>, irregular: Irregular) -> Analysis {
         Analysis {
             function,
             invariants,
+            irregular,
             parameters: Vec::new(),
+            data: Vec::new(),
             assumptions: Vec::new(),
             loops: Vec::new(),
             domains: vec![Domain::outermost()],

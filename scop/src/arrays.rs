@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use polygpu_abi::MAX_RANK;
-use polygpu_ir::{Binary, Flags, Inst, Op};
+use polygpu_abi::irregular::Table;
+use polygpu_ir::{Binary, Flags, Inst, Loc, Op, Type, Value};
 use polygpu_poly::Expr;
 
 use crate::affine::Analysis;
-use crate::delinearize::{Offset, delinearize, written_row_lengths};
+use crate::delinearize::{Offset, Shape, delinearize, written_row_lengths};
 use crate::domains::guards_of;
+use crate::indirect::free_data_subscripts;
 use crate::paths::{Path, name_of, number_arrays};
+use crate::polynomial::Polynomial;
 use crate::statements::Draft;
 use crate::structure::Structure;
-use crate::{Access, Array, Result, Statement, Storage, Work, non_affine, obstacle};
+use crate::{Access, Array, Error, Result, Statement, Storage, Work, non_affine, obstacle};
 
 struct Found {
     statement: usize,
@@ -30,21 +33,38 @@ pub fn model_accesses(
     for draft in drafts {
         statements.push(survey(analysis, structure, draft, statements.len(), &mut found)?);
     }
-    let numbers = number_arrays(&analysis.function, &found.iter().map(|access| &access.path).collect::<Vec<_>>());
+    let mut numbers = number_arrays(&analysis.function, &found.iter().map(|access| &access.path).collect::<Vec<_>>());
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     numbers.iter().enumerate().for_each(|(access, &array)| members.entry(array).or_default().push(access));
 
     let (mut arrays, mut subscripts) = (Vec::new(), vec![Vec::new(); found.len()]);
-    for indices in members.into_values() {
+    let mut pending: Vec<Vec<usize>> = members.into_values().rev().collect();
+    while let Some(indices) = pending.pop() {
         let accesses: Vec<&Found> = indices.iter().map(|&index| &found[index]).collect();
-        let (array, own) = model_array(analysis, &accesses, &arrays)?;
-        indices.into_iter().zip(own).for_each(|(index, own)| subscripts[index] = own);
+        let (array, own) = match model_array(analysis, &accesses, &arrays, &found) {
+            // An array that is only read may have one shape for its gathers, and another for the rest.
+            Err(Error::Obstacle(_))
+                if accesses.iter().all(|access| !access.path.is_write)
+                    && let (affine, gathers) =
+                        indices.iter().partition::<Vec<_>, _>(|&&it| analysis.data_in(&found[it].path).is_empty())
+                    && !affine.is_empty()
+                    && !gathers.is_empty() =>
+            {
+                pending.extend([gathers, affine]);
+                continue;
+            }
+            outcome => outcome?,
+        };
+        for (index, own) in indices.into_iter().zip(own) {
+            (numbers[index], subscripts[index]) = (arrays.len(), own);
+        }
         arrays.push(array);
     }
 
     for ((access, array), subscripts) in found.into_iter().zip(numbers).zip(subscripts) {
         let (statement, domain) = (&mut statements[access.statement], &analysis.domains[access.domain]);
         let (mut points, mut covered) = (domain.set.clone(), subscripts.clone());
+        free_data_subscripts(&mut points, &mut covered)?;
         let units = i64::from(access.path.ty.bytes() / arrays[array].unit);
         if let Some(last) = covered.last_mut().filter(|_| units > 1) {
             let unit = Expr::counter(points.dimensions()?);
@@ -58,7 +78,7 @@ pub fn model_accesses(
             array,
             ty: access.path.ty,
             is_write: access.path.is_write,
-            conditional: domain.conditional,
+            conditional: domain.conditional || subscripts.iter().any(Expr::uses_data),
             subscripts,
             relation: points.map_to(&covered).from_statement(access.statement, statement.depth())?.coalesce(),
             guard: Expr::Bool(true),
@@ -85,7 +105,7 @@ fn survey(
             let function = &analysis.function;
             *work.entry(analysis.domains[domain].loops.clone()).or_default() += cost(&function[inst].op);
             may_set_errno |= function[inst].flags.contains(Flags::ERRNO);
-            let path = Path::of(function, inst).filter(|path| structure.models(function, path));
+            let path = structure.path(analysis, inst);
             found.extend(path.map(|path| Found { statement: index, inst, domain, path }));
         }
     }
@@ -114,51 +134,38 @@ fn cost(op: &Op) -> u32 {
 }
 
 /// The array that `accesses` share, and the subscripts of each.
-fn model_array(analysis: &mut Analysis, accesses: &[&Found], earlier: &[Array]) -> Result<(Array, Vec<Vec<Expr>>)> {
+fn model_array(
+    analysis: &mut Analysis,
+    accesses: &[&Found],
+    earlier: &[Array],
+    all: &[Found],
+) -> Result<(Array, Vec<Vec<Expr>>)> {
     let (first, function) = (&accesses[0].path, &analysis.function);
     let loc = function[accesses[0].inst].loc;
     // The region's results are slots behind its last parameter, with names of their own.
     let slot = Some(function[accesses[0].inst].args[0]).filter(|_| function.params().last() == Some(&first.root));
     let name = slot.into_iter().chain([first.root]).find_map(|pointer| name_of(function, pointer));
     let mut name = name.unwrap_or_else(|| "tmp".into());
+    let changes_table = |Found { path, .. }: &Found| {
+        let entry = first.tables.get(path.tables.len());
+        path.is_write && path.root == first.root && entry.is_some_and(|&(_, offset)| offset == path.offset)
+    };
     let storage = match first.local(function).map(|local| (function.parent(local), &function[local].op)) {
         Some((scope, &Op::Alloca { bytes, .. })) => {
             let domain = analysis.domain_of(scope)?;
             Storage::Local { scope, depth: analysis.domains[domain].loops.len(), bytes }
         }
-        _ if analysis.invariants.contains(&first.root) => Storage::Host { base: first.root },
+        _ if analysis.invariants.contains(&first.root) && !all.iter().any(changes_table) => {
+            Storage::Host { base: first.root }
+        }
         _ => return obstacle(loc, format!("the pointer `{name}` changes inside the loop in a way that is not affine")),
     };
 
-    let mut offsets = Vec::new();
-    for access in accesses {
-        let (mut needs, loc) = (Vec::new(), analysis.function[access.inst].loc);
-        let mut steps = Vec::new();
-        for &step in &access.path.steps {
-            // Addresses wrap at 64 bits just as these operands do, and the runtime checks the box that they span.
-            let exact = step.map(|value| match analysis.function.ty(value).bits() {
-                64 => analysis.affine(value).map(|affine| {
-                    crate::affine::add_needs(&mut needs, &affine.needs);
-                    affine.value
-                }),
-                _ => analysis.exact(value, true, &mut needs),
-            });
-            match exact {
-                [Some(index), Some(stride)] if !stride.varies() => steps.push([index, stride]),
-                _ => return obstacle(loc, format!("a subscript of `{name}` {}", non_affine::explain(analysis, step))),
-            }
-        }
-        analysis.assume(access.domain, &needs, loc)?;
-        offsets.push(Offset {
-            steps,
-            row_lengths: written_row_lengths(analysis, &access.path.steps),
-            constant: access.path.offset,
-            bytes: access.path.ty.bytes(),
-            domain: access.domain,
-            loc,
-        });
+    let is_stale = |access: &&Found| analysis.function[access.inst].flags.contains(Flags::INVARIANT);
+    if accesses.iter().any(is_stale) && accesses.iter().any(|access| access.path.is_write) {
+        return obstacle(loc, format!("`{name}` is written, and holds the bound of a loop"));
     }
-    let mut shape = delinearize(analysis, &name, &offsets)?;
+    let (mut shape, tables) = shape_through_tables(analysis, &name, accesses)?;
 
     if let Storage::Local { depth, .. } = storage {
         shape.strides.splice(0..0, vec![Expr::Int(0); depth]);
@@ -170,5 +177,61 @@ fn model_array(analysis: &mut Analysis, accesses: &[&Found], earlier: &[Array]) 
     if earlier.iter().any(|array| array.name == name) {
         name = format!("{name}.{}", earlier.len());
     }
-    Ok((Array { name, storage, strides: shape.strides, unit: shape.unit, align: shape.align }, shape.subscripts))
+    Ok((
+        Array { name, storage, strides: shape.strides, unit: shape.unit, align: shape.align, tables },
+        shape.subscripts,
+    ))
+}
+
+/// The dimensions of each table of pointers, and then those of a row.
+fn shape_through_tables(analysis: &mut Analysis, name: &str, accesses: &[&Found]) -> Result<(Shape, Vec<Table>)> {
+    let (mut strides, mut subscripts, mut tables) = (Vec::new(), vec![Vec::new(); accesses.len()], Vec::new());
+    loop {
+        let table = accesses[0].path.tables.get(tables.len());
+        let mut offsets = Vec::new();
+        for Found { inst, domain, path, .. } in accesses {
+            let (constant, ty) = if table.is_some() { (0, Type::PTR) } else { (path.offset, path.ty) };
+            let (steps, loc) = (path.levels()[tables.len()], analysis.function[*inst].loc);
+            offsets.push(Offset {
+                steps: polynomial_steps(analysis, name, steps, *domain, loc)?,
+                row_lengths: written_row_lengths(analysis, steps),
+                constant,
+                bytes: ty.bytes(),
+                domain: *domain,
+                loc,
+            });
+        }
+        let shape = delinearize(analysis, name, &offsets)?;
+        // A pointer that is a member of a struct needs no dimension of its own.
+        let is_member = table.is_some() && shape.subscripts.iter().all(|own| own.last() == Some(&Expr::Int(0)));
+        let rank = shape.strides.len() - usize::from(is_member);
+        strides.extend_from_slice(&shape.strides[..rank]);
+        subscripts.iter_mut().zip(&shape.subscripts).for_each(|(all, own)| all.extend_from_slice(&own[..rank]));
+        match table {
+            Some(&(_, offset)) => tables.push(Table { dimensions: strides.len() as u32, offset }),
+            None => return Ok((Shape { strides, subscripts, ..shape }, tables)),
+        }
+    }
+}
+
+fn polynomial_steps(
+    analysis: &mut Analysis,
+    name: &str,
+    steps: &[[Value; 2]],
+    domain: usize,
+    loc: Loc,
+) -> Result<Vec<[Polynomial; 2]>> {
+    let (mut needs, mut found) = (Vec::new(), Vec::new());
+    for &step in steps {
+        let index = match analysis.irregular.gathers {
+            true => Some(analysis.index_with_data(step[0], &mut needs)),
+            false => analysis.affine_operand(step[0], &mut needs),
+        };
+        match (index, analysis.affine_operand(step[1], &mut needs)) {
+            (Some(index), Some(stride)) if !stride.varies() => found.push([index, stride]),
+            _ => return obstacle(loc, format!("a subscript of `{name}` {}", non_affine::explain(analysis, step))),
+        }
+    }
+    analysis.assume(domain, &needs, loc)?;
+    Ok(found)
 }

@@ -84,7 +84,7 @@ pub fn delinearize(analysis: &mut Analysis, name: &str, offsets: &[Offset]) -> R
     dimensions
         .sort_by_key(|dimension| Reverse((dimension.stride.degree(), dimension.stride.as_constant().map(i64::abs))));
     // Declared rows are known to be rows, so only a count such as `n * m` suggests a walk across them.
-    splitter.refuse_flat_walks(&dimensions, |source| matches!(source, ParameterSource::Product(_)))?;
+    splitter.refuse_flat_walks(&dimensions, |source| matches!(source, ParameterSource::Product(_)), false)?;
     splitter.finish(dimensions)
 }
 
@@ -184,7 +184,7 @@ impl Splitter<'_> {
             let (outer, inner) = parts.split_at_mut(inner);
             self.borrow_rows(&mut outer[outer.len() - 1], &mut inner[0])?;
         }
-        self.refuse_flat_walks(&parts, |_| true)?;
+        self.refuse_flat_walks(&parts, |_| true, true)?;
         for part in &mut parts {
             part.stride = self.check(part.stride.times(&declared.stride))?;
         }
@@ -194,7 +194,7 @@ impl Splitter<'_> {
     fn is_plausible(&mut self, length: i64, split: &[(Polynomial, Polynomial)]) -> Result<bool> {
         let mut columns = Set::empty(1);
         for ((_, column), offset) in split.iter().zip(self.offsets) {
-            let Some(column) = self.analysis.expr(column) else { return Ok(false) };
+            let Some(column) = self.analysis.expr(column).filter(|it| !it.uses_data()) else { return Ok(false) };
             // Only the ends matter, and the holes between them could cost isl minutes.
             let values = self.analysis.domains[offset.domain].set.map_to(&[column]).range().without_divisions();
             columns = columns.union(&values);
@@ -221,7 +221,7 @@ impl Splitter<'_> {
         for (access, offset) in self.offsets.iter().enumerate().filter(|_| rest.is_zero()) {
             let column = &mut columns.subscripts[access];
             if column.terms().any(|(_, coefficient)| coefficient < 0)
-                && let Some(value) = self.analysis.expr(column)
+                && let Some(value) = self.analysis.expr(column).filter(|value| !value.uses_data())
                 && self.analysis.domains[offset.domain].set.such_that(&Expr::Int(0).at_most(value)).is_empty()?
             {
                 *column = self.check(column.plus(&length))?;
@@ -244,14 +244,22 @@ impl Splitter<'_> {
 
     /// A loop over all of a matrix as one long row would always fail the check beside loops that go by rows.
     /// As a region of its own, it has a shape of its own.
-    fn refuse_flat_walks(&self, parts: &[Dimension], may_be_long: fn(&ParameterSource) -> bool) -> Result<()> {
+    fn refuse_flat_walks(
+        &self,
+        parts: &[Dimension],
+        may_be_long: fn(&ParameterSource) -> bool,
+        data_is_long: bool,
+    ) -> Result<()> {
         let Some((columns, rows @ [_, ..])) = parts.split_last() else { return Ok(()) };
         let by_rows = |access: &usize| rows.iter().any(|rows| !rows.subscripts[*access].is_zero());
         let ends = |access: usize| self.bound_symbols(&columns.subscripts[access], &self.offsets[access]);
         let mut row_ends: BTreeSet<Symbol> = (0..self.offsets.len()).filter(by_rows).flat_map(ends).collect();
         row_ends.extend(rows.iter().flat_map(|rows| rows.stride.parameters()).map(Symbol::Parameter));
         let is_long_end = |end: &Symbol| matches!(end, &Symbol::Parameter(index) if may_be_long(&self.analysis.parameters[index as usize].source));
-        let is_long = |&access: &usize| !by_rows(&access) && ends(access).difference(&row_ends).any(is_long_end);
+        let has_data = |access: usize| data_is_long && columns.subscripts[access].expanded().uses_data();
+        let is_long = |&access: &usize| {
+            !by_rows(&access) && (has_data(access) || ends(access).difference(&row_ends).any(is_long_end))
+        };
         match (0..self.offsets.len()).find(is_long) {
             Some(flat) => obstacle(
                 self.offsets[flat].loc,

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use polygpu_poly::{Expr, Linear, Operator, Symbol};
 
+use crate::paths::name_of;
 use crate::polynomial::sum_of_products;
 use crate::{Access, AssumptionKind, Parameter, Scop, Storage};
 
@@ -12,6 +13,7 @@ pub(crate) fn symbol_name(parameters: &[Parameter], counters: &[&str], symbol: S
         Symbol::Parameter(index) => parameters[index as usize].name.clone(),
         Symbol::Counter(depth) => counters.get(depth as usize).map_or_else(|| format!("i{depth}"), ToString::to_string),
         Symbol::Time(depth) => format!("t{depth}"),
+        Symbol::Data(number) => format!("d{number}"),
     }
 }
 
@@ -49,7 +51,10 @@ impl Scop {
     pub fn describe(&self, expr: &Expr, statement: Option<usize>) -> String {
         let loops = statement.iter().flat_map(|&statement| &self.statements[statement].loops);
         let counters: Vec<&str> = loops.map(|&index| &*self.loops[index].name).collect();
-        tidied(expr).describe(&|symbol| symbol_name(&self.parameters, &counters, symbol))
+        tidied(expr).describe(&|symbol| match self.data_value(symbol) {
+            Some(value) => name_of(&self.function, value).unwrap_or_else(|| "?".into()),
+            None => symbol_name(&self.parameters, &counters, symbol),
+        })
     }
 
     /// `expr` with the names that `name` has for some symbols.
@@ -101,6 +106,9 @@ impl Display for Scop {
                 Storage::Host { .. } => writeln!(f, "array {}, strides in bytes: {}", array.name, strides.join(", "))?,
                 Storage::Device => writeln!(f, "device array {}", array.name)?,
                 Storage::Local { depth, .. } => writeln!(f, "local {}, declared at loop depth {depth}", array.name)?,
+            }
+            for table in &array.tables {
+                writeln!(f, "  a pointer is loaded after subscript {}", table.dimensions)?;
             }
             if matches!(array.storage, Storage::Host { .. })
                 && self.accesses_to(index).any(|(_, access)| access.is_write)

@@ -75,7 +75,13 @@ pub fn mark_invariant_loads(function: &mut Function) -> bool {
             stores.iter().any(|store| store.0 == root && store.1.shares_first_element(&read))
         })
     };
-    let written: Vec<Inst> = loads.iter().copied().filter(is_written).collect();
+    // Beside `a[i][j]`, the row `a[0]` is one of the same array.
+    let is_pointer = |&load: &Inst| function.ty(function[load].results[0]).is_ptr();
+    let varies = |&load: &Inst| !trusting.contains_key(&function[load].results[0]);
+    let entry = |load| path(load).map(|(root, entry)| (root, entry.offset));
+    let tables: FxHashSet<_> = loads.iter().copied().filter(is_pointer).filter(varies).filter_map(entry).collect();
+    let is_row = |load: &Inst| is_pointer(load) && entry(*load).is_some_and(|entry| tables.contains(&entry));
+    let written: Vec<Inst> = loads.iter().copied().filter(|load| is_written(load) || is_row(load)).collect();
     written.iter().for_each(|&load| function[load].flags.remove(Flags::INVARIANT));
 
     let invariant = representatives(function);

@@ -5,7 +5,9 @@ mod arrays;
 mod delinearize;
 mod describe;
 mod domains;
+mod doubts;
 mod flat_loops;
+mod indirect;
 mod invariant_load;
 mod last_values;
 mod model;
@@ -19,6 +21,8 @@ mod written_cells;
 
 use polygpu_ir::{Block, Diagnostic, Function, Loc, Op, Remarks, Type};
 
+pub use doubts::{Doubts, Misses, miss_of};
+pub use indirect::mark_invariant_bounds;
 pub use invariant_load::mark_invariant_loads;
 pub use model::*;
 pub use written_cells::promote_written_cells;
@@ -48,17 +52,26 @@ fn obstacle<T>(loc: Loc, message: impl Into<String>) -> Result<T> {
     Err(Error::Obstacle(Diagnostic::new(loc, message)))
 }
 
+/// Which accesses that are not affine the model may hold. The runtime must be able to run the original code instead.
+#[derive(Clone, Copy, Default)]
+pub struct Irregular {
+    /// Subscripts that depend on data.
+    pub gathers: bool,
+    /// Rows that are reached through tables of pointers.
+    pub row_pointers: bool,
+}
+
 /// Models all of `function`, whose calls have been inlined and whose counted loops are `for`s.
 ///
 /// Each block in `indivisible` becomes one statement, which keeps its locals out of the model.
-pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks) -> Result<Scop> {
+pub fn detect(function: &Function, indivisible: &[Block], irregular: Irregular, remarks: &mut Remarks) -> Result<Scop> {
     check_operations(function)?;
     let mut function = function.clone();
     let outputs = function.add_param(function.body(), Type::PTR);
     function.names.insert(outputs, "result".into());
 
     let mut hoisted = invariant_load::hoist_invariants(&mut function);
-    let mut analysis = affine::Analysis::new(function, hoisted.invariants);
+    let mut analysis = affine::Analysis::new(function, hoisted.invariants, irregular);
     flat_loops::split(&mut analysis, &mut hoisted.sites);
     let structure = structure::find(&mut analysis, indivisible)?;
     scalars::demote(&mut analysis.function, &structure, outputs);
@@ -75,6 +88,7 @@ pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks)
         invariants: analysis.invariants,
         needed: cut.needed,
         parameters: analysis.parameters,
+        data: analysis.data,
         invariant_loads,
         assumptions: analysis.assumptions,
         loops: analysis.loops,
@@ -89,6 +103,7 @@ pub fn detect(function: &Function, indivisible: &[Block], remarks: &mut Remarks)
     }
     written_cells::exempt_from_check(&mut scop)?;
     last_values::skip_overwritten_scalars(&mut scop, outputs)?;
+    scop.remark_on_irregular_arrays(remarks);
     Ok(scop)
 }
 

@@ -1,5 +1,6 @@
 //! The polyhedral model of a region.
 
+use polygpu_abi::irregular::Table;
 use polygpu_ir::{Block, Function, Inst, Loc, Type, Value};
 use polygpu_poly::{Bounds, Expr, Map, Order, Set, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,6 +16,8 @@ pub struct Scop {
     /// The instructions that compute data, and not only addresses and bounds, which the model replaces.
     pub needed: FxHashSet<Inst>,
     pub parameters: Vec<Parameter>,
+    /// What each `Symbol::Data` stands for.
+    pub data: Vec<Value>,
     /// In an order in which each depends only on earlier ones.
     pub invariant_loads: Vec<InvariantLoad>,
     pub assumptions: Vec<Assumption>,
@@ -94,6 +97,8 @@ pub struct Array {
     pub unit: u32,
     /// The size of the widest access.
     pub align: u32,
+    /// The tables of pointers between its base and its rows. Only the runtime knows of them.
+    pub tables: Vec<Table>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,7 +133,7 @@ pub struct Access {
     pub array: usize,
     pub ty: Type,
     pub is_write: bool,
-    /// It depends on data whether the access happens.
+    /// It depends on data whether the access happens, or where.
     pub conditional: bool,
     /// These may use the counters of loops inside the statement.
     pub subscripts: Vec<Expr>,

@@ -16,6 +16,9 @@ pub struct Path {
     pub first_element: Range<i64>,
     pub ty: Type,
     pub is_write: bool,
+    /// The pointers that are loaded on the way: after how many of the steps, and at what constant offset. `offset`
+    /// and `first_element` count from the last of them.
+    pub tables: Vec<(usize, i64)>,
 }
 
 impl Path {
@@ -40,12 +43,45 @@ impl Path {
             }
             root = step.args[0];
         }
-        Some(Path { root, steps, offset, first_element: start..start.saturating_add(size), ty, is_write })
+        let first_element = start..start.saturating_add(size);
+        Some(Path { root, steps, offset, first_element, ty, is_write, tables: Vec::new() })
+    }
+
+    /// The same, but from the first table if the root is a row pointer that is not invariant.
+    pub fn through_tables(function: &Function, inst: Inst, is_invariant: impl Fn(Value) -> bool) -> Option<Path> {
+        let own = Path::of(function, inst)?;
+        let mut path = own.clone();
+        while !is_invariant(path.root) {
+            let Some(table) = function.def_inst(path.root).and_then(|load| Path::of(function, load)) else {
+                return Some(own);
+            };
+            path.tables.iter_mut().for_each(|(steps, _)| *steps += table.steps.len());
+            path.tables.insert(0, (table.steps.len(), table.offset));
+            path.steps.splice(0..0, table.steps);
+            path.root = table.root;
+        }
+        Some(path)
+    }
+
+    /// The steps inside each table, and then those inside a row.
+    pub fn levels(&self) -> Vec<&[[Value; 2]]> {
+        let ends = || self.tables.iter().map(|&(steps, _)| steps);
+        [0].into_iter()
+            .chain(ends())
+            .zip(ends().chain([self.steps.len()]))
+            .map(|(from, to)| &self.steps[from..to])
+            .collect()
+    }
+
+    /// Tells apart the arrays that the pointer members of one table of structs lead to.
+    fn table_offsets(&self) -> Vec<i64> {
+        self.tables.iter().map(|&(_, offset)| offset).collect()
     }
 
     /// Whether two paths from one root are taken to be in one array. A wrong "no" is caught by the overlap check.
     pub fn shares_first_element(&self, other: &Path) -> bool {
-        self.first_element.start < other.first_element.end && other.first_element.start < self.first_element.end
+        let (own, theirs) = (&self.first_element, &other.first_element);
+        own.start < theirs.end && theirs.start < own.end && self.table_offsets() == other.table_offsets()
     }
 
     /// The `alloca` that the path starts from.
@@ -57,13 +93,14 @@ impl Path {
 /// Numbers the arrays that `paths` reach, from zero and in order of appearance. A local is always one array.
 pub fn number_arrays(function: &Function, paths: &[&Path]) -> Vec<usize> {
     let mut by_address: Vec<usize> = (0..paths.len()).collect();
-    by_address.sort_by_key(|&index| (paths[index].root, paths[index].first_element.start));
+    let place = |path: &Path| (path.root, path.table_offsets());
+    by_address.sort_by_key(|&index| (place(paths[index]), paths[index].first_element.start));
     let mut leader = vec![0; paths.len()];
     let mut current: Option<(usize, i64)> = None;
     for index in by_address {
         let path = paths[index];
         let joined = current.filter(|&(first, end)| {
-            paths[first].root == path.root && (path.first_element.start < end || path.local(function).is_some())
+            place(paths[first]) == place(path) && (path.first_element.start < end || path.local(function).is_some())
         });
         let (first, end) = joined.unwrap_or((index, i64::MIN));
         current = Some((first, end.max(path.first_element.end)));

@@ -36,7 +36,10 @@ pub fn cut(analysis: &mut Analysis, structure: &Structure) -> Result<Cut> {
     loop {
         let affine_loops = analysis.function.walk(analysis.function.body());
         let affine_loops = affine_loops.into_iter().filter(|&inst| analysis.loop_model(inst).is_some()).collect();
-        let mut cutter = Cutter::new(analysis, structure, affine_loops);
+        let insts = analysis.function.walk(analysis.function.body());
+        let accesses: Vec<_> = insts.iter().filter_map(|&inst| Some((inst, structure.path(analysis, inst)?))).collect();
+        let data = accesses.iter().map(|(inst, path)| (*inst, analysis.data_in(path))).collect();
+        let mut cutter = Cutter::new(analysis, structure, affine_loops, &accesses, data);
         let order = cutter.cut_block(analysis.function.body(), 0);
         if cutter.spills.is_empty() {
             let needed = cutter.needed()?;
@@ -57,6 +60,8 @@ struct Cutter<'a> {
     spans: FxHashMap<Inst, Range<usize>>,
     /// The array of each modelled access.
     arrays: FxHashMap<Inst, usize>,
+    /// The values that the subscripts of each modelled access depend on.
+    data: FxHashMap<Inst, Vec<Value>>,
     /// The places of the stores to each array, in order.
     stores: FxHashMap<usize, Vec<usize>>,
     statements: Vec<Draft>,
@@ -64,14 +69,17 @@ struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    fn new(analysis: &'a Analysis, structure: &'a Structure, affine_loops: FxHashSet<Inst>) -> Cutter<'a> {
+    fn new(
+        analysis: &'a Analysis,
+        structure: &'a Structure,
+        affine_loops: FxHashSet<Inst>,
+        accesses: &[(Inst, Path)],
+        data: FxHashMap<Inst, Vec<Value>>,
+    ) -> Cutter<'a> {
         let function = &analysis.function;
         let insts = function.walk(function.body());
         let span = |(place, &inst)| (inst, place..place + function.walk_inst(inst).len());
         let spans: FxHashMap<Inst, Range<usize>> = insts.iter().enumerate().map(span).collect();
-        let modelled =
-            |&inst: &Inst| Some((inst, Path::of(function, inst).filter(|path| structure.models(function, path))?));
-        let accesses: Vec<(Inst, Path)> = insts.iter().filter_map(modelled).collect();
         let numbers = number_arrays(function, &accesses.iter().map(|(_, path)| path).collect::<Vec<_>>());
         let mut stores: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
         for ((inst, _), &array) in accesses.iter().zip(&numbers).filter(|((_, path), _)| path.is_write) {
@@ -79,7 +87,7 @@ impl<'a> Cutter<'a> {
         }
         let arrays = accesses.iter().map(|&(inst, _)| inst).zip(numbers).collect();
         let (invariants, statements, spills) = (&analysis.invariants, Vec::new(), BTreeSet::new());
-        Cutter { function, invariants, structure, affine_loops, spans, arrays, stores, statements, spills }
+        Cutter { function, invariants, structure, affine_loops, spans, arrays, data, stores, statements, spills }
     }
 
     fn cut_block(&mut self, block: Block, depth: usize) -> Tree {
@@ -166,6 +174,7 @@ impl<'a> Cutter<'a> {
                 let replaced =
                     if self.affine_loops.contains(&inst) { 2 } else { self.arrays.contains_key(&inst).into() };
                 let data = self.function[inst].args[replaced..].iter().filter(|arg| !self.invariants.contains(arg));
+                let data = data.chain(self.data.get(&inst).into_iter().flatten());
                 let sources = data.filter_map(|&arg| self.function.def_inst(arg));
                 pending.extend(sources.filter(|source| !self.structure.control.contains(source)));
             }

@@ -16,9 +16,12 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// Whether an access is part of the model. Those to a statement's own locals are not.
-    pub fn models(&self, function: &Function, path: &Path) -> bool {
-        path.local(function).is_none_or(|local| self.divisible.contains(&function.parent(local)))
+    /// Where a load or store goes, if it is part of the model. Those to a statement's own locals are not.
+    pub fn path(&self, analysis: &Analysis, inst: Inst) -> Option<Path> {
+        let function = &analysis.function;
+        let is_root = |pointer| !analysis.irregular.row_pointers || analysis.invariants.contains(&pointer);
+        let path = Path::through_tables(function, inst, is_root)?;
+        path.local(function).is_none_or(|local| self.divisible.contains(&function.parent(local))).then_some(path)
     }
 }
 

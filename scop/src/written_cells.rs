@@ -131,7 +131,15 @@ fn find(function: &Function) -> Vec<Cell> {
         let overlaps = |&&(other_root, start, other): &&(Value, i64, Type)| {
             other_root == root && start < bytes.end && bytes.start < start.saturating_add(other.bytes().into())
         };
-        let own = Path { root, steps: Vec::new(), offset, first_element: bytes.clone(), ty, is_write: true };
+        let own = Path {
+            root,
+            steps: Vec::new(),
+            offset,
+            first_element: bytes.clone(),
+            ty,
+            is_write: true,
+            tables: Vec::new(),
+        };
         let all: Vec<&Path> = [&own].into_iter().chain(paths.iter().map(|(_, path)| path)).collect();
         let mut in_its_array = all.iter().zip(number_arrays(function, &all)).filter(|&(_, array)| array == 0);
         places.iter().filter(overlaps).count() == 1 && in_its_array.all(|(path, _)| fixed_offset(path).is_some())

@@ -2,15 +2,18 @@
 
 use std::mem::offset_of;
 
-use polygpu_abi::{Array, ArrayInfo, ArrayKind, Dimension, Runtime};
+use polygpu_abi::irregular::{Irregular, IrregularInfo};
+use polygpu_abi::{Array, ArrayInfo, ArrayKind, Dimension, Runtime, Span};
 use polygpu_ir::{Binary, Builder, Type, Value};
 use polygpu_poly::{Ast, Bounds, Expr, Piece};
-use polygpu_schedule::{Elements, Plan};
+use polygpu_schedule::{Elements, Footprint, Plan};
 use polygpu_scop::Storage;
 use rustc_hash::FxHashMap;
 
 use super::preload::Invariants;
 use super::runtime::{allocate, load_at, slots, store_at};
+use super::sample::loops_along_window;
+use super::windows::{WindowPart, irregular_info};
 
 /// The runtime's descriptors: the arrays that are in device memory, and then the invariant loads.
 pub struct Descriptors {
@@ -22,6 +25,10 @@ pub struct Descriptors {
 
 fn dimension_offset(descriptor: usize, dimension: usize) -> usize {
     descriptor * size_of::<Array>() + offset_of!(Array, dimensions) + dimension * size_of::<Dimension>()
+}
+
+fn irregular_offset(descriptor: usize) -> usize {
+    descriptor * size_of::<Array>() + offset_of!(Array, irregular)
 }
 
 impl Descriptors {
@@ -46,6 +53,7 @@ impl Descriptors {
                     && accesses().any(|access| access.conditional && !access.is_write),
                 live_in_is_exact: footprint.live_in_is_exact,
                 masked: accesses().any(|access| scop.needs_mask(access)),
+                irregular: IrregularInfo { is_slanted: footprint.slants.is_some(), ..irregular_info(scop, index) },
             };
             descriptors.numbers.insert(index, descriptors.infos.len());
             descriptors.add(
@@ -56,6 +64,7 @@ impl Descriptors {
                 &array.strides,
                 [&footprint.accessed, &footprint.live_in, &footprint.written],
             );
+            descriptors.add_irregular(builder, invariants, index, footprint);
         }
         for load in &scop.invariant_loads {
             let data = &scop.function[load.inst];
@@ -69,6 +78,7 @@ impl Descriptors {
                 conditional_reads: false,
                 live_in_is_exact: true,
                 masked: false,
+                irregular: Default::default(),
             };
             let present = load.context.clone().and(load.unchanged_if.clone());
             let element = Piece { present, ranges: vec![[Expr::Int(0), Expr::Int(0)]] };
@@ -104,12 +114,59 @@ impl Descriptors {
             let spans =
                 [offset_of!(Dimension, accessed), offset_of!(Dimension, live_in), offset_of!(Dimension, written)];
             for (span, bounds) in spans.into_iter().zip(boxes) {
-                for (side, end) in bounds.range(dimension).iter().enumerate() {
-                    let end = invariants.expr(builder, end);
-                    store_at(builder, self.address, start + span + side * size_of::<i64>(), end);
-                }
+                self.store_span(builder, invariants, start + span, bounds.range(dimension));
             }
         }
+    }
+
+    fn store_span(&self, builder: &mut Builder, invariants: &mut Invariants, offset: usize, ends: [Expr; 2]) {
+        for (side, end) in ends.iter().enumerate() {
+            let end = invariants.expr(builder, end);
+            store_at(builder, self.address, offset + side * size_of::<i64>(), end);
+        }
+    }
+
+    /// Completes the descriptor of an array that has windows or tables.
+    fn add_irregular(&self, builder: &mut Builder, invariants: &mut Invariants, array: usize, footprint: &Footprint) {
+        let (scop, number) = (invariants.scop, self.numbers[&array]);
+        let info = &self.infos[number];
+        if info.irregular.is_regular() {
+            return;
+        }
+        for dimension in (0..info.rank).filter(|dimension| !info.irregular.windowed.contains(dimension)) {
+            let Some(bounds) = &footprint.beside_windows else { break };
+            let offset = dimension_offset(number, dimension as usize) + offset_of!(Dimension, accessed);
+            self.store_span(builder, invariants, offset, bounds.range(dimension as usize));
+        }
+        for slant in 0..2 {
+            let ends = footprint.slants.as_ref().map_or([0, -1].map(Expr::Int), |bounds| bounds.range(slant));
+            let offset = irregular_offset(number) + offset_of!(Irregular, slants) + slant * size_of::<Span>();
+            self.store_span(builder, invariants, offset, ends);
+        }
+        let expected = match loops_along_window(scop, array) {
+            Some(loops) => invariants.estimate(|estimator| estimator.repeat(builder, scop, 1.0, loops)),
+            None => builder.float(Type::F64, 0.0),
+        };
+        store_at(builder, self.address, irregular_offset(number) + offset_of!(Irregular, expected), expected);
+    }
+
+    /// What the runtime has chosen for this round.
+    pub fn window(&self, builder: &mut Builder, array: usize, part: WindowPart) -> Value {
+        let number = self.numbers[&array];
+        let span = |dimension| dimension_offset(number, dimension) + offset_of!(Dimension, accessed);
+        let offset = match part {
+            WindowPart::First(dimension) => span(dimension) + offset_of!(Span, first),
+            WindowPart::Count(dimension) => span(dimension) + offset_of!(Span, last),
+            WindowPart::Misses => irregular_offset(number) + offset_of!(Irregular, misses),
+            WindowPart::RowLengths => irregular_offset(number) + offset_of!(Irregular, row_lengths),
+            WindowPart::Patience => irregular_offset(number) + offset_of!(Irregular, patience),
+        };
+        let value = load_at(builder, self.address, offset, Type::I64);
+        let WindowPart::Count(dimension) = part else { return value };
+        let (first, end) =
+            (self.window(builder, array, WindowPart::First(dimension)), builder.binary_int(Binary::Add, value, 1));
+        let count = builder.binary(Binary::Sub, end, first);
+        builder.binary_int(Binary::SMax, count, 0)
     }
 
     /// Where the runtime has put an array or its mask.

@@ -15,6 +15,8 @@ pub type Parameters<'a> = dyn FnMut(&mut Builder, usize) -> Option<Value> + 'a;
 pub struct Estimator<'a> {
     parameters: &'a mut Parameters<'a>,
     middles: FxHashMap<Symbol, Value>,
+    /// The mean iterations of the loops that have been sampled.
+    pub trips: FxHashMap<usize, Value>,
 }
 
 fn extreme(builder: &mut Builder, compare: Compare, left: Value, right: Value) -> Value {
@@ -24,22 +26,35 @@ fn extreme(builder: &mut Builder, compare: Compare, left: Value, right: Value) -
 
 impl<'a> Estimator<'a> {
     pub fn new(parameters: &'a mut Parameters<'a>) -> Estimator<'a> {
-        Estimator { parameters, middles: FxHashMap::default() }
+        Estimator { parameters, middles: FxHashMap::default(), trips: FxHashMap::default() }
+    }
+
+    /// `amount` times the iterations of those of these nested loops that count.
+    pub fn repeat(
+        &mut self,
+        builder: &mut Builder,
+        scop: &Scop,
+        amount: f64,
+        loops: impl IntoIterator<Item = (usize, bool)>,
+    ) -> Option<Value> {
+        let (mut amount, mut depth) = (builder.float(Type::F64, amount), 0);
+        for (index, counts) in loops {
+            let trips = match &scop.loops[index].range {
+                Some(range) => self.enter(builder, Symbol::Counter(depth), range)?,
+                None => self.trips.get(&index).copied().unwrap_or_else(|| builder.float(Type::F64, UNKNOWN_TRIPS)),
+            };
+            depth += u32::from(scop.loops[index].range.is_some());
+            amount = if counts { builder.binary(Binary::FMul, amount, trips) } else { amount };
+        }
+        Some(amount)
     }
 
     /// The operations of these statements.
     pub fn work(&mut self, builder: &mut Builder, scop: &Scop, statements: &[usize]) -> Option<Value> {
         let mut total = builder.float(Type::F64, 0.0);
         for work in statements.iter().flat_map(|&statement| &scop.statements[statement].work) {
-            let (mut operations, mut depth) = (builder.float(Type::F64, work.operations.into()), 0);
-            for &index in &work.loops {
-                let trips = match &scop.loops[index].range {
-                    Some(range) => self.enter(builder, Symbol::Counter(depth), range)?,
-                    None => builder.float(Type::F64, UNKNOWN_TRIPS),
-                };
-                depth += u32::from(scop.loops[index].range.is_some());
-                operations = builder.binary(Binary::FMul, operations, trips);
-            }
+            let operations =
+                self.repeat(builder, scop, work.operations.into(), work.loops.iter().map(|&it| (it, true)))?;
             total = builder.binary(Binary::FAdd, total, operations);
         }
         Some(total)

@@ -11,12 +11,12 @@ use polygpu_scop::Scop;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arrays::Descriptors;
-use super::estimate::Estimator;
 use super::index::Indices;
 use super::kernel::{Kernels, smaller_number};
 use super::memory::Argument;
 use super::preload::Invariants;
 use super::runtime::{Link, allocate, load_at, return_declined, slots, store_at};
+use super::sample::sample_trips;
 
 /// With the status pointer, they fit the 4,096 bytes of a launch.
 const MAX_ARGUMENTS: usize = 500;
@@ -53,21 +53,35 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
     let is_refused = builder.compare_int(Compare::Eq, session, 0);
     builder.if_then(is_refused, return_declined);
 
-    let mut constants = FxHashMap::default();
-    for &argument in arguments.iter().flatten() {
-        let value = match argument {
-            Argument::Symbol(_) => continue,
-            Argument::Invariant(value) => invariants.value(builder, value),
-            Argument::Origin { array, of_mask } => descriptors.origin(builder, array, of_mask),
-            Argument::Pitch { array, dimension, of_mask } => descriptors.pitch(builder, array, dimension, of_mask),
-        };
-        constants.insert(
-            argument,
-            if builder.ty(value) == Type::Bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value },
-        );
+    let mut launch_all = |builder: &mut Builder| {
+        let mut constants = FxHashMap::default();
+        for &argument in arguments.iter().flatten() {
+            let value = match argument {
+                Argument::Symbol(_) => continue,
+                Argument::Invariant(value) => invariants.value(builder, value),
+                Argument::Window { array, part } => descriptors.window(builder, array, part),
+                Argument::Origin { array, of_mask } => descriptors.origin(builder, array, of_mask),
+                Argument::Pitch { array, dimension, of_mask } => descriptors.pitch(builder, array, dimension, of_mask),
+            };
+            constants.insert(
+                argument,
+                if builder.ty(value) == Type::Bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value },
+            );
+        }
+        let launcher = Launcher { plan, arch, link, session, arguments: &arguments, constants };
+        launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0);
+    };
+    if scop.has_windows() {
+        builder.loop_(&[], &[], |builder, rounds, _| {
+            launch_all(builder);
+            let again = link.call(builder, offset_of!(Runtime, again), &[session], &[Type::I64]);
+            let is_done = builder.compare_int(Compare::Eq, again.expect("it has a result"), 0);
+            builder.if_then(is_done, |builder| builder.break_(rounds, &[]));
+            Vec::new()
+        });
+    } else {
+        launch_all(builder);
     }
-    let launcher = Launcher { plan, arch, link, session, arguments: &arguments, constants };
-    launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0);
     if !scop.is_resident {
         descriptors.report_writes(builder, &mut invariants, plan, session);
     }
@@ -122,21 +136,23 @@ fn settle_arguments(kernels: &mut Kernels) -> Vec<Vec<Argument>> {
 /// Declines a region with too little work, before anything else is loaded or checked. Gives the kernels' estimates.
 fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> Value {
     let (scop, link) = (invariants.scop, invariants.link);
-    let mut parameter = |builder: &mut Builder, index| {
-        let value = invariants.parameter(builder, index);
-        Some(builder.cast(Cast::SToF, value, Type::F64))
+    let work_of_kernels = |builder: &mut Builder, invariants: &mut Invariants| -> Vec<Value> {
+        invariants.estimate(|estimator| plan.kernels.iter().map(|it| estimator.work_of(builder, scop, it)).collect())
     };
-    let mut estimator = Estimator::new(&mut parameter);
-    let work: Vec<Value> = plan.kernels.iter().flat_map(|kernel| estimator.work_of(builder, scop, kernel)).collect();
+    let mut work = work_of_kernels(builder, invariants);
     let zero = builder.float(Type::F64, 0.0);
     let total = work.iter().fold(zero, |total, &work| builder.binary(Binary::FAdd, total, work));
     let least = load_at(builder, link.table, offset_of!(Runtime, min_work), Type::F64);
     let is_small = builder.compare(Compare::FLt, total, least);
     link.decline_if(builder, is_small, Decline::TooSmall);
+    invariants.trips = sample_trips(builder, invariants, total);
+    if !invariants.trips.is_empty() {
+        work = work_of_kernels(builder, invariants);
+    }
 
     let count = smaller_number(plan, plan.kernels.len());
     let (estimates, once) = (allocate::<Estimate>(builder, count), builder.float(Type::F64, 1.0));
-    let launches = estimator.launches(builder, plan, &plan.nodes, once, 0).expect("the host has every parameter");
+    let launches = invariants.estimate(|estimator| estimator.launches(builder, plan, &plan.nodes, once, 0));
     // A smaller shape is counted with its kernel.
     let all = launches.into_iter().zip(work).chain(std::iter::repeat(([zero, once], zero)));
     for (kernel, ([launches, threads], work)) in all.take(count).enumerate() {

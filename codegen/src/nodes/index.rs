@@ -5,6 +5,7 @@
 
 use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, Type, Value};
 use polygpu_poly::{Ast, Bounds, Expr, Operator, Symbol};
+use polygpu_scop::Product;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -139,6 +140,27 @@ impl Indices {
     pub fn value(&mut self, builder: &mut Builder, expr: &Expr) -> Value {
         self.magnitude(expr);
         self.emit(builder, expr)
+    }
+
+    /// A source counter, where the model's are `counters`. Products wrap in its own type, as they did in the source.
+    pub fn sum_of_products(
+        &mut self,
+        builder: &mut Builder,
+        products: &[Product],
+        counters: &[Expr],
+        ty: Type,
+    ) -> Value {
+        let mut sum = builder.int(ty, 0);
+        for factors in products {
+            let mut product = builder.int(ty, 1);
+            for factor in factors {
+                let factor = self.value(builder, &factor.at(counters));
+                let factor = builder.resize(factor, ty, true);
+                product = builder.binary(Binary::Mul, factor, product);
+            }
+            sum = builder.binary(Binary::Add, product, sum);
+        }
+        sum
     }
 
     fn emit(&self, builder: &mut Builder, expr: &Expr) -> Value {

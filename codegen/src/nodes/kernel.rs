@@ -13,6 +13,7 @@ use super::points::{self, Points};
 use super::reduction::build_reduction;
 use super::stencil::build_stencil;
 use super::team::build_team;
+use super::windows::{report_misses, start_watch};
 
 /// A kernel has 64-bit indices if 32 would keep a parameter below this.
 const LEAST_USEFUL_LIMIT: f64 = (1 << 26) as f64;
@@ -135,6 +136,7 @@ fn build_kernel(
         staged: Default::default(),
         resident: Default::default(),
         redirects: Default::default(),
+        watch: None,
     };
 
     for index in 0..scop.parameters.len() {
@@ -160,6 +162,7 @@ fn build_kernel(
         indices.bind(kernel.symbols.coordinate(index), coordinate, magnitude);
     }
 
+    start_watch(builder, &mut memory);
     if let Some(stencil) = &kernel.stencil {
         build_stencil(builder, &mut indices, &mut memory, stencil);
         builder.return_(&[]);
@@ -173,6 +176,7 @@ fn build_kernel(
         }
         None => Points { memory: &mut memory, arrangement, place: &place, all: &all }.run_phases(builder, indices),
     });
+    report_misses(builder, &mut memory);
     builder.return_(&[]);
     (function, memory.arguments, indices.limits)
 }

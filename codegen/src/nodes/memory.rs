@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::Indices;
 use super::reduction::Redirects;
+use super::windows::{Watch, WindowPart};
 
 /// What the host passes for one parameter of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,10 @@ pub enum Argument {
         array: usize,
         dimension: usize,
         of_mask: bool,
+    },
+    Window {
+        array: usize,
+        part: WindowPart,
     },
 }
 
@@ -45,6 +50,8 @@ pub struct Memory<'a> {
     /// The box that each access of a team goes to, if it is in shared memory.
     pub resident: FxHashMap<(usize, Inst), ResidentBox>,
     pub redirects: Redirects,
+    /// If the kernel has indirect accesses.
+    pub watch: Option<Watch>,
 }
 
 #[derive(Clone, Copy)]
@@ -120,6 +127,7 @@ impl Memory<'_> {
                 Some(self.scop.arrays[array].name.as_str().into())
             }
             Argument::Pitch { array, .. } => Some(format!("{}_pitch", self.scop.arrays[array].name).into()),
+            Argument::Window { array, .. } => Some(format!("{}_window", self.scop.arrays[array].name).into()),
             Argument::Invariant(value) => self.scop.function.names.get(&value).cloned(),
             Argument::Symbol(symbol) => Some(self.scop.describe(&Expr::Symbol(symbol), None).into()),
         };
@@ -154,7 +162,13 @@ impl Memory<'_> {
         subscripts: &[Expr],
         ty: Type,
     ) {
-        let (flags, one) = (self.global(builder, indices, array, subscripts, true), builder.int(Type::I8, 1));
+        let flags = self.global(builder, indices, array, subscripts, true);
+        self.flag_at(builder, flags, array, ty);
+    }
+
+    /// The same, given the address of the first flag.
+    pub fn flag_at(&self, builder: &mut Builder, flags: Value, array: usize, ty: Type) {
+        let one = builder.int(Type::I8, 1);
         for unit in 0..ty.bytes() / self.scop.arrays[array].unit {
             let flag = builder.field(flags, unit.into());
             builder.store(flag, one);
@@ -199,12 +213,19 @@ impl Memory<'_> {
         ty: Type,
     ) -> Value {
         let address = self.global(builder, indices, array, subscripts, false);
+        self.load_at(builder, address, array, ty)
+    }
+
+    pub fn load_at(&self, builder: &mut Builder, address: Value, array: usize, ty: Type) -> Value {
         let value = builder.load(ty, address);
+        if self.is_written(array) { value } else { builder.flagged(value, Flags::INVARIANT) }
+    }
+
+    /// Whether this kernel writes an array.
+    pub fn is_written(&self, array: usize) -> bool {
         let mut accesses = self.scop.accesses_to(array);
-        let is_written =
-            accesses.any(|(statement, access)| access.is_write && self.kernel.statements.contains(&statement));
-        let is_result = self.kernel.reduction.as_ref().is_some_and(|reduction| reduction.reduces_into(array));
-        if is_written || is_result { value } else { builder.flagged(value, Flags::INVARIANT) }
+        accesses.any(|(statement, access)| access.is_write && self.kernel.statements.contains(&statement))
+            || self.kernel.reduction.as_ref().is_some_and(|reduction| reduction.reduces_into(array))
     }
 
     /// The address of an access that stays on the chip.

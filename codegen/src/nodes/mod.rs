@@ -16,12 +16,14 @@ mod points;
 mod preload;
 mod reduction;
 mod runtime;
+mod sample;
 mod size_test;
 mod statement;
 mod stencil;
 mod team;
 mod tensor_cores;
 mod tiles;
+mod windows;
 
 pub use host::{Host, build_host};
 pub use kernel::{Kernels, build_kernels};

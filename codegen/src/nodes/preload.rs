@@ -6,11 +6,13 @@
 use std::mem::offset_of;
 
 use polygpu_abi::{Decline, Runtime};
-use polygpu_ir::{Binary, Builder, Compare, Inst, Op, Type, Value, ValueMap};
+use polygpu_ir::{Binary, Builder, Cast, Compare, Inst, Op, Type, Value, ValueMap};
 use polygpu_poly::{Expr, Symbol};
 use polygpu_scop::{InvariantLoad, ParameterSource, Scop};
+use rustc_hash::FxHashMap;
 
 use super::checks::{self, Checked};
+use super::estimate::Estimator;
 use super::index::{Indices, Magnitude};
 use super::runtime::{Link, allocate};
 
@@ -19,6 +21,8 @@ pub struct Invariants<'a> {
     pub link: Link,
     /// Has the parameters that have been built.
     pub indices: Indices,
+    /// The mean iterations of the loops that have been sampled.
+    pub trips: FxHashMap<usize, Value>,
     values: ValueMap,
     checked_assumptions: Vec<bool>,
     /// For each parameter, the constants of its range check. They are filled in once all limits are known.
@@ -34,6 +38,7 @@ impl<'a> Invariants<'a> {
             scop,
             link,
             indices: Indices::new(Type::I64),
+            trips: FxHashMap::default(),
             values,
             checked_assumptions,
             range_checks: Vec::new(),
@@ -100,6 +105,17 @@ impl<'a> Invariants<'a> {
         self.range_checks.push((index, constants));
         self.indices.bind(symbol, value, Magnitude::parameter(index));
         value
+    }
+
+    pub fn estimate<T>(&mut self, run: impl FnOnce(&mut Estimator) -> Option<T>) -> T {
+        let trips = self.trips.clone();
+        let mut parameter = |builder: &mut Builder, index| {
+            let value = self.parameter(builder, index);
+            Some(builder.cast(Cast::SToF, value, Type::F64))
+        };
+        let mut estimator = Estimator::new(&mut parameter);
+        estimator.trips = trips;
+        run(&mut estimator).expect("the host has every parameter")
     }
 
     /// Builds the parameters that `expr` uses.

@@ -1,13 +1,16 @@
 //! One instance of a statement: the source's instructions, with the model's counters and addresses.
 
-use polygpu_ir::{Binary, Block, Builder, Compare, Counter, Flags, Inst, Op, Type, Value, ValueMap};
+use std::collections::BTreeSet;
+
+use polygpu_ir::{Block, Builder, Compare, Counter, Flags, Inst, Op, Type, Value, ValueMap};
 use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::Factor;
-use polygpu_scop::{Access, Product};
+use polygpu_scop::Access;
 use rustc_hash::FxHashMap;
 
 use super::index::Indices;
 use super::memory::{Argument, Memory, Point, Staged};
+use super::windows::{Element, zeros};
 
 /// Loops inside a statement count in symbols from here on, above any that a schedule uses.
 const FIRST_INNER_TIME: usize = 1000;
@@ -72,7 +75,7 @@ impl<'a, 'k> Instance<'a, 'k> {
     fn copy_of(&mut self, builder: &mut Builder, value: Value) -> Value {
         let (scop, ty) = (self.memory.scop, self.memory.scop.function.ty(value));
         if let Some(products) = scop.counters.get(&value) {
-            self.counter(builder, products, ty)
+            self.indices.sum_of_products(builder, products, &self.counters, ty)
         } else if let Some(bits) = scop.function.constant(value) {
             builder.int(ty, bits)
         } else if !scop.invariants.contains(&value) {
@@ -89,21 +92,6 @@ impl<'a, 'k> Instance<'a, 'k> {
         values.iter().map(|&value| self.value(builder, value)).collect()
     }
 
-    /// A source counter. Products wrap in its own type, as they did in the source.
-    fn counter(&mut self, builder: &mut Builder, products: &[Product], ty: Type) -> Value {
-        let mut sum = builder.int(ty, 0);
-        for factors in products {
-            let mut product = builder.int(ty, 1);
-            for factor in factors {
-                let factor = self.indices.value(builder, &factor.at(&self.counters));
-                let factor = builder.resize(factor, ty, true);
-                product = builder.binary(Binary::Mul, factor, product);
-            }
-            sum = builder.binary(Binary::Add, product, sum);
-        }
-        sum
-    }
-
     fn copy(&mut self, builder: &mut Builder, inst: Inst) {
         let scop = self.memory.scop;
         let (source, data) = (&scop.function, &scop.function[inst]);
@@ -114,13 +102,37 @@ impl<'a, 'k> Instance<'a, 'k> {
         if let Some(range) = scop.loops.iter().find_map(|model| model.range.as_ref().filter(|_| model.inst == inst)) {
             return self.affine_loop(builder, inst, range);
         }
+        let is_in_doubt = (data.op != Op::Loop).then(|| self.memory.is_in_doubt(builder, inst)).flatten();
+        let Some(is_in_doubt) = is_in_doubt else { return self.copy_plainly(builder, inst) };
+        let copy = |builder: &mut Builder| {
+            self.copy_plainly(builder, inst);
+            data.results.iter().map(|result| self.values[result]).collect()
+        };
+        let results = builder.if_else(is_in_doubt, |builder| zeros(builder, &source.types(&data.results)), copy);
+        self.values.extend(data.results.iter().copied().zip(results));
+    }
+
+    fn copy_plainly(&mut self, builder: &mut Builder, inst: Inst) {
+        let source = &self.memory.scop.function;
+        let data = &source[inst];
         let op = if let Op::Break(target) = data.op { Op::Break(self.break_targets[&target]) } else { data.op.clone() };
         let args = self.values(builder, &data.args);
+        if let (Op::For { .. }, &[start, bound, ..]) = (&op, &args[..]) {
+            self.memory.limit_trips(builder, self.statement, inst, [start, bound]);
+        }
         let copy = builder.inst(op, &args, &source.types(&data.results));
         builder.function[copy].flags = data.flags - Flags::INVARIANT;
         self.break_targets.insert(inst, copy);
         for &block in &data.blocks {
             builder.nested(copy, &source.types(source.block_params(block)), |builder, params| {
+                if data.op == Op::Loop
+                    && let Some(is_in_doubt) = self.memory.is_in_doubt(builder, inst)
+                {
+                    builder.if_then(is_in_doubt, |builder| {
+                        let results = zeros(builder, &source.types(&data.results));
+                        builder.break_(copy, &results);
+                    });
+                }
                 self.copy_block(builder, block, params)
             });
         }
@@ -170,6 +182,9 @@ impl<'a, 'k> Instance<'a, 'k> {
             return;
         }
         let subscripts: Vec<Expr> = access.subscripts.iter().map(|subscript| subscript.at(&self.counters)).collect();
+        if access.is_indirect() {
+            return self.indirect_access(builder, access, &subscripts);
+        }
         let on_chip = self.memory.on_chip(builder, self.indices, self.point, self.statement, access, &subscripts);
         if !access.is_write {
             let loaded = match on_chip {
@@ -187,5 +202,27 @@ impl<'a, 'k> Instance<'a, 'k> {
                 memory.flag_written(builder, indices, access.array, &subscripts, access.ty);
             }
         });
+    }
+
+    /// The value of each [`Symbol::Data`] in the subscripts of an access.
+    fn data(&mut self, builder: &mut Builder, access: &Access) -> Vec<(Symbol, Value)> {
+        let symbols: BTreeSet<Symbol> = access.subscripts.iter().flat_map(Expr::symbols).collect();
+        let scop = self.memory.scop;
+        symbols.into_iter().filter_map(|symbol| Some((symbol, self.value(builder, scop.data_value(symbol)?)))).collect()
+    }
+
+    fn indirect_access(&mut self, builder: &mut Builder, access: &Access, subscripts: &[Expr]) {
+        let (source, data) = (&self.memory.scop.function[access.inst], self.data(builder, access));
+        let stored = source.args.get(1).map(|&value| self.value(builder, value));
+        let run = |builder: &mut Builder, indices: &mut Indices, memory: &mut Memory, element: &Element| {
+            let address = element.address(builder, indices, memory, false);
+            let Some(value) = stored else { return vec![memory.load_at(builder, address, access.array, access.ty)] };
+            builder.store(address, value);
+            let flags = element.address(builder, indices, memory, true);
+            memory.flag_at(builder, flags, access.array, access.ty);
+            Vec::new()
+        };
+        let results = self.memory.guard(builder, self.indices, access, (subscripts, &data), run);
+        self.values.extend(source.results.iter().copied().zip(results));
     }
 }

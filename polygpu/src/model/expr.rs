@@ -23,6 +23,8 @@ pub enum Expr {
     Counter(usize),
     /// One of [`Scop::parameters`](super::Scop::parameters).
     Parameter(usize),
+    /// A part of a subscript that is not affine, such as an index from another array. Equal numbers are equal values.
+    Data(usize),
     Binary(Operator, Box<[Expr; 2]>),
     /// A condition, the value where it holds, and the value elsewhere.
     Select(Box<[Expr; 3]>),
@@ -39,7 +41,7 @@ impl Expr {
         let value = |symbol| match symbol {
             Symbol::Counter(depth) => counters.get(depth as usize),
             Symbol::Parameter(index) => parameters.get(index as usize),
-            Symbol::Time(_) => None,
+            Symbol::Time(_) | Symbol::Data(_) => None,
         };
         match self.to_poly().substitute(&|symbol| value(symbol).copied().map(poly::Expr::Int)) {
             poly::Expr::Int(value) => Some(value),
@@ -54,6 +56,7 @@ impl Expr {
             &poly::Expr::Bool(truth) => Expr::Bool(truth),
             &poly::Expr::Symbol(Symbol::Counter(depth)) => Expr::Counter(depth as usize),
             &poly::Expr::Symbol(Symbol::Parameter(index)) => Expr::Parameter(index as usize),
+            &poly::Expr::Symbol(Symbol::Data(number)) => Expr::Data(number as usize),
             poly::Expr::Symbol(Symbol::Time(_)) => unreachable!("only kernels have coordinates"),
             poly::Expr::Binary(operator, operands) => Expr::Binary(*operator, operands.each_ref().map(Expr::of).into()),
             poly::Expr::Select(operands) => Expr::Select(operands.each_ref().map(Expr::of).into()),
@@ -67,6 +70,7 @@ impl Expr {
             &Expr::Bool(truth) => poly::Expr::Bool(truth),
             &Expr::Counter(depth) => poly::Expr::Symbol(Symbol::Counter(narrow(depth))),
             &Expr::Parameter(index) => poly::Expr::Symbol(Symbol::Parameter(narrow(index))),
+            &Expr::Data(number) => poly::Expr::Symbol(Symbol::Data(narrow(number))),
             Expr::Binary(operator, operands) => operands[0].to_poly().apply(*operator, operands[1].to_poly()),
             Expr::Select(operands) => operands[0].to_poly().select(operands[1].to_poly(), operands[2].to_poly()),
         }
@@ -106,6 +110,7 @@ impl fmt::Display for Expr {
         f.write_str(&self.to_poly().describe(&|symbol| match symbol {
             Symbol::Counter(depth) | Symbol::Time(depth) => format!("c{depth}"),
             Symbol::Parameter(index) => format!("p{index}"),
+            Symbol::Data(number) => format!("d{number}"),
         }))
     }
 }

@@ -9,6 +9,7 @@ use super::call::{Call, current};
 use super::device::SETTINGS;
 use super::{Decline, Policy};
 use crate::cost::Forecast;
+use crate::entry::never_again;
 use crate::failure::{Failure, Result};
 use crate::footprint::{self, WRITTEN};
 use crate::lane::Direction;
@@ -17,8 +18,18 @@ use crate::session::Session;
 use crate::{caller, entry};
 
 /// Its functions may be called only inside [`call`](super::call).
-pub static RUNTIME: Runtime =
-    Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end, choose_plan, shared };
+pub static RUNTIME: Runtime = Runtime {
+    min_work: AtomicU64::new(0),
+    again: never_again,
+    decline,
+    try_read,
+    begin,
+    launch,
+    written,
+    end,
+    choose_plan,
+    shared,
+};
 
 extern "C" fn shared() -> *const Runtime {
     &RUNTIME

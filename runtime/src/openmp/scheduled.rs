@@ -10,6 +10,7 @@ use polygpu_abi::openmp::ScheduledCode;
 use polygpu_abi::{Array, ArrayInfo, EncodedImage, Estimate, Progression, Runtime};
 
 use crate::device::{self, Device};
+use crate::entry::never_again;
 use crate::failure::{Failure, Reason, Result};
 use crate::region::Region;
 use crate::session::Session;
@@ -24,8 +25,18 @@ struct Call<'a> {
     outcome: Result<Option<Session>>,
 }
 
-static RESIDENT: Runtime =
-    Runtime { min_work: AtomicU64::new(0), decline, try_read, begin, launch, written, end, choose_plan, shared };
+static RESIDENT: Runtime = Runtime {
+    min_work: AtomicU64::new(0),
+    again: never_again,
+    decline,
+    try_read,
+    begin,
+    launch,
+    written,
+    end,
+    choose_plan,
+    shared,
+};
 
 extern "C" fn shared() -> *const Runtime {
     &RESIDENT

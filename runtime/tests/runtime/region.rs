@@ -52,6 +52,7 @@ impl Operand {
             *dimension = Dimension { stride: stride * 4, accessed: all, live_in: all, written: none, pitch: 0 };
         }
         let info = ArrayInfo {
+            irregular: Default::default(),
             name: "a".into(),
             kind: ArrayKind::Host,
             rank: shape.len() as u32,
@@ -61,7 +62,16 @@ impl Operand {
             live_in_is_exact: false,
             masked: false,
         };
-        Operand { info, array: Array { base: base.cast_mut().cast(), origin: 0, mask: 0, dimensions } }
+        Operand {
+            info,
+            array: Array {
+                base: base.cast_mut().cast(),
+                origin: 0,
+                mask: 0,
+                dimensions,
+                irregular: Default::default(),
+            },
+        }
     }
 
     pub fn updated(mut self) -> Operand {

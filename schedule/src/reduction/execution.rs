@@ -202,6 +202,10 @@ impl<'a> Execution<'a> {
 
     /// What the access would read here. None if an accumulator decides where.
     fn element(&mut self, access: &Access, cells: u64) -> Option<Id> {
+        for value in self.scop.data_of(access).collect::<Vec<_>>() {
+            let subscript = self.value(value);
+            self.terms.is_free(subscript).then_some(())?;
+        }
         let subscripts: Vec<Expr> = access.subscripts.clone();
         let version = *self.versions.entry(access.array).or_default();
         Some(self.terms.intern(Term::Load { array: access.array, subscripts, version }, access.ty, cells))

@@ -130,6 +130,7 @@ pub fn settle(scop: &mut Scop, kernels: &mut [Kernel], footprints: &mut Vec<Opti
     if slots > 0 {
         let strides = vec![Expr::Int(8)];
         scop.arrays.push(Array {
+            tables: Vec::new(),
             name: "partial results".into(),
             storage: Storage::Device,
             strides,

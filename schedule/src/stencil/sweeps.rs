@@ -150,6 +150,8 @@ struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     fn of(scop: &'a Scop, statements: &'a [usize], keeps_inputs: bool) -> Option<Shape<'a>> {
+        // A cell in a tile's margin is computed from values that may be stale, which no subscript must see.
+        (!scop.is_indirect(statements)).then_some(())?;
         let times = scop.loops[*scop.statements[statements[0]].loops.first()?].range.clone()?;
         let rank = statements.iter().map(|&statement| scop.statements[statement].depth()).max()? - 1;
         let mut shape = Shape { scop, statements, rank, times, spans: vec![None; scop.arrays.len()] };

@@ -49,6 +49,7 @@ fn arrays_to_expand(program: &Program, loops: &[usize]) -> Result<Vec<(usize, Ve
     let looks_like_scratch = |&array: &usize| {
         let is_plain = |access: &Access| {
             !(access.is_write && access.conditional)
+                && !access.is_indirect()
                 && access.guard == Expr::Bool(true)
                 && access.ty.bytes() == scop.arrays[array].unit
         };

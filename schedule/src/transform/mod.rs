@@ -57,6 +57,7 @@ impl Program {
         self.scop.arrays.push(Array {
             name: format!("{}.{suffix}", like.name),
             storage: Storage::Device,
+            tables: Vec::new(),
             strides,
             ..*like
         });

@@ -51,7 +51,7 @@ fn operands_in_place(program: &Program, statement: &Statement) -> Option<Vec<usi
     };
     let operands: Vec<usize> = (0..statement.accesses.len()).filter(|&position| is_operand(position)).collect();
     let is_plain = statement.deepest_nest() == statement.depth()
-        && statement.accesses_to(write.array).all(|access| access.ty == write.ty);
+        && statement.accesses_to(write.array).all(|access| access.ty == write.ty && !access.is_indirect());
     (is_plain && !operands.is_empty()).then_some(operands)
 }
 

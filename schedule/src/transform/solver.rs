@@ -44,6 +44,7 @@ pub fn block_solvers(program: &mut Program) -> Result<()> {
             .filter(|write| write.is_write)
             .any(|write| own.accesses_to(write.array).any(|read| read.subscripts != write.subscripts));
         if (cycle.len() > 1 || feeds_itself)
+            && !program.scop.is_indirect(&cycle)
             && let Some(roles) = roles(&program.scop, &dependences.among(&cycle), &cycle)?
         {
             let before = (program.scop.clone(), program.analysis.dependences.clone());
