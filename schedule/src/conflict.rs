@@ -24,6 +24,8 @@ pub struct Carried {
     pub later: Touch,
     /// How many iterations lie between the two, if that is always the same.
     pub distance: Option<i64>,
+    /// It depends on data whether the two touch the same element.
+    pub is_possible_only: bool,
 }
 
 /// One end of a dependence.
@@ -88,11 +90,15 @@ fn carried_by_loop(scop: &Scop, dependences: &Dependences, index: usize) -> Resu
         for conflict in dependence.conflicts(scop)? {
             let earlier = touch(scop, dependence.source, conflict.earlier);
             let later = touch(scop, dependence.sink, conflict.later);
-            found.push(Carried { earlier, later, distance: conflict.distance(depth)? });
+            let ends = [(dependence.source, conflict.earlier), (dependence.sink, conflict.later)];
+            let is_possible_only = ends.iter().any(|&(end, access)| scop.statements[end].accesses[access].conditional);
+            found.push(Carried { earlier, later, distance: conflict.distance(depth)?, is_possible_only });
         }
     }
     // A value that is passed on binds the order for good. Memory that is only reused might be copied.
-    Ok(found.into_iter().min_by_key(|carried| (carried.later.is_write, carried.earlier.is_write)))
+    Ok(found
+        .into_iter()
+        .min_by_key(|carried| (carried.later.is_write, carried.earlier.is_write, carried.is_possible_only)))
 }
 
 fn touch(scop: &Scop, statement: usize, position: usize) -> Touch {

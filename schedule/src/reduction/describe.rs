@@ -45,7 +45,7 @@ impl Reduction {
     }
 
     /// What its kernel does, in one line.
-    pub(crate) fn summary(&self, scop: &Scop) -> String {
+    pub fn summary(&self, scop: &Scop) -> String {
         match self.role {
             Role::Accumulate(_) => {
                 let mut text = format!(
