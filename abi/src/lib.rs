@@ -7,6 +7,7 @@
 //! if work < runtime.min_work: return 0            (after `decline`)
 //! session = begin(image, arrays, estimates)       (null: return 0)
 //! launch(session, ...) in host loops              (with windows: repeated while `again(session)`)
+//!     with leaves(...) and call(...) between them, where the host must stop
 //! written(session, ...) for each box of elements that the region certainly wrote
 //! return end(session)
 //! ```
@@ -42,6 +43,18 @@ pub fn runtime_symbols() -> impl Iterator<Item = String> {
 
 /// The most dimensions of an array.
 pub const MAX_RANK: usize = 8;
+
+/// A candidate calls the host through imports named `PREFIXcallee_number`. Each takes a [`HostFunction`] and its
+/// context, and then the values for the slots.
+pub const HOST_CALL_PREFIX: &str = "__polygpu_host_";
+
+pub const MAX_HOST_CALL_SLOTS: usize = 24;
+
+/// A function of the program that takes its arguments from slots, and leaves its results in the first of them.
+pub type HostFunction = unsafe extern "C" fn(slots: *mut u64, context: *mut c_void);
+
+/// In an [`Estimate`], a wait for the device and a small copy count as so many launches. Assumed.
+pub const LAUNCHES_PER_PAUSE: f64 = 10.0;
 
 /// Why generated code gave up before `begin`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +117,7 @@ pub struct Array {
 }
 
 /// The subscripts `first`, `first + step`, ... up to `last`. The step is positive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Progression {
     pub first: i64,
@@ -152,6 +165,21 @@ pub struct Runtime {
     /// Names elements of an array that the region certainly wrote, with one [`Progression`] for each dimension.
     /// Boxes may overlap or be empty. Only these, and the elements flagged in a mask, are copied back.
     pub written: unsafe extern "C" fn(session: Session, array: i64, subscripts: *const Progression),
+    /// Waits for the kernels, and gives whether to leave a loop: one has set the flag at the device address `record`, or
+    /// the run has failed. A flag is 8 bytes, and is cleared when it is read.
+    pub leaves: unsafe extern "C" fn(session: Session, record: u64) -> i64,
+    /// Waits for the kernels. If all succeeded and one has set the flag at `record`, calls `function` on the slots that
+    /// follow the flag, and copies its results there.
+    pub call: unsafe extern "C" fn(
+        session: Session,
+        record: u64,
+        arguments: i64,
+        results: i64,
+        function: HostFunction,
+        context: *mut c_void,
+    ),
+    /// Makes the run fail.
+    pub abandon: unsafe extern "C" fn(session: Session),
     /// Waits for the kernels. If all succeeded, copies back and gives 1. Frees the session.
     pub end: unsafe extern "C" fn(session: Session) -> i64,
     /// For a region with several plans. Gives the number of the plan for the open device, or else 0, and replaces the

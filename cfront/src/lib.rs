@@ -5,6 +5,7 @@ mod ast;
 mod clang;
 mod dialect;
 mod escape;
+mod harmless;
 #[allow(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
 mod import;
 mod liveness;
@@ -17,6 +18,7 @@ mod pragmas;
 mod rewrite;
 mod search;
 mod source;
+mod surroundings;
 mod survey;
 mod types;
 
@@ -68,6 +70,8 @@ pub struct Outcome {
     pub remarks: Remarks,
     /// Why the OpenMP constructs cannot be compiled. With any, there is no text.
     pub errors: Vec<Diagnostic>,
+    /// The `#pragma polygpu` lines that mean nothing.
+    pub warnings: Vec<Diagnostic>,
     pub device: DeviceSynopsis,
 }
 
@@ -103,7 +107,7 @@ pub fn offload_with_openmp(
         return Err(Error("the preprocessed text is larger than 4 GB".into()));
     }
     let source = source::Source::new(preprocessed);
-    let mut outcome = Outcome { files: source.files.clone(), ..Outcome::default() };
+    let mut outcome = Outcome { files: source.files.clone(), warnings: pragmas::faults(&source), ..Outcome::default() };
     match translate(&source, dialect, compile, targets.filter(|_| dialect.openmp), &mut outcome) {
         Ok(()) => {}
         Err(Failure::Library(error)) => return Err(error),

@@ -1,5 +1,7 @@
 //! What pragmas and attributes mean for the code near them.
 
+use polygpu_ir::Diagnostic;
+
 use crate::Dialect;
 use crate::source::{Offset, Pragma, Source, Span};
 
@@ -39,6 +41,30 @@ pub fn parallel_pragmas<'s>(pragmas: &'s [Pragma], dialect: &Dialect) -> impl It
 /// The construct that governs the statement that starts at `start`.
 pub fn governing<'s>(source: &'s Source, dialect: &Dialect, start: Offset) -> Option<&'s Pragma> {
     source.pragmas_before(start).iter().find(|pragma| role(pragma, dialect) == Role::Construct)
+}
+
+/// `#pragma polygpu host` or `independent`, if it stands before the loop that starts at `start`.
+pub fn on_loop<'s>(source: &'s Source, start: Offset, word: &str) -> Option<&'s Pragma> {
+    source.pragmas_before(start).iter().find(|pragma| is_own(source, pragma, word))
+}
+
+/// Whether this is `#pragma polygpu` with just this word, and a loop follows.
+pub fn is_own(source: &Source, pragma: &Pragma, word: &str) -> bool {
+    pragma.words == ["polygpu", word] && matches!(source.spelling_from(pragma.span.end), b"for" | b"while" | b"do")
+}
+
+/// Says why each of our pragmas that has no effect has none.
+pub fn faults(source: &Source) -> Vec<Diagnostic> {
+    let fault = |pragma: &Pragma| {
+        let message = match pragma.words[1..].join(" ").as_str() {
+            word @ ("host" | "independent") if is_own(source, pragma, word) => return None,
+            word @ ("host" | "independent") => format!("`#pragma polygpu {word}` is ignored: a loop must follow it"),
+            "" => "`#pragma polygpu` is ignored: it takes `host` or `independent`".into(),
+            words => format!("`#pragma polygpu {words}` is ignored: only `host` and `independent` are known"),
+        };
+        Some(Diagnostic::new(source.loc(pragma.span.start), message))
+    };
+    source.pragmas.iter().filter(|pragma| pragma.starts_with(&["polygpu"])).filter_map(fault).collect()
 }
 
 /// How one function is compiled, beyond what the flags say.

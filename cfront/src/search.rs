@@ -7,9 +7,10 @@ use crate::ast::{Definition, Obstacle, Stmt, StmtKind, Unit};
 use crate::import::Searched;
 use crate::liveness::Liveness;
 use crate::lower::Translator;
-use crate::pragmas::{Role, governing, role};
+use crate::pragmas::{Role, governing, on_loop, role};
 use crate::rewrite::Region;
 use crate::source::{Offset, Source, Span};
+use crate::surroundings::Lifted;
 use crate::{Accepted, Candidate, Dialect, Refusal};
 
 /// The most statements with loops in one range. Each refusal repeats the work on the rest of a range.
@@ -130,7 +131,8 @@ impl<'a> Search<'a> {
         let (mut start, mut nests) = (0, 0);
         for (position, statement) in statements.iter().enumerate() {
             let pragmas = self.source.pragmas_before(statement.span.start);
-            let construct = governing(self.source, self.dialect, statement.span.start);
+            let construct = governing(self.source, self.dialect, statement.span.start)
+                .or_else(|| on_loop(self.source, statement.span.start, "host"));
             let is_apart = construct.is_some() || matches!(statement.kind, StmtKind::Label(_) | StmtKind::Case(_));
             if is_apart || nests == MAX_NESTS || pragmas.iter().any(|pragma| role(pragma, self.dialect) != Role::Hint) {
                 self.range(scope, &statements[start..position], &mentions);
@@ -160,10 +162,14 @@ impl<'a> Search<'a> {
         if let [alone] = statements {
             return self.alone(scope, alone);
         }
-        let end = statements[statements.len() - 1].span.end;
-        let culprit = match statements.iter().rposition(|statement| self.outlives(statement, end, mentions)) {
+        let (span, mut lifted) = (statements[0].span.start..statements[statements.len() - 1].span.end, Vec::new());
+        let ends_range = |statement: &Stmt| {
+            self.outlives(statement, span.end, mentions)
+                && Lifted::new(self.unit, self.source, statement, &span).map(|it| lifted.push(it)).is_none()
+        };
+        let culprit = match statements.iter().rposition(ends_range) {
             Some(declaration) => declaration,
-            None => match self.offer(scope, statements) {
+            None => match self.offer(scope, statements, lifted) {
                 Ok(()) => return,
                 Err(failure) if !failure.try_parts => {
                     return statements.iter().for_each(|statement| self.remark_on_all(statement, &failure));
@@ -190,7 +196,7 @@ impl<'a> Search<'a> {
     fn alone(&mut self, scope: &Scope<'a>, statement: &Stmt) {
         // Around other statements a region would gain nothing over regions inside them.
         let failure = if matches!(statement.kind, StmtKind::Loop(_) | StmtKind::Expr(_)) {
-            let Err(failure) = self.offer(scope, std::slice::from_ref(statement)) else { return };
+            let Err(failure) = self.offer(scope, std::slice::from_ref(statement), Vec::new()) else { return };
             failure
         } else {
             self.untranslated(Obstacle::new(statement.span.start, "it is inside a statement expression"), None)
@@ -213,8 +219,8 @@ impl<'a> Search<'a> {
         bodies.into_iter().for_each(|body| self.block(scope, std::slice::from_ref(body)));
     }
 
-    fn offer(&mut self, scope: &Scope<'a>, statements: &[Stmt]) -> Result<(), Failure> {
-        let outlined = self.translator.outline(scope.name, scope.definition, &scope.liveness, statements);
+    fn offer(&mut self, scope: &Scope<'a>, statements: &[Stmt], lifted: Vec<Lifted>) -> Result<(), Failure> {
+        let outlined = self.translator.outline(scope.name, scope.definition, &scope.liveness, statements, &lifted);
         let outlined = outlined.map_err(|(obstacle, culprit)| self.untranslated(obstacle, culprit))?;
         let candidate = Candidate { module: outlined.module, function: scope.name.into() };
         let accepted = (self.compile)(&candidate).map_err(|Refusal { obstacle, try_parts }| Failure {
@@ -228,6 +234,8 @@ impl<'a> Search<'a> {
             inputs: outlined.inputs,
             outputs: outlined.outputs,
             records: outlined.records,
+            host_calls: outlined.host_calls,
+            lifted,
             accepted,
         });
         Ok(())

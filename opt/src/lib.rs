@@ -36,7 +36,9 @@ pub use cse::{cse, cse_memory};
 pub use dce::dce;
 pub use fold::fold;
 pub use fuse_multiply_add::fuse_multiply_add;
-pub use induction::{constant_step, flag_early_exits, induction, induction_with_variable_steps, rotate_buffers};
+pub use induction::{
+    constant_step, flag_early_exits, implied, induction, induction_with_variable_steps, rotate_buffers,
+};
 pub use inline::inline;
 pub use licm::{LicmMode, licm};
 pub use peel_first_step::peel_first_step;

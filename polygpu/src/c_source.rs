@@ -85,11 +85,12 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     }
     images.check()?;
     let regions = regions.into_inner();
-    let Outcome { text, files, remarks, errors, device } = outcome.unwrap_or_else(|cause| {
+    let Outcome { text, files, remarks, errors, warnings, device } = outcome.unwrap_or_else(|cause| {
         regions.start_over();
         regions.warn(Loc::default(), format!("the loops of '{}' stay on the host: {cause}", source.path.display()));
         Outcome::default()
     });
+    warnings.into_iter().for_each(|warning| regions.warn(warning.loc, warning.message));
     if !errors.is_empty() {
         return Err(Error::Constructs { diagnostics: errors, files });
     }

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use polygpu_abi::RegionImage;
+use polygpu_abi::{HOST_CALL_PREFIX, RegionImage};
 use polygpu_arch::{Arch, ContractionTile};
 use polygpu_codegen::nodes;
-use polygpu_ir::{Diagnostic, Function, Level, Linkage, Module, Remarks};
+use polygpu_ir::{Diagnostic, Function, Inst, Level, Linkage, Module, Op, Remarks};
 use polygpu_opt::{self as opt, LicmMode};
 use polygpu_schedule::{self as schedule, Analysis, Plan};
 use polygpu_scop::{self as scop, Scop};
@@ -32,6 +32,8 @@ pub const PASS_NAMES: &[&str] = &[
     "unroll",
     "invariant-load",
     "rotate-buffers",
+    "convergence",
+    "host-calls",
     tiny_loops::PASS,
     "gather",
     "row-pointers",
@@ -196,6 +198,11 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
             simplify(&mut region, passes);
         }
     }
+    for prepare in [opt::peel_first_step, opt::carry_keys] {
+        if candidate.level == Level::Source && passes.run("reduction", &mut region, prepare) {
+            simplify(&mut region, passes);
+        }
+    }
     // These two make code slower that does not become a SCoP.
     if passes.run("induction", &mut region, opt::induction_with_variable_steps)
         | passes.run("induction", &mut region, opt::flag_early_exits)
@@ -252,9 +259,16 @@ fn model(region: &Function, is_resident: bool, passes: &mut Passes) -> Result<(S
     // A target region has no original code to fall back on.
     let [gathers, row_pointers] = ["gather", "row-pointers"].map(|pass| passes.is_enabled(pass) && !is_resident);
     let irregular = scop::Irregular { gathers, row_pointers };
-    let mut detect = |indivisible: &[_]| {
+    let is_for_host = |inst: &Inst| matches!(&region[*inst].op, Op::Call(name) if name.starts_with(HOST_CALL_PREFIX));
+    let host_calls: Vec<Inst> = region.walk(region.body()).into_iter().filter(is_for_host).collect();
+    if let Some(&call) = host_calls.first() {
+        passes.require("host-calls", region[call].loc).map_err(|refusal| refusal.obstacle)?;
+    }
+    let loops =
+        if !is_resident && passes.is_enabled("convergence") { scop::convergence_loops(region) } else { Vec::new() };
+    let mut detect = |indivisible: &[_], open: &[Inst]| {
         let scop = polygpu_poly::with_budget(schedule::BUDGET, || {
-            scop::detect(region, indivisible, irregular, &mut passes.remarks)
+            scop::detect(region, indivisible, open, irregular, &mut passes.remarks)
         });
         let mut scop = scop.map_err(|error| match error {
             scop::Error::Obstacle(obstacle) => obstacle.into(),
@@ -266,10 +280,24 @@ fn model(region: &Function, is_resident: bool, passes: &mut Passes) -> Result<(S
         let analysis = schedule::analyze(&scop).map_err(past_budget)?;
         Ok::<_, Refusal>((scop, analysis))
     };
-    let (mut scop, mut analysis) = detect(&[])?;
+    let outer_loops = |inst: Inst| region.ancestors(region.parent(inst)).filter(|&outer| region[outer].op.is_loop());
+    let (mut open, inner): (Vec<Inst>, Vec<Inst>) = loops.iter().partition(|&&inst| outer_loops(inst).next().is_none());
+    let mut found = detect(&[], &open);
+    // A loop in a parallel one is left to each thread. Any other is the host's, if the loops around it can be.
+    let is_the_hosts = |&inst: &Inst| {
+        let Ok((scop, analysis)) = &found else { return true };
+        schedule::is_in_parallel_loop(scop, &analysis.dependences, inst) == Ok(false)
+    };
+    let wider = [open.clone(), inner.into_iter().filter(is_the_hosts).collect()].concat();
+    if wider != open
+        && let Ok(model) = detect(&[], &wider)
+    {
+        (found, open) = (Ok(model), wider);
+    }
+    let (mut scop, mut analysis) = found?;
     let indivisible = schedule::scopes_to_keep_whole(&scop, &analysis.dependences).map_err(past_budget)?;
     if !indivisible.is_empty() {
-        (scop, analysis) = detect(&indivisible)?;
+        (scop, analysis) = detect(&indivisible, &open)?;
     }
     passes.print("scop", &scop);
     passes.remarks.done(

@@ -81,6 +81,7 @@ pub struct Forecast {
     pub device_seconds: f64,
     /// A part of the device's.
     pub copy_seconds: f64,
+    launches: f64,
 }
 
 impl Forecast {
@@ -95,7 +96,8 @@ impl Forecast {
             let first = |estimate| kernel_seconds(estimate, &COSTS) / estimate.launches.max(1.0);
             device_seconds += LOST_ROUNDS * (COSTS.run + COSTS.copy + estimates.iter().map(first).sum::<f64>());
         }
-        Forecast { work, host_seconds: work / COSTS.host_rate, device_seconds, copy_seconds: copies }
+        let launches = estimates.iter().map(|estimate| estimate.launches).sum();
+        Forecast { launches, work, host_seconds: work / COSTS.host_rate, device_seconds, copy_seconds: copies }
     }
 
     /// Declines a run that the host would finish first.
@@ -111,6 +113,12 @@ impl Forecast {
     pub fn patience(&self, estimates: &[Estimate]) -> i64 {
         let launches = estimates.iter().map(|estimate| estimate.launches).fold(1.0, f64::max);
         (self.host_seconds / launches * COSTS.thread_rate) as i64
+    }
+
+    /// Whether a run has lost time because its loop ended far sooner than was guessed, after so many launches.
+    pub fn was_too_hopeful(&self, launches: f64) -> bool {
+        let gain_of_rounds = self.host_seconds - (self.device_seconds - self.copy_seconds);
+        gain_of_rounds * launches / self.launches < self.copy_seconds
     }
 
     /// Spends this run's gain on what is owed, and declines unless that clears it.

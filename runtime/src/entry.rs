@@ -2,11 +2,12 @@
 //!
 //! They are `extern "C"`, so a panic aborts and never unwinds into the caller.
 
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ptr, slice};
 
 use polygpu_abi::irregular::Irregular;
-use polygpu_abi::{Array, ArrayInfo, Decline, Dimension, EncodedImage, Estimate, MAX_RANK, Progression};
+use polygpu_abi::{Array, ArrayInfo, Decline, Dimension, EncodedImage, Estimate, HostFunction, MAX_RANK, Progression};
 use smallvec::SmallVec;
 
 use crate::caller::{self, undisturbed};
@@ -260,6 +261,31 @@ pub unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subs
     }
 }
 
+pub unsafe extern "C" fn leaves(session: polygpu_abi::Session, record: u64) -> i64 {
+    let mut leaves = true;
+    // SAFETY: the caller passes its session.
+    unsafe { step(session, |session, _| session.leaves(record).map(|answer| leaves = answer)) };
+    leaves.into()
+}
+
+pub unsafe extern "C" fn call(
+    session: polygpu_abi::Session,
+    record: u64,
+    arguments: i64,
+    results: i64,
+    function: HostFunction,
+    context: *mut c_void,
+) {
+    let counts = [arguments as usize, results as usize];
+    // SAFETY: the caller passes its session, and a function that suits the record.
+    unsafe { step(session, |session, _| session.call(record, counts, function, context)) }
+}
+
+pub unsafe extern "C" fn abandon(session: polygpu_abi::Session) {
+    // SAFETY: the caller passes its session.
+    unsafe { step(session, |_, _| Err(Reason::Assumption.into())) }
+}
+
 pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
     undisturbed(|| {
         // SAFETY: the caller gives up its session, which `begin` boxed.
@@ -267,6 +293,11 @@ pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
             *unsafe { Box::from_raw(session.cast::<Attempt>()) };
         // SAFETY: the source writes those elements.
         let outcome = outcome.and_then(|()| unsafe { session.finish() });
+        if let Some((forecast, launches)) = forecast.as_ref().zip(session.paused_launches())
+            && forecast.was_too_hopeful(launches)
+        {
+            region.debt.charge_failure(forecast);
+        }
         drop(session);
         stopwatch.stop(region, Step::Run(outcome.is_ok()));
         outcome.inspect_err(|failure| fall_back(region, forecast, failure, String::new)).is_ok().into()

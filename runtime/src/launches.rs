@@ -105,6 +105,12 @@ impl Launches {
         }
     }
 
+    /// The same where the host will wait. No graph can reach across that.
+    pub fn interrupt(&mut self, lane: &Lane) -> Result<()> {
+        self.repeats = [0; LONGEST_PERIOD];
+        self.flush(lane)
+    }
+
     /// Makes a graph of what will follow if the last `period` launches go on repeating.
     fn capture(&mut self, lane: &Lane, period: usize) -> Result<()> {
         let nodes: Vec<Launch> =

@@ -1,5 +1,6 @@
 //! One run of a region on the device.
 
+mod pauses;
 mod search;
 
 use std::mem::ManuallyDrop;
@@ -48,6 +49,7 @@ pub struct Session {
     /// Large copies that wait until a kernel needs them, so that they overlap with the kernels before it.
     late_uploads: Vec<LateUpload>,
     launches: Launches,
+    pauses: pauses::Pauses,
     must_read_status: bool,
     succeeded: bool,
     start: Instant,
@@ -87,6 +89,7 @@ impl Session {
             written: vec![Vec::new(); region.image.arrays.len()],
             late_uploads: Vec::new(),
             launches: Launches::new(&region.image.kernels, &compiled.functions),
+            pauses: Default::default(),
             must_read_status: false,
             succeeded: false,
             start: Instant::now(),
@@ -124,6 +127,7 @@ impl Session {
             placed.push(index);
         }
         (self.arrays, self.rows) = (arrays.to_vec(), rows);
+        self.start_pauses_over();
         self.lane.restart()?;
         masks.into_iter().try_for_each(|(address, bytes)| self.lane.zero(address, bytes))?;
         for index in placed {
@@ -300,7 +304,9 @@ impl Session {
         if !array.dimensions.iter().zip(subscripts).all(is_inside) {
             return Err(Failure::Unfit(format!("{subscripts:?} is outside the written box of `{}`", info.name)));
         }
-        self.written[index].push(Block::new(array, info, subscripts));
+        if self.pauses.is_news(index, subscripts) {
+            self.written[index].push(Block::new(array, info, subscripts));
+        }
         Ok(())
     }
 

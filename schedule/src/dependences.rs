@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use polygpu_poly::{Expr, Map, Member, Result, Set, Tree};
-use polygpu_scop::Scop;
+use polygpu_scop::{Access, Scop};
 
 #[derive(Clone)]
 pub struct Dependence {
@@ -36,7 +36,13 @@ impl Analysis {
 
             let flow = order.flow(&reads, &certain, &conditional)?;
             let nothing = Set::empty(scop.arrays[array].rank());
-            live_in.push(flow.without_source.iter().fold(nothing, |all, read| all.union(&read.range())));
+            let may_not_be_written =
+                |(statement, access): (usize, &Access)| access.is_write && scop.may_be_cut_short(statement);
+            live_in.push(if scop.arrays[array].is_on_host() && scop.accesses_to(array).any(may_not_be_written) {
+                crate::pauses::live_in(scop, &order, array, &reads)?
+            } else {
+                flow.without_source.iter().fold(nothing, |all, read| all.union(&read.range()))
+            });
             // A write waits for the write before it, and for the reads since then.
             let writes = [&certain[..], &conditional].concat();
             let reuse = order.flow(&writes, &certain, &[reads, conditional].concat())?;
@@ -45,9 +51,7 @@ impl Analysis {
                 dependences.push(Dependence { source, sink, array, relation });
             }
         }
-        if scop.is_resident {
-            dependences = crate::directives::drop_promised(scop, dependences)?;
-        }
+        let dependences = crate::directives::drop_promised(scop, dependences)?;
         Ok(Analysis { dependences: Dependences(dependences), live_in })
     }
 }

@@ -2,7 +2,7 @@
 
 use polygpu_ir::Remarks;
 use polygpu_poly::{Ast, Bounds, Expr, Symbol};
-use polygpu_scop::Scop;
+use polygpu_scop::{Action, Pause, Scop};
 
 use crate::{Kernel, Node, Plan, Reduction, Role, TeamNode, deepest_sequential_kernel};
 
@@ -64,6 +64,14 @@ impl Plan {
                 let message = "each block takes several steps on the chip, and computes its halo again";
                 remarks.done("time-tile", kernel.loc, format!("{message}: {stencil}"));
             }
+        }
+        for open in scop.loops.iter().filter(|model| model.is_open()) {
+            let message =
+                "the host runs this loop, and asks the device in each round whether to go on; the arrays stay there";
+            remarks.done("convergence", open.loc, message);
+        }
+        for pause in scop.pauses.iter().filter(|pause| pause.action != Action::Leave) {
+            remarks.done("host-calls", pause.loc, "the host makes this call while the arrays stay on the device");
         }
         if let Some(kernel) = deepest_sequential_kernel(scop, self) {
             let message =
@@ -166,6 +174,24 @@ impl Writer<'_> {
                     self.line(depth, format!("host for {}", self.range(Symbol::Time(depth as u32), bounds, 0)));
                     self.nodes(plan, body, depth + 1);
                 }
+                Node::Rounds { body, .. } => {
+                    self.line(depth, format!("host for {} = 0 on, until it is left", self.expr(&Expr::time(depth))));
+                    self.nodes(plan, body, depth + 1);
+                }
+                Node::Pause { index, is_reached } => {
+                    let Pause { action, record, loc, .. } = self.scop.pauses[*index];
+                    let action = match action {
+                        Action::Leave => "leave the loop".into(),
+                        Action::Call { .. } => format!("call {}", self.scop.arrays[record].name),
+                    };
+                    let when = if *is_reached == Expr::Bool(true) {
+                        String::new()
+                    } else {
+                        format!("if {}: ", self.expr(is_reached))
+                    };
+                    self.line(depth, format!("{when}wait, and {action} if line {} was reached", loc.line));
+                }
+                Node::Written(_) => {}
                 &Node::Launch(index) => {
                     self.kernel = index;
                     self.kernel(index, &plan.kernels[index], depth);

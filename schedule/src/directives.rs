@@ -1,20 +1,20 @@
-//! What OpenMP's directives promise about a region's dependences.
+//! What OpenMP's directives and `#pragma polygpu independent` promise about a region's dependences.
 //!
 //! The iterations of a shared loop may run at once, so a program in which one needs another has a race. Such a
 //! dependence in the model comes from a condition on data, or from values of the parameters that do not occur. The
 //! promise does not cover locals: each thread has its own, and may reuse it from one iteration to the next.
 
 use polygpu_ir::Flags;
-use polygpu_poly::{Member, Result, with_budget};
+use polygpu_poly::{Expr, Member, Result, Symbol, with_budget};
 use polygpu_scop::Scop;
 
 use crate::{BUDGET, Dependence, Dependences};
 
 /// The part of a dependence that no shared loop carries, as disjoint pieces, and whether that is all of it.
-fn unshared(scop: &Scop, dependence: &Dependence) -> Result<(Vec<Dependence>, bool)> {
+fn unshared(scop: &Scop, dependence: &Dependence, promise: Flags) -> Result<(Vec<Dependence>, bool)> {
     let ends = [dependence.source, dependence.sink];
     let [source, sink] = ends.map(|statement| &scop.statements[statement].loops);
-    let is_shared = |index: usize| scop.function[scop.loops[index].inst].flags.contains(Flags::COLLAPSE);
+    let is_shared = |index: usize| scop.function[scop.loops[index].inst].flags.contains(promise);
     let common = source.iter().zip(sink).take_while(|(one, other)| one == other).count();
     let depths = (0..common).rfind(|&depth| is_shared(source[depth])).map_or(0, |deepest| deepest + 1);
 
@@ -32,10 +32,26 @@ fn unshared(scop: &Scop, dependence: &Dependence) -> Result<(Vec<Dependence>, bo
     Ok((kept, is_whole))
 }
 
+/// Whether the model may have imagined a dependence. One that the text shows, as that of a sum or a shared scratch
+/// array, is kept: a pragma that is plainly wrong then does no harm.
+fn is_in_doubt(scop: &Scop, dependence: &Dependence) -> bool {
+    let ends = [dependence.source, dependence.sink].map(|end| &scop.statements[end]);
+    let has_parameter =
+        |subscript: &Expr| subscript.symbols().iter().any(|symbol| matches!(symbol, Symbol::Parameter(_)));
+    let mut accesses = ends.iter().flat_map(|statement| statement.accesses_to(dependence.array));
+    accesses.any(|access| access.conditional || access.subscripts.iter().any(has_parameter))
+}
+
 pub(crate) fn drop_promised(scop: &Scop, dependences: Vec<Dependence>) -> Result<Vec<Dependence>> {
+    let promise = if scop.is_resident { Flags::COLLAPSE } else { Flags::INDEPENDENT };
+    if scop.loops.iter().all(|model| !scop.function[model.inst].flags.contains(promise)) {
+        return Ok(dependences);
+    }
     let mut left = Vec::new();
     for dependence in dependences {
-        match scop.arrays[dependence.array].is_on_host().then(|| unshared(scop, &dependence)).transpose()? {
+        let is_covered =
+            scop.arrays[dependence.array].is_on_host() && (scop.is_resident || is_in_doubt(scop, &dependence));
+        match is_covered.then(|| unshared(scop, &dependence, promise)).transpose()? {
             Some((kept, false)) => left.extend(kept),
             _ => left.push(dependence),
         }
@@ -47,7 +63,7 @@ pub(crate) fn drop_promised(scop: &Scop, dependences: Vec<Dependence>) -> Result
 pub fn carried_by_shared_loop(scop: &Scop, dependences: &Dependences) -> Result<Option<usize>> {
     with_budget(BUDGET, || {
         for dependence in dependences.0.iter().filter(|dependence| !scop.arrays[dependence.array].is_on_host()) {
-            if !unshared(scop, dependence)?.1 {
+            if !unshared(scop, dependence, Flags::COLLAPSE)?.1 {
                 return Ok(Some(dependence.array));
             }
         }

@@ -24,9 +24,13 @@ pub fn find(scop: &Scop, array: usize, live_in: &Set) -> Result<Footprint> {
     let is_gathered = scop.accesses_to(array).any(|(_, access)| access.is_indirect() && !access.is_write);
     let live_in = if is_gathered { Set::empty(rank) } else { live_in.coalesce() };
     let beside_windows = beside_windows(scop, array)?;
-    let reads_are_certain = scop.accesses_to(array).all(|(_, access)| access.is_write || !access.conditional);
+    let is_certain = |(statement, access): (usize, &Access)| !access.conditional && !scop.may_be_cut_short(statement);
+    let reads_are_certain = scop.accesses_to(array).filter(|(_, access)| !access.is_write).all(is_certain);
     let live_in_is_exact = reads_are_certain && live_in.is_box()?;
-    let certainly_written = elements(Access::is_certain_write).pieces()?.iter().map(exactly).collect::<Result<_>>()?;
+    let certain_writes = scop.accesses_to(array).filter(|&found| found.1.is_write && is_certain(found));
+    let certain = certain_writes.fold(Set::empty(rank), |all, (_, write)| all.union(&write.relation.range()));
+    let certainly_written =
+        certain.coalesce().pieces()?.iter().map(|piece| exactly(piece, 0)).collect::<Result<_>>()?;
     Ok(Footprint {
         accessed,
         live_in: live_in.bounds()?,
@@ -73,11 +77,12 @@ pub fn scratch(accessed: Bounds) -> Footprint {
     }
 }
 
-fn exactly(elements: &Set) -> Result<Elements> {
+/// `elements` may depend on the counters of so many host loops.
+pub fn exactly(elements: &Set, host_loops: usize) -> Result<Elements> {
     if elements.is_box()? {
         return elements.bounds().map(Elements::Box);
     }
     let loops = (0..elements.dimensions()?).map(|dimension| Member::counter(&[0], dimension)).collect();
     let tree = Tree::Band(loops, Box::new(Tree::Statement(0)));
-    generate(&tree, &|_| elements.of_statement(0), &Set::always(), 0).map(Elements::Scan)
+    generate(&tree, &|_| elements.of_statement(0), &Set::always(), host_loops).map(Elements::Scan)
 }

@@ -11,6 +11,7 @@ mod fusion;
 mod kernel;
 mod mapping;
 mod outline;
+mod pauses;
 mod phases;
 mod plan;
 mod privatize;
@@ -38,7 +39,7 @@ pub use dependences::{Analysis, Dependence, Dependences};
 pub use describe::Line;
 pub use directives::carried_by_shared_loop;
 pub use plan::*;
-pub use privatize::scopes_to_keep_whole;
+pub use privatize::{is_in_parallel_loop, scopes_to_keep_whole};
 pub use reduction::{Cell, Formula, Operator, Reduction, Role, Rule, Table, Variable, Watch};
 pub use sequential::deepest_sequential_kernel;
 pub use stencil::{Field, Home, Margins, Offset, Pipeline, Stage, Stencil, Tap};
@@ -90,6 +91,17 @@ pub fn analyze(scop: &Scop) -> Result<Analysis> {
 
 /// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
 pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
+    let Some(pausing) = pauses::first_loop(scop) else { return schedule_with(scop, analysis, options) };
+    let fixed = Options { untiling: false, expansion: false, snapshots: false, solvers: false, ..*options };
+    let mut scheduled = schedule_with(scop, analysis, &fixed)?;
+    if scheduled.sequential_nest.is_none() {
+        let forgone = || pauses::forgone_transformation(Program::new(scop, analysis, *options), pausing);
+        scheduled.sequential_nest = with_budget(BUDGET, forgone).unwrap_or_default();
+    }
+    Ok(scheduled)
+}
+
+fn schedule_with(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
     let plain = Options {
         untiling: false,
         expansion: false,
@@ -108,6 +120,10 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
 
 /// Maps an order that has been checked against the dependences, with no transformation of the SCoP.
 pub fn follow(scop: &Scop, analysis: &Analysis, tree: &Tree, options: &Options) -> Result<Scheduled> {
+    if !scop.pauses.is_empty() {
+        // The dependences do not say that nothing may move across a pause.
+        return Err(polygpu_poly::Error);
+    }
     let program = Program::new(scop, analysis, *options);
     let mut scheduled = with_budget(BUDGET, || lay_out(program, scop, tree.clone(), &[]))?;
     if let Some(nest) = &mut scheduled.sequential_nest {

@@ -7,7 +7,7 @@ use crate::fusion::merge_kernels;
 use crate::outline::{Outline, fold_small_launches, outline};
 use crate::reduction::{self, Finder};
 use crate::thread::image;
-use crate::{Kernel, Node, Options, Stencil, kernel, team};
+use crate::{Dependences, Kernel, Node, Options, Stencil, kernel, pauses, team};
 
 struct Mapper<'a, 's> {
     scop: &'a Scop,
@@ -25,23 +25,61 @@ pub fn map(
     options: &Options,
 ) -> Result<(Vec<Node>, Vec<Kernel>)> {
     let (scop, dependences) = (finder.scop, finder.dependences);
-    let mut outlines = outline(scop, tree, &[])?;
     // A target region's status is never read, and its clauses say what is reduced.
-    let mut finder = Some(finder).filter(|_| options.reductions && !scop.is_resident);
-    if let Some(finder) = &mut finder {
-        outlines = finder.in_one_thread(outlines, &[])?;
-    }
-    if options.fusion {
-        outlines = merge_kernels(scop, outlines, dependences, &[])?;
-    }
-    if options.teams {
-        outlines = fold_small_launches(scop, outlines, &[], options)?;
-    }
+    let finder = Some(finder).filter(|_| options.reductions && !scop.is_resident);
     let mut mapper = Mapper { scop, finder, options, stencils, kernels: Vec::new() };
-    Ok((mapper.nodes(outlines, &[])?, mapper.kernels))
+    Ok((mapper.around_pauses(tree.clone(), dependences, &[])?, mapper.kernels))
 }
 
 impl Mapper<'_, '_> {
+    /// Maps what lies between the pauses of a tree, each stretch by itself. `dependences` are those within one
+    /// iteration of the `host` loops.
+    fn around_pauses(&mut self, tree: Tree, dependences: &Dependences, host: &[Member]) -> Result<Vec<Node>> {
+        let (scop, mut nodes, mut stretch) = (self.scop, Vec::new(), Vec::new());
+        for part in tree.into_parts() {
+            match (pauses::loop_of(scop, &part, host.len()), part) {
+                (Some(index), Tree::Band(members, body)) => {
+                    nodes.extend(self.stretch(std::mem::take(&mut stretch), dependences, host)?);
+                    let statements = body.statements();
+                    let bounds = image(scop, &statements, host, &members).rough_bounds()?;
+                    let inner = dependences.among(&statements).within(scop, &members[0])?;
+                    let body = self.around_pauses(*body, &inner, &[host, &members].concat())?;
+                    nodes.push(match scop.loops[index].expected_range().filter(|_| scop.loops[index].is_open()) {
+                        Some(expected) => Node::Rounds { expected, bounds, body },
+                        None => Node::Loop { bounds, body },
+                    });
+                }
+                (_, part @ Tree::Statement(statement)) if pauses::is_pause(scop, statement) => {
+                    stretch.push(part);
+                    nodes.extend(self.stretch(std::mem::take(&mut stretch), dependences, host)?);
+                    nodes.extend(pauses::after(scop, statement, host)?);
+                }
+                (_, part) => stretch.push(part),
+            }
+        }
+        nodes.extend(self.stretch(stretch, dependences, host)?);
+        Ok(nodes)
+    }
+
+    fn stretch(&mut self, parts: Vec<Tree>, dependences: &Dependences, host: &[Member]) -> Result<Vec<Node>> {
+        let (scop, options, tree) = (self.scop, self.options, Tree::sequence(parts));
+        let mut outlines = outline(scop, &tree, host)?;
+        if let Some(finder) = &mut self.finder {
+            outlines = finder.in_one_thread(outlines, host)?;
+        }
+        if options.fusion {
+            outlines = merge_kernels(scop, outlines, dependences, host)?;
+        }
+        if options.teams {
+            outlines = fold_small_launches(scop, outlines, host, options)?;
+        }
+        let (mut nodes, statements) = (self.nodes(outlines, host)?, tree.statements());
+        if statements.first().is_some_and(|&first| scop.may_be_cut_short(first)) {
+            nodes.push(Node::Written(pauses::written(scop, &statements, host)?));
+        }
+        Ok(nodes)
+    }
+
     fn nodes(&mut self, outlines: Vec<Outline>, host: &[Member]) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         for outline in outlines {

@@ -18,7 +18,22 @@ pub enum Node {
         bounds: Bounds,
         body: Vec<Node>,
     },
+    /// The same for an open loop, which only a pause in its body ends.
+    Rounds {
+        /// A guess at the range of its counter.
+        expected: [Expr; 2],
+        bounds: Bounds,
+        body: Vec<Node>,
+    },
     Launch(usize),
+    /// One of the SCoP's pauses, in the iterations in which its flag may have been set.
+    Pause {
+        index: usize,
+        is_reached: Expr,
+    },
+    /// Elements of arrays that the launches since the last pause have written. Only in an open loop, whose writes are
+    /// not in the footprints.
+    Written(Vec<(usize, Elements)>),
 }
 
 /// The subscripts of an array that one run of the region uses.

@@ -4,9 +4,9 @@
 //! in different kernels, the copies take device memory. That is fine while they are few beside the region's arrays.
 //! Otherwise the local's whole scope is made one statement, which keeps it in a thread's registers.
 
-use polygpu_ir::Block;
+use polygpu_ir::{Block, Inst};
 use polygpu_poly::{Expr, Member, Result, with_budget};
-use polygpu_scop::{Access, Scop, Storage};
+use polygpu_scop::{Access, Scop, Statement, Storage};
 
 use crate::{BUDGET, Dependences, contraction};
 
@@ -30,6 +30,14 @@ pub fn scopes_to_keep_whole(scop: &Scop, dependences: &Dependences) -> Result<Ve
         }
     }
     Ok(scopes)
+}
+
+/// Whether a loop inside a statement is in a parallel loop, and so is best left to each thread.
+pub fn is_in_parallel_loop(scop: &Scop, dependences: &Dependences, looping: Inst) -> Result<bool> {
+    let holds_it =
+        |statement: &&Statement| statement.insts.iter().any(|&inst| scop.function.walk_inst(inst).contains(&looping));
+    let Some(statement) = scop.statements.iter().find(holds_it) else { return Ok(true) };
+    with_budget(BUDGET, || has_parallel_loop(scop, dependences, &statement.loops))
 }
 
 /// Whether one of these nested source loops is parallel as it stands.

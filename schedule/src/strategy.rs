@@ -8,7 +8,7 @@ use polygpu_scop::Scop;
 
 use crate::thread::{pinned, unpinned};
 use crate::transform::Program;
-use crate::{Dependences, Options, contraction, wavefront};
+use crate::{Dependences, Options, contraction, pauses, wavefront};
 
 const STEEPEST_SKEW: i64 = 8;
 /// A product this small leaves most of the chip idle.
@@ -33,7 +33,7 @@ pub fn arrange(program: &Program, general: General) -> Result<Tree> {
         }
     }
     let arranger = Arranger { scop, options: &program.options, general, chosen: &program.chosen, host: Vec::new() };
-    let tree = arranger.arrange(&statements, dependences, 0)?;
+    let tree = pauses::arrange(&arranger, &statements, dependences, 0)?;
     if dependences.violated_by(scop, &tree)?.is_some() { Err(Error) } else { Ok(tree) }
 }
 

@@ -105,7 +105,7 @@ impl Analysis {
         }
     }
 
-    fn parameter(&mut self, source: ParameterSource) -> u32 {
+    pub fn parameter(&mut self, source: ParameterSource) -> u32 {
         let index = self.parameters.iter().position(|parameter| parameter.source == source).unwrap_or_else(|| {
             let name = match &source {
                 ParameterSource::Value(value) => {

@@ -248,7 +248,8 @@ impl Analysis {
             let is_renumbered = model.as_ref().is_some_and(|model| model.counter.value != position);
             let name = if is_renumbered { name + "'" } else { name };
             self.domains[index].loops.push(self.loops.len());
-            self.loops.push(Loop { inst, name, loc: data.loc, range: model.as_ref().map(|model| model.range.clone()) });
+            let range = model.as_ref().map(|model| model.range.clone());
+            self.loops.push(Loop { inst, name, loc: data.loc, range, expected_last: None });
         }
         let Some(mut model) = model else {
             self.domains[index].conditional = true;

@@ -177,13 +177,19 @@ impl Hoister<'_> {
 }
 
 /// Gives each hoisted load the union of the contexts of its sites.
-pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Remarks) -> Result<Vec<InvariantLoad>> {
+pub fn find_contexts(
+    analysis: &mut Analysis,
+    sites: &[Site],
+    open_loops: &[Inst],
+    remarks: &mut Remarks,
+) -> Result<Vec<InvariantLoad>> {
     let mut loads: Vec<(InvariantLoad, Set)> = Vec::new();
     let mut tainted = FxHashMap::default();
     for site in sites {
         let domain = analysis.enter_all(0, &site.guards)?;
         let (function, domain) = (&analysis.function, &analysis.domains[domain]);
         let mut context = domain.set.params().coalesce();
+        let is_doubtful = domain.conditional || open_loops.iter().any(|&open| site.guards.contains(&Guard::Body(open)));
         let controls: Vec<Value> = site.guards.iter().flat_map(|guard| guard.operands(function)).collect();
 
         // Until the overlap check, an earlier invariant load may be stale: a store could have changed it, and with it
@@ -200,7 +206,7 @@ pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Rema
             let name =
                 name_of(function, function[site.load].results[0]).unwrap_or_else(|| format!("load{}", loads.len()));
             let is_added = function[site.load].flags.contains(Flags::ON_ENTRY);
-            let speculative = is_added || domain.conditional || !(is_free || comes_first);
+            let speculative = is_added || is_doubtful || !(is_free || comes_first);
             let (condition, assumptions) = (context.condition()?, domain.assumptions.clone());
             let load = InvariantLoad {
                 inst: site.load,
@@ -214,7 +220,7 @@ pub fn find_contexts(analysis: &mut Analysis, sites: &[Site], remarks: &mut Rema
             continue;
         };
         if !context.is_subset(known)? {
-            if is_free && !domain.conditional {
+            if is_free && !is_doubtful {
                 load.assumptions.extend(&domain.assumptions);
             } else {
                 load.speculative = true;

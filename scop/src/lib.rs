@@ -6,30 +6,35 @@ mod delinearize;
 mod describe;
 mod domains;
 mod doubts;
+mod equal_strides;
 mod flat_loops;
 mod indirect;
 mod invariant_load;
 mod last_values;
 mod model;
 mod non_affine;
+mod open_loops;
 mod paths;
+mod pauses;
 mod polynomial;
 mod scalars;
 mod statements;
 mod structure;
 mod written_cells;
 
-use polygpu_ir::{Block, Diagnostic, Function, Loc, Op, Remarks, Type};
+use polygpu_ir::{Block, Diagnostic, Function, Inst, Loc, Op, Remarks, Type, Value};
 
 pub use doubts::{Doubts, Misses, miss_of};
 pub use indirect::mark_invariant_bounds;
 pub use invariant_load::mark_invariant_loads;
 pub use model::*;
+pub use open_loops::convergence_loops;
 pub use written_cells::promote_written_cells;
 
 const MAX_STATEMENTS: usize = 128;
 const MAX_PARAMETERS: usize = 48;
 const MAX_DEPTH: usize = 12;
+const MAX_EQUAL_STRIDES: usize = 6;
 /// Each device thread may need a copy of its own.
 const MAX_LOCAL_BYTES: u32 = 16 * 1024;
 
@@ -63,24 +68,59 @@ pub struct Irregular {
 
 /// Models all of `function`, whose calls have been inlined and whose counted loops are `for`s.
 ///
-/// Each block in `indivisible` becomes one statement, which keeps its locals out of the model.
-pub fn detect(function: &Function, indivisible: &[Block], irregular: Irregular, remarks: &mut Remarks) -> Result<Scop> {
-    check_operations(function)?;
+/// Each block in `indivisible` becomes one statement, which keeps its locals out of the model. The host is to run the
+/// [`convergence_loops`] in `open`, and the others stay inside statements.
+pub fn detect(
+    function: &Function,
+    indivisible: &[Block],
+    open: &[Inst],
+    irregular: Irregular,
+    remarks: &mut Remarks,
+) -> Result<Scop> {
+    let mut equal = Vec::new();
+    loop {
+        let mut own = Remarks::default();
+        let scop = build_model(function, indivisible, open, irregular, &equal, &mut own)?;
+        match equal_strides::find(&scop).filter(|_| equal.len() < MAX_EQUAL_STRIDES) {
+            Some(pair) => equal.push(pair),
+            None => {
+                remarks.0.extend(own.0);
+                return Ok(scop);
+            }
+        }
+    }
+}
+
+fn build_model(
+    function: &Function,
+    indivisible: &[Block],
+    open: &[Inst],
+    irregular: Irregular,
+    equal: &[[Value; 2]],
+    remarks: &mut Remarks,
+) -> Result<Scop> {
     let mut function = function.clone();
+    let markers = pauses::mark(&mut function, open)?;
+    check_operations(&function)?;
     let outputs = function.add_param(function.body(), Type::PTR);
     function.names.insert(outputs, "result".into());
 
     let mut hoisted = invariant_load::hoist_invariants(&mut function);
     let mut analysis = affine::Analysis::new(function, hoisted.invariants, irregular);
+    equal_strides::assume(&mut analysis, equal);
     flat_loops::split(&mut analysis, &mut hoisted.sites);
-    let structure = structure::find(&mut analysis, indivisible)?;
+    let mut structure = structure::find(&mut analysis, indivisible)?;
+    structure.pauses.extend(markers.iter().map(|marker| marker.store));
     scalars::demote(&mut analysis.function, &structure, outputs);
     let cut = statements::cut(&mut analysis, &structure)?;
     if let Some(excess) = cut.statements.get(MAX_STATEMENTS) {
         return obstacle(excess.loc, format!("the region has more than {MAX_STATEMENTS} statements"));
     }
     let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, cut.statements)?;
-    let invariant_loads = invariant_load::find_contexts(&mut analysis, &hoisted.sites, remarks)?;
+    let open_loops = pauses::open_loops(&analysis.function, &markers);
+    let mut invariant_loads = invariant_load::find_contexts(&mut analysis, &hoisted.sites, &open_loops, remarks)?;
+    // Their contexts rest on equalities that can only be checked afterwards.
+    invariant_loads.iter_mut().for_each(|load| load.speculative |= !equal.is_empty());
 
     let mut scop = Scop {
         counters: analysis.counter_values(),
@@ -95,12 +135,14 @@ pub fn detect(function: &Function, indivisible: &[Block], irregular: Irregular, 
         arrays,
         statements,
         order: cut.order,
+        pauses: Vec::new(),
         is_resident: false,
     };
     if scop.parameters.len() > MAX_PARAMETERS {
         let loc = scop.statements.last().map_or(scop.function.loc, |last| last.loc);
         return obstacle(loc, format!("bounds and subscripts use more than {MAX_PARAMETERS} different values"));
     }
+    pauses::locate(&mut scop, &markers, &structure)?;
     written_cells::exempt_from_check(&mut scop)?;
     last_values::skip_overwritten_scalars(&mut scop, outputs)?;
     scop.remark_on_irregular_arrays(remarks);

@@ -28,6 +28,8 @@ pub struct Scop {
     pub statements: Vec<Statement>,
     /// The source's order. Each band is one loop.
     pub order: Tree,
+    /// In the source's order.
+    pub pauses: Vec<Pause>,
     /// Its arrays are in device memory already, and the kernels work on them where they are.
     pub is_resident: bool,
 }
@@ -86,6 +88,41 @@ pub struct Loop {
     pub loc: Loc,
     /// The first and last value of the model's counter, which always goes up by one. None if they are not affine.
     pub range: Option<[Expr; 2]>,
+    /// Of an open loop: a guess at the last value of its counter.
+    pub expected_last: Option<Expr>,
+}
+
+/// The trips of an open loop in the model. After so many, the original code runs.
+pub const MAX_ROUNDS: i64 = 1 << 28;
+
+/// After each instance of a statement, the host waits for the device and acts if the statement has set a flag.
+#[derive(Clone, Copy)]
+pub struct Pause {
+    pub statement: usize,
+    /// The array that holds the flag, and then an 8-byte slot for each value.
+    pub record: usize,
+    pub action: Action,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// Leaves the innermost loop around the statement.
+    Leave,
+    /// Calls an invariant function on the slots, and puts its results in their place.
+    Call { function: Value, context: Value, arguments: usize, results: usize },
+}
+
+impl Loop {
+    /// Whether a pause may leave it. The model then has instances that never run.
+    pub fn is_open(&self) -> bool {
+        self.expected_last.is_some()
+    }
+
+    /// The range that the cost model reckons with.
+    pub fn expected_range(&self) -> Option<[Expr; 2]> {
+        self.expected_last.clone().map(|last| [Expr::Int(0), last]).or_else(|| self.range.clone())
+    }
 }
 
 #[derive(Clone)]
@@ -205,6 +242,11 @@ impl Scop {
     /// Whether the kernels must flag which elements an access writes, so that only those are copied back.
     pub fn needs_mask(&self, access: &Access) -> bool {
         access.is_write && access.conditional && self.arrays[access.array].is_on_host() && !self.is_resident
+    }
+
+    /// Whether a statement is in an open loop, so that its instances may never run.
+    pub fn may_be_cut_short(&self, statement: usize) -> bool {
+        self.statements[statement].loops.iter().any(|&index| self.loops[index].is_open())
     }
 
     pub fn source_order(&self) -> Order {

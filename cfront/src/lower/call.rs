@@ -149,6 +149,9 @@ impl<'a> Lowering<'_, 'a> {
         if let Some(value) = self.library_value(call)? {
             return Ok(Some(value));
         }
+        if let Some(results) = self.host_call(call, None)? {
+            return Ok(results.first().copied());
+        }
         let (at, definition) = (call.at, self.callable(id, call)?);
         let callee = self.translator.callee(id, definition, at)?;
         if callee.has_loop && self.loop_depth == 0 && self.is_range() {

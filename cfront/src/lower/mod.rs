@@ -6,6 +6,7 @@ mod bulk;
 mod call;
 mod device;
 mod expression;
+mod host_call;
 mod library;
 mod memory;
 mod range;
@@ -17,16 +18,18 @@ use std::rc::Rc;
 use polygpu_ir::{Builder, Compare, Flags, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
+pub use host_call::{Argument, HostCall};
 pub use library::is_standard;
 
 use crate::Dialect;
 use crate::ast::{Definition, FunctionId, Label, Obstacle, Unit, VariableId};
-use crate::pragmas::parallel_pragmas;
+use crate::pragmas::{is_own, parallel_pragmas};
 use crate::source::{Offset, Source, Span};
 use crate::types::{CType, RecordId};
 use access::Access;
 use call::Callee;
 use device::{Device, Enclosing, Evaluated};
+use host_call::HostCalls;
 use memory::Shaped;
 pub use range::Input;
 
@@ -99,6 +102,7 @@ struct Lowering<'l, 'a> {
     loop_depth: usize,
     enclosing: Enclosing<'a>,
     evaluated: Evaluated,
+    host: HostCalls,
 }
 
 impl<'l, 'a> Lowering<'l, 'a> {
@@ -123,6 +127,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             loop_depth: 0,
             enclosing: Enclosing::default(),
             evaluated: Evaluated::default(),
+            host: HostCalls::default(),
         }
     }
 
@@ -210,6 +215,10 @@ impl<'l, 'a> Lowering<'l, 'a> {
 
     fn refuse_parallel_pragmas(&self, span: &Span) -> Lowered<()> {
         let Translator { source, dialect, .. } = *self.translator;
+        let mut pragmas = source.pragmas_in(span).iter().filter(|_| !self.is_on_device());
+        if let Some(pragma) = pragmas.find(|pragma| is_own(source, pragma, "host")) {
+            return Err(Obstacle::new(pragma.span.start, "`#pragma polygpu host` governs a loop inside it"));
+        }
         match parallel_pragmas(source.pragmas_in(span), dialect).next() {
             Some(pragma) => {
                 let name = pragma.words[..pragma.words.len().min(2)].join(" ");

@@ -8,9 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::Root;
 use super::call::{Callee, inlined_size};
-use super::{Free, Lowered, Lowering, Translator};
-use crate::ast::{Definition, Obstacle, Stmt, StmtKind, Storage, VariableId};
+use super::{Free, HostCall, Lowered, Lowering, Translator};
+use crate::ast::{Declarator, Definition, Expr, Obstacle, Stmt, StmtKind, Storage, VariableId};
 use crate::liveness::Liveness;
+use crate::source::Offset;
+use crate::surroundings::{Lifted, has_label, known_value};
 use crate::types::{CType, RecordId};
 
 const MAX_SCRATCH_BYTES: i64 = 256;
@@ -24,6 +26,10 @@ pub enum Input {
     GlobalAddress(VariableId),
     /// `sizeof` of the variable with this many `[0]` after it.
     Size(VariableId, usize),
+    /// The function that makes the host's calls for the range that starts here.
+    HostFunction(Offset),
+    /// The address of the count of that function's output.
+    OutputCount,
 }
 
 pub struct Outlined {
@@ -33,6 +39,7 @@ pub struct Outlined {
     /// One for each result.
     pub outputs: Vec<VariableId>,
     pub records: BTreeSet<RecordId>,
+    pub host_calls: Vec<HostCall>,
     /// For each location in the module, the position of the first statement that has or calls that code.
     pub owners: FxHashMap<Loc, usize>,
 }
@@ -45,6 +52,7 @@ impl<'a> Translator<'a> {
         definition: &'a Definition,
         liveness: &Liveness,
         statements: &[Stmt],
+        lifted: &[Lifted],
     ) -> Result<Outlined, (Obstacle, Option<usize>)> {
         let first_loop = statements[0].walk().find(|statement| matches!(statement.kind, StmtKind::Loop(_)));
         let at = first_loop.unwrap_or(&statements[0]).span.start;
@@ -52,12 +60,20 @@ impl<'a> Translator<'a> {
         function.loc = self.source.loc(at);
         let files = self.source.files.clone();
         let mut lowering = Lowering::new(self, definition, &mut function);
+        // A jump into the original code would pass over the count of its output.
+        lowering.host.are_allowed = !has_label(statements);
         let (mut owners, mut callees) = (FxHashMap::default(), Vec::new());
         for (position, statement) in statements.iter().enumerate() {
             let body = lowering.builder.block;
             let (first_inst, first_call) = (lowering.builder.function.insts(body).len(), lowering.calls.len());
-            let lowered =
-                lowering.refuse_parallel_pragmas(&statement.span).and_then(|()| lowering.statement(statement));
+            let lowered = lowering.refuse_parallel_pragmas(&statement.span).and_then(|()| match &statement.kind {
+                StmtKind::Declare { variables, .. }
+                    if lifted.iter().any(|lifted| lifted.statement == statement.span) =>
+                {
+                    variables.iter().try_for_each(|declarator| lowering.initialize_lifted(declarator))
+                }
+                _ => lowering.statement(statement),
+            });
             lowered.map_err(|obstacle| (obstacle, Some(position)))?;
             let known = callees.len();
             add_callees(&lowering.calls[first_call..], &mut callees);
@@ -74,7 +90,7 @@ impl<'a> Translator<'a> {
             let position = statements.iter().position(|statement| statement.span.contains(&obstacle.at));
             (obstacle, position)
         })?;
-        let records = lowering.records;
+        let Lowering { records, host, .. } = lowering;
         function.name = format!("{name}_line{}", function.loc.line).into();
         while callees.iter().any(|callee| callee.function.name == function.name) {
             function.name = format!("{}_", function.name).into();
@@ -82,7 +98,8 @@ impl<'a> Translator<'a> {
         let mut module = Module::new(Level::Source, files);
         module.functions.push(function);
         module.functions.extend(callees.iter().map(|callee| callee.function.clone()));
-        Ok(Outlined { module, inputs, outputs, records, owners })
+        module.functions.extend(host.imports);
+        Ok(Outlined { module, inputs, outputs, records, host_calls: host.calls, owners })
     }
 }
 
@@ -97,6 +114,14 @@ fn add_callees(calls: &[Rc<Callee>], callees: &mut Vec<Rc<Callee>>) {
 }
 
 impl Lowering<'_, '_> {
+    fn initialize_lifted(&mut self, declarator: &Declarator) -> Lowered<()> {
+        let Some(initializer) = &declarator.initializer else { return Ok(()) };
+        let address = self.variable_address(declarator.variable, Some(declarator.at));
+        self.initialize(address, initializer)?;
+        self.log(&Expr::of_variable(declarator.variable, self.unit, declarator.at), true);
+        Ok(())
+    }
+
     /// Whether the range can work on a copy of a variable that is declared outside it.
     fn is_copied(&self, id: VariableId, free: &Free, is_written: bool) -> bool {
         let variable = &self.unit.variables[id];
@@ -151,13 +176,28 @@ impl Lowering<'_, '_> {
 
         let body = self.builder.function.take_insts(self.builder.block);
         let (mut inputs, mut replacements) = (Vec::new(), ValueMap::default());
+        if !self.host.calls.is_empty() {
+            inputs.extend([Input::HostFunction(statements[0].span.start), Input::OutputCount]);
+        }
         for (&id, free) in &free {
             let (variable, at) = (&variables[id], statements[0].span.start);
             let is_scratch = self.is_scratch(id, liveness, statements);
             let address = if is_scratch || copied.contains(&id) {
                 let copy = self.allocate(&variable.ty, at)?;
                 self.name(copy, id);
-                if !is_scratch && (!is_followed(id) || needed.contains(id)) {
+                let is_needed = !is_scratch && (!is_followed(id) || needed.contains(id));
+                // A count or an index of a buffer has a period that shows only with its first value.
+                let (context, steps) = (
+                    (self.translator.source, self.translator.dialect),
+                    is_needed && is_followed(id) && written.contains(&id),
+                );
+                if let Some(bits) =
+                    steps.then(|| known_value(self.unit, context, self.definition, &statements[0], id)).flatten()
+                {
+                    let ty = self.scalar(&variable.ty, at)?;
+                    let value = self.builder.int(ty, bits);
+                    self.builder.store(copy, value);
+                } else if is_needed {
                     let value = self.parameter(self.scalar(&variable.ty, at)?, id);
                     self.builder.store(copy, value);
                     inputs.push(Input::Value(id));

@@ -1,9 +1,11 @@
 //! Statements and structured jumps.
 
-use polygpu_ir::{Binary, Inst, Op, Value};
+use polygpu_ir::{Binary, Flags, Inst, Op, Value};
 
+use super::host_call::is_time_loop;
 use super::{Lowered, Lowering, Returns};
 use crate::ast::{Expr, ExprKind, Label, Loop, Obstacle, Relation, Stmt, StmtKind};
+use crate::pragmas::on_loop;
 use crate::source::Offset;
 use crate::types::CType;
 
@@ -19,7 +21,7 @@ struct Arm<'s> {
 impl Lowering<'_, '_> {
     pub(super) fn statement(&mut self, statement: &Stmt) -> Lowered<()> {
         let at = statement.span.start;
-        if self.combine_in_place(statement)? {
+        if self.combine_in_place(statement)? || self.host_statement(statement)? {
             return Ok(());
         }
         match &statement.kind {
@@ -172,6 +174,11 @@ impl Lowering<'_, '_> {
         self.loop_depth += 1;
         parts.start.iter().try_for_each(|start| self.statement(start))?;
         let inst = self.at(at).inst(Op::Loop, &[], &[]);
+        if !self.is_on_device() && on_loop(self.translator.source, at, "independent").is_some() {
+            self.builder.function[inst].flags = Flags::INDEPENDENT;
+        }
+        let allowed_host_calls = self.host.are_allowed;
+        self.host.are_allowed = allowed_host_calls && is_time_loop(self.unit, parts);
         self.nested(inst, at, |this| {
             // Compilers differ on what a `break` in a statement expression in the header means.
             let outer = (std::mem::take(&mut this.break_targets), std::mem::take(&mut this.continue_targets));
@@ -187,6 +194,7 @@ impl Lowering<'_, '_> {
             Ok(None)
         })?;
         self.loop_depth -= 1;
+        self.host.are_allowed = allowed_host_calls;
         Ok(())
     }
 

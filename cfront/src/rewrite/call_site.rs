@@ -8,7 +8,7 @@ use polygpu_ir::Type;
 
 use super::prelude::{limit_variable, region_function, slot_member};
 use super::size_test::SizeTest;
-use super::{Region, address_function, assertions, c_type, input_type, scalar_type};
+use super::{Region, address_function, assertions, c_type, host_calls, input_type, scalar_type};
 use crate::ast::{Storage, Unit};
 use crate::lower::Input;
 use crate::source::Source;
@@ -42,6 +42,7 @@ pub fn opening(
     // gcc copies the path in front of the assembly, and does not escape it.
     let path = &source.files[source.loc(region.span.start).file as usize];
     let hides_call = test.is_some()
+        && region.host_calls.is_empty()
         && !path.contains(['"', '\\', '\n'])
         && dialect.machine == Machine::X86_64
         && dialect.last_flag(|flag| flag.starts_with("-masm=")).is_none_or(|flag| flag == "-masm=att")
@@ -78,6 +79,8 @@ fn declaration(unit: &Unit, position: usize, input: Input) -> String {
         },
         Input::Address(id) => format!("&{}", unit.variables[id].name),
         Input::GlobalAddress(id) => format!("{}()", address_function(id)),
+        Input::HostFunction(start) => host_calls::function_name(start),
+        Input::OutputCount => format!("&{}", host_calls::OUTPUT_COUNT),
         Input::Size(id, depth) => format!("sizeof({}{})", unit.variables[id].name, "[0]".repeat(depth)),
     };
     format!("{ty} {name} = ({ty}){value}; ")

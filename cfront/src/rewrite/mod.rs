@@ -5,6 +5,7 @@
 
 mod assertions;
 mod call_site;
+mod host_calls;
 mod inlining;
 mod prelude;
 mod size_test;
@@ -14,9 +15,10 @@ use std::collections::BTreeSet;
 use polygpu_ir::Type;
 
 use crate::ast::{Unit, VariableId};
-use crate::lower::Input;
+use crate::lower::{HostCall, Input};
 use crate::pragmas::{Role, role};
 use crate::source::{Offset, Source, Span};
+use crate::surroundings::Lifted;
 use crate::types::{RecordId, Site};
 use crate::{Accepted, Dialect};
 use cranelift_entity::EntityRef;
@@ -54,6 +56,13 @@ impl Additions {
         }
     }
 
+    /// Gives what goes before the region. A label may stand there, and must be followed by a statement.
+    fn lift_declarations(&mut self, region: &Region) -> String {
+        let types = region.lifted.iter().flat_map(|lifted| lifted.specifiers.iter().cloned());
+        self.edits.extend(types.map(|span| Edit { text: " ".repeat(span.len()), span }));
+        region.lifted.iter().map(|lifted| format!("; {}", lifted.declaration)).collect()
+    }
+
     /// Adds the calls of the accepted regions. At one offset, a region closes before all else, and opens after.
     pub fn add_regions(&mut self, source: &Source, dialect: &Dialect, unit: &Unit, regions: &[Region]) {
         let closings = regions
@@ -75,6 +84,8 @@ impl Additions {
             let weight = test.as_ref().map(|test| test.weight);
             self.prelude += &prelude::region(number, &region.accepted, &types, weight, dialect.machine);
             let opening = call_site::opening(source, unit, dialect, number, region, test.as_ref());
+            let opening = self.lift_declarations(region)
+                + &opening.replacen('{', &format!("{{ {}", self.add_host_calls(unit, region)), 1);
             self.insert(place_opening(source, dialect, region.span.start, opening));
         }
     }
@@ -86,6 +97,8 @@ pub struct Region {
     pub inputs: Vec<Input>,
     pub outputs: Vec<VariableId>,
     pub records: BTreeSet<RecordId>,
+    pub host_calls: Vec<HostCall>,
+    pub lifted: Vec<Lifted>,
     pub accepted: Accepted,
 }
 
@@ -108,7 +121,7 @@ fn scalar_type(unit: &Unit, variable: VariableId) -> Type {
 fn input_type(unit: &Unit, input: Input) -> Type {
     match input {
         Input::Value(variable) => scalar_type(unit, variable),
-        Input::Address(_) | Input::GlobalAddress(_) => Type::PTR,
+        Input::Address(_) | Input::GlobalAddress(_) | Input::HostFunction(_) | Input::OutputCount => Type::PTR,
         Input::Size(..) => Type::I64,
     }
 }

@@ -10,8 +10,9 @@ use polygpu_schedule::{Elements, Footprint, Plan};
 use polygpu_scop::Storage;
 use rustc_hash::FxHashMap;
 
+use super::index::Indices;
 use super::preload::Invariants;
-use super::runtime::{allocate, load_at, slots, store_at};
+use super::runtime::{Link, allocate, load_at, slots, store_at};
 use super::sample::loops_along_window;
 use super::windows::{WindowPart, irregular_info};
 
@@ -188,21 +189,26 @@ impl Descriptors {
 
     /// Names to the runtime every element that the region certainly wrote.
     pub fn report_writes(&self, builder: &mut Builder, invariants: &mut Invariants, plan: &Plan, session: Value) {
-        let link = invariants.link;
         for (array, footprint) in plan.footprints.iter().enumerate() {
             for elements in footprint.iter().flat_map(|footprint| &footprint.certainly_written) {
-                invariants.indices.ast(
-                    builder,
-                    &as_progressions(elements),
-                    &mut |builder, indices, _, progressions| {
-                        let values: Vec<Value> = progressions.iter().map(|part| indices.value(builder, part)).collect();
-                        let (number, subscripts) =
-                            (builder.int(Type::I64, self.numbers[&array] as i64), slots(builder, &values));
-                        link.call(builder, offset_of!(Runtime, written), &[session, number, subscripts], &[]);
-                    },
-                );
+                self.report(builder, &mut invariants.indices, (invariants.link, session), array, elements);
             }
         }
+    }
+
+    pub fn report(
+        &self,
+        builder: &mut Builder,
+        indices: &mut Indices,
+        (link, session): (Link, Value),
+        array: usize,
+        elements: &Elements,
+    ) {
+        indices.ast(builder, &as_progressions(elements), &mut |builder, indices, _, progressions| {
+            let values: Vec<Value> = progressions.iter().map(|part| indices.value(builder, part)).collect();
+            let (number, subscripts) = (builder.int(Type::I64, self.numbers[&array] as i64), slots(builder, &values));
+            link.call(builder, offset_of!(Runtime, written), &[session, number, subscripts], &[]);
+        });
     }
 }
 

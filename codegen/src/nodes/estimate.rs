@@ -1,5 +1,6 @@
 //! How much work a region has, for the cost model. Each loop is taken at the middle of the loops around it.
 
+use polygpu_abi::LAUNCHES_PER_PAUSE;
 use polygpu_ir::{Binary, Builder, Compare, Op, Type, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_schedule::{Kernel, Node, Plan, Role};
@@ -39,7 +40,7 @@ impl<'a> Estimator<'a> {
     ) -> Option<Value> {
         let (mut amount, mut depth) = (builder.float(Type::F64, amount), 0);
         for (index, counts) in loops {
-            let trips = match &scop.loops[index].range {
+            let trips = match &scop.loops[index].expected_range() {
                 Some(range) => self.enter(builder, Symbol::Counter(depth), range)?,
                 None => self.trips.get(&index).copied().unwrap_or_else(|| builder.float(Type::F64, UNKNOWN_TRIPS)),
             };
@@ -88,6 +89,20 @@ impl<'a> Estimator<'a> {
                     let runs = builder.binary(Binary::FMul, runs, trips);
                     found.extend(self.launches(builder, plan, body, runs, depth + 1)?);
                 }
+                Node::Rounds { expected, body, .. } => {
+                    let trips = self.enter(builder, Symbol::Time(depth), expected)?;
+                    let runs = builder.binary(Binary::FMul, runs, trips);
+                    found.extend(self.launches(builder, plan, body, runs, depth + 1)?);
+                }
+                Node::Pause { is_reached, .. } => {
+                    let [each, zero] = [LAUNCHES_PER_PAUSE, 0.0].map(|count| builder.float(Type::F64, count));
+                    let is_typical = self.value(builder, is_reached)?;
+                    let (each, last) = (builder.select(is_typical, each, zero), found.last_mut());
+                    let [launches, _]: &mut [Value; 2] = last.expect("a launch sets the flag");
+                    let waits = builder.binary(Binary::FMul, runs, each);
+                    *launches = builder.binary(Binary::FAdd, *launches, waits);
+                }
+                Node::Written(_) => {}
                 &Node::Launch(index) => {
                     let (kernel, one) = (&plan.kernels[index], builder.float(Type::F64, 1.0));
                     let mut threads =

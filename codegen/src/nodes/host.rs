@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use polygpu_abi::{ArrayInfo, Decline, Estimate, Runtime};
 use polygpu_arch::Arch;
-use polygpu_ir::{Binary, Builder, Cast, Compare, Diagnostic, Function, Linkage, Type, Value};
+use polygpu_ir::{Binary, Builder, Cast, Compare, Diagnostic, Function, Inst, Linkage, Type, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_schedule::{Kernel, Node, Plan};
 use polygpu_scop::Scop;
@@ -14,6 +14,7 @@ use super::arrays::Descriptors;
 use super::index::Indices;
 use super::kernel::{Kernels, smaller_number};
 use super::memory::Argument;
+use super::pauses::{self, Stop};
 use super::preload::Invariants;
 use super::runtime::{Link, allocate, load_at, return_declined, slots, store_at};
 use super::sample::sample_trips;
@@ -68,8 +69,10 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
                 if builder.ty(value) == Type::Bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value },
             );
         }
-        let launcher = Launcher { plan, arch, link, session, arguments: &arguments, constants };
-        launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0);
+        let stops = scop.pauses.iter().map(|pause| Stop::new(builder, &mut invariants, &descriptors, pause)).collect();
+        let launcher =
+            Launcher { plan, arch, link, session, arguments: &arguments, constants, descriptors: &descriptors, stops };
+        launcher.nodes(builder, &mut invariants.indices, &plan.nodes, 0, None);
     };
     if scop.has_windows() {
         builder.loop_(&[], &[], |builder, rounds, _| {
@@ -176,22 +179,37 @@ struct Launcher<'a> {
     arguments: &'a [Vec<Argument>],
     /// The arguments that are the same in every launch.
     constants: FxHashMap<Argument, Value>,
+    descriptors: &'a Descriptors,
+    stops: Vec<Stop>,
 }
 
 impl Launcher<'_> {
-    fn nodes(&self, builder: &mut Builder, indices: &mut Indices, nodes: &[Node], depth: u32) {
+    /// `rounds` is the innermost loop that a pause may leave.
+    fn nodes(&self, builder: &mut Builder, indices: &mut Indices, nodes: &[Node], depth: u32, rounds: Option<Inst>) {
+        let run = (self.link, self.session);
         for node in nodes {
             match node {
                 Node::Loop { bounds, body } => {
                     indices.for_each(builder, Symbol::Time(depth), &bounds.range(0), 1, |builder, indices| {
-                        self.nodes(builder, indices, body, depth + 1);
+                        self.nodes(builder, indices, body, depth + 1, rounds);
                     })
                 }
+                Node::Rounds { body, .. } => {
+                    pauses::rounds(builder, indices, run, Symbol::Time(depth), |builder, indices, rounds| {
+                        self.nodes(builder, indices, body, depth + 1, Some(rounds));
+                    })
+                }
+                Node::Pause { index, is_reached } => {
+                    self.stops[*index].build(builder, indices, run, is_reached, rounds)
+                }
+                Node::Written(all) => all
+                    .iter()
+                    .for_each(|(array, elements)| self.descriptors.report(builder, indices, run, *array, elements)),
                 &Node::Launch(index) => {
                     let kernel = &self.plan.kernels[index];
                     indices.when(builder, &kernel.only_if.clone().and(kernel.bounds.present()), |builder, indices| {
                         if let Some(reduction) = &kernel.reduction {
-                            let blocks = super::reduction::blocks(builder, indices, reduction);
+                            let blocks = super::reduction::blocks(builder, indices, reduction, &self.constants);
                             return self.launch(builder, indices, kernel, index, &blocks);
                         }
                         let Some((is_small, smaller)) = &kernel.smaller else {

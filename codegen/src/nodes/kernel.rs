@@ -72,7 +72,8 @@ impl Kernels {
     ) {
         for node in nodes {
             match node {
-                Node::Loop { bounds, body } => {
+                Node::Pause { .. } | Node::Written(_) => {}
+                Node::Loop { bounds, body } | Node::Rounds { bounds, body, .. } => {
                     host.push(bounds);
                     self.add_nodes(scop, plan, archs, body, host);
                     host.pop();

@@ -10,6 +10,7 @@ mod host;
 mod index;
 mod kernel;
 mod memory;
+mod pauses;
 mod phases;
 mod plans;
 mod points;

@@ -66,6 +66,8 @@ fn largest_products(scop: &Scop) -> Option<(Vec<Vec<Expr>>, f64)> {
                 continue;
             };
             match most_trips(range, &ranges)? {
+                // Each round waits for the device, so one alone must be worth that.
+                _ if scop.loops[index].is_open() => {}
                 Expr::Int(trips) => operations *= trips.max(1) as f64,
                 trips => factors.push(trips),
             }

@@ -41,7 +41,7 @@ struct Search {
 }
 
 /// The conditions, each with its value, that follow from `condition` having the value `truth`.
-fn implied(f: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
+pub fn implied(f: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
     const MOST: usize = 16;
     let (mut found, mut next) = (vec![(condition, truth)], 0);
     while let Some(&(condition, truth)) = found.get(next).filter(|_| next < MOST) {

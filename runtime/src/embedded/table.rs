@@ -1,9 +1,10 @@
 //! The table that checked code calls. A region goes to the device only if all its boxes are inside the call's memory.
 
+use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 
-use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, Estimate, Progression, Runtime};
+use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, Estimate, HostFunction, Progression, Runtime};
 
 use super::call::{Call, current};
 use super::device::SETTINGS;
@@ -26,6 +27,9 @@ pub static RUNTIME: Runtime = Runtime {
     begin,
     launch,
     written,
+    leaves,
+    call,
+    abandon,
     end,
     choose_plan,
     shared,
@@ -200,6 +204,24 @@ unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subscrip
             session.note_written(array as usize, std::slice::from_raw_parts(subscripts, rank))
         });
     }
+}
+
+unsafe extern "C" fn leaves(session: polygpu_abi::Session, record: u64) -> i64 {
+    let mut leaves = true;
+    // SAFETY: the caller passes its session.
+    unsafe { step(session, |session, _| session.leaves(record).map(|answer| leaves = answer)) };
+    leaves.into()
+}
+
+/// Checked code calls no function through a pointer.
+unsafe extern "C" fn call(session: polygpu_abi::Session, _: u64, _: i64, _: i64, _: HostFunction, _: *mut c_void) {
+    // SAFETY: the caller passes its session.
+    unsafe { abandon(session) }
+}
+
+unsafe extern "C" fn abandon(session: polygpu_abi::Session) {
+    // SAFETY: the caller passes its session.
+    unsafe { step(session, |_, _| Err(Decline::Assumption.into())) }
 }
 
 unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {

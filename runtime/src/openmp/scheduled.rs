@@ -33,10 +33,30 @@ static RESIDENT: Runtime = Runtime {
     begin,
     launch,
     written,
+    leaves,
+    call,
+    abandon,
     end,
     choose_plan,
     shared,
 };
+
+// A target region has no pauses.
+extern "C" fn leaves(_: polygpu_abi::Session, _: u64) -> i64 {
+    1
+}
+
+extern "C" fn call(
+    _: polygpu_abi::Session,
+    _: u64,
+    _: i64,
+    _: i64,
+    _: polygpu_abi::HostFunction,
+    _: *mut std::ffi::c_void,
+) {
+}
+
+extern "C" fn abandon(_: polygpu_abi::Session) {}
 
 extern "C" fn shared() -> *const Runtime {
     &RESIDENT

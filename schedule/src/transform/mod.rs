@@ -84,7 +84,13 @@ impl Program {
         let work = vec![Work { loops: loops.clone(), operations: 2 }];
         for depth in outer..depth {
             loops.push(scop.loops.len());
-            scop.loops.push(Loop { inst: store, name: format!("e{}", depth - outer), loc, range: None });
+            scop.loops.push(Loop {
+                inst: store,
+                name: format!("e{}", depth - outer),
+                loc,
+                range: None,
+                expected_last: None,
+            });
         }
         let access = |inst, Element { array, subscripts, conditional }| {
             let relation = domain.map_to(&subscripts).from_statement(index, depth)?;
