@@ -72,7 +72,7 @@ fn compile(ir: &str, arch: &Arch, flags: &[&str]) -> Result<Vec<u8>, Error> {
     }
     let (messages, clang) = (String::from_utf8_lossy(&output.stderr), clang.display());
     let cause = messages.lines().find(|line| line.contains("error")).unwrap_or(messages.trim());
-    Err(Error::Unsupported(match cause.contains("unable to execute") && messages.contains("linker command") {
+    Err(Error::Unsupported(match cause.contains("unable to execute") && cause.contains("lld") {
         true => format!("code for AMD GPUs needs lld, and '{clang}' finds no ld.lld; install the lld of its version"),
         false => format!("'{clang}' cannot compile the kernels for {}: {cause}", arch.name),
     }))

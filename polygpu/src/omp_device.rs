@@ -71,7 +71,7 @@ impl TargetCompiler for Targets<'_, '_, '_> {
         };
         let scheduled = source.kernels.iter().map(schedule).collect();
         let symbols = unit.symbols(str::to_owned);
-        Ok(CompiledDevice { image, symbols, scheduled, linkable: unit.linkable(source.module) })
+        Ok(CompiledDevice { image, symbols, scheduled, linkable: unit.linkable(source.module, regions.options) })
     }
 
     fn move_transfers(&mut self, function: &mut Function) {

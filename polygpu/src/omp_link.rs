@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use polygpu_abi::openmp::DeviceVariable;
+use polygpu_arch::Arch;
 use polygpu_cfront::{DeviceSource, Linkable, string_literal};
 use polygpu_codegen::device::symbol_name;
 use polygpu_ir::{Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Name, Op};
@@ -36,6 +37,8 @@ pub(crate) struct Unit {
     text: String,
     /// The file, line and column of each function and each of its operations, which the text form leaves out.
     locations: Vec<[u32; 3]>,
+    /// The architectures that it was compiled for.
+    archs: Vec<String>,
 }
 
 /// Those that come back in the same order from the text form, which has its constants in line.
@@ -71,7 +74,7 @@ impl Unit {
     }
 
     /// None for a file that neither gives nor takes definitions.
-    pub fn linkable(mut self, module: &Module) -> Option<Linkable> {
+    pub fn linkable(mut self, module: &Module, options: &Options) -> Option<Linkable> {
         if self.public.is_empty() && missing_definition(module).is_none() {
             return None;
         }
@@ -81,9 +84,10 @@ impl Unit {
             self.locations.extend(locations.map(|Loc { file, line, column }| [file, line, column]));
         }
         (self.files, self.text) = (module.files.clone(), module.to_string());
+        self.archs = options.families().concat().iter().map(|arch| arch.name.into()).collect();
         let table = self.table();
-        let Unit { kernels, variables, public, files, text, locations } = self;
-        let record = serde_json::to_string(&(&table, kernels, variables, public, files, text, locations))
+        let Unit { kernels, variables, public, files, text, locations, archs } = self;
+        let record = serde_json::to_string(&(&table, kernels, variables, public, files, text, locations, archs))
             .expect("strings and numbers are valid JSON");
         Some(Linkable { record: [MARKER, &record].concat().into_bytes(), table })
     }
@@ -150,9 +154,9 @@ pub struct LinkedDevice {
 pub fn link_device_code(program: &[u8], options: &Options) -> Result<Option<LinkedDevice>, Error> {
     let records = memchr::memmem::find_iter(program, MARKER).filter_map(|start| {
         let rest = &program[start + MARKER.len()..];
-        let (table, kernels, variables, public, files, text, locations) =
+        let (table, kernels, variables, public, files, text, locations, archs) =
             serde_json::from_slice(&rest[..memchr::memchr(0, rest)?]).ok()?;
-        Some((table, Unit { kernels, variables, public, files, text, locations }))
+        Some((table, Unit { kernels, variables, public, files, text, locations, archs }))
     });
     let units: BTreeMap<String, Unit> = records.collect();
     with_large_stack(|| link_units(&units, options))
@@ -173,6 +177,9 @@ fn link_units(units: &BTreeMap<String, Unit>, options: &Options) -> Result<Optio
     if let Some(missing) = missing_definition(&module) {
         return Err(Error::input(&files)(missing));
     }
+    // A build may name its architectures only when it compiles.
+    let recorded = units.values().flat_map(|unit| &unit.archs).filter_map(|name| Arch::named(name));
+    let options = &Options { archs: recorded.chain(options.archs.iter().copied()).collect(), ..options.clone() };
     let mut report = Report::default();
     let compiled = compile_device(&module, options, &mut report).map_err(Error::input(&files))?;
 

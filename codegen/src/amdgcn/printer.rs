@@ -164,7 +164,9 @@ impl Printer<'_, '_> {
             Op::Bulk(Bulk::Store) => self.store_vector(args[0], &args[1..]),
             Op::Fence => "fence syncscope(\"agent\") seq_cst".into(),
             // At a real trap, HIP ends the process before we can say why. The device runtime has noted the failure.
-            Op::Trap => self.intrinsic("void", "amdgcn.endpgm", &[]),
+            // If LLVM knew that this is the end, it would put it off until the other lanes have finished, and they may be
+            // waiting for this one.
+            Op::Trap => "call void asm sideeffect \"s_endpgm\", \"~{memory}\"() nounwind".into(),
             _ => return Err(unprintable(data)),
         };
         match data.results[..] {

@@ -15,8 +15,7 @@ mod threads;
 use polygpu_arch::Arch;
 use polygpu_ir::{ANY_BLOCK, Diagnostic, Function, Linkage, Module, Op, Space, Type, VECTOR_BYTES};
 
-use crate::device::{check_limits, check_module, imports, is_kernel, space_of};
-pub use crate::device::{shared_bytes, symbol_name};
+use crate::device::{check_limits, check_module, imports, is_kernel, shared_bytes, space_of, symbol_name};
 use printer::Printer;
 
 const DYNAMIC_MEMORY: &str = "$dynamic";

@@ -7,7 +7,7 @@ use crate::support::{Input, Programs, combinations};
 fn check(shared: &str, body: &str, expected: impl Fn(Input) -> i64) {
     let inputs = combinations(&[-3, 0, 1, 2, 7], 3);
     for (&input, found) in inputs.iter().zip(Programs::new(shared, &[body]).run(0, &inputs)) {
-        assert_eq!(found, [expected(input); 2], "{input:?}");
+        assert_eq!(found, [expected(input); 3], "{input:?}");
     }
 }
 
@@ -219,8 +219,8 @@ fn random_nests_agree() {
     let bodies: Vec<String> = (0..150).map(body).collect();
     let mut programs = Programs::new("", &bodies);
     for (number, body) in bodies.iter().enumerate() {
-        for [host, device] in programs.run(number, &combinations(&[-5, 3, 1000], 3)) {
-            assert_eq!(host, device, "{body}");
+        for [host, ptx, llvm] in programs.run(number, &combinations(&[-5, 3, 1000], 3)) {
+            assert_eq!([ptx, llvm], [host; 2], "{body}");
         }
     }
 }

@@ -81,7 +81,7 @@ fn check(cases: impl IntoIterator<Item = Case>) {
         let is_nan = |bits| case.result.is_float() && float(case.result, bits).is_nan();
         let comparable = |bits| (!is_nan(bits)).then(|| case.result.unsigned(bits));
         for ((input, answer), found) in inputs.iter().zip(answers).zip(programs.run(number, &inputs)) {
-            assert_eq!(found.map(comparable), [comparable(answer); 2], "{} on {ty} {input:x?}", case.text);
+            assert_eq!(found.map(comparable), [comparable(answer); 3], "{} on {ty} {input:x?}", case.text);
         }
     }
 }
@@ -285,6 +285,6 @@ fn conversions_out_of_range_do_not_trap() {
     let inputs = combinations(&[f64::NAN, 1e300, -1e300].map(|value| value.to_bits() as i64), 1);
     let mut programs = Programs::new("", &bodies);
     for number in 0..bodies.len() {
-        assert_eq!(programs.run(number, &inputs), inputs.iter().map(|input| [input[0]; 2]).collect::<Vec<_>>());
+        assert_eq!(programs.run(number, &inputs), inputs.iter().map(|input| [input[0]; 3]).collect::<Vec<_>>());
     }
 }

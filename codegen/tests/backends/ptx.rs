@@ -1,7 +1,7 @@
 //! What only kernels have, the quality of the printed code, and what the printer refuses.
 
 use polygpu_arch::Arch;
-use polygpu_codegen::ptx;
+use polygpu_codegen::{device, ptx};
 use polygpu_ir::{filetest, parse};
 use polygpu_sim::{Argument, Device, Shape};
 
@@ -103,7 +103,7 @@ fn shared_and_local_memory() {
           %result = bitcast %global to ptr
           store %result, %sum
         }";
-    assert_eq!(ptx::shared_bytes(&module("kernel", items).functions[1]), 272);
+    assert_eq!(device::shared_bytes(&module("kernel", items).functions[1]), 272);
     assert_eq!(launch(items, Shape::linear(1, 64), &[], 64), (0..64).rev().map(|n| 2 * n).collect::<Vec<_>>());
 }
 

@@ -1,11 +1,12 @@
-//! Runs functions of three `i64` that give one `i64`, on the host and on the simulator.
+//! Runs functions of three `i64` that give one `i64`, as each back end prints them.
 
 use std::path::PathBuf;
 use std::process::Command;
 
+use libloading::Library;
 use polygpu_arch::Arch;
 use polygpu_codegen::native::{self, Jit, Target};
-use polygpu_codegen::ptx;
+use polygpu_codegen::{amdgcn, ptx};
 use polygpu_ir::{Module, parse};
 use polygpu_sim::{Device, Shape};
 
@@ -37,9 +38,40 @@ pub fn assembled_ptx(module: &Module) -> String {
     ptx::print(module, Arch::DEFAULT).unwrap()
 }
 
-/// The bodies of functions of `%a`, `%b` and `%c`, ready to run in both places.
+fn clang() -> Command {
+    Command::new(std::env::var_os("POLYGPU_CLANG").unwrap_or("clang-19".into()))
+}
+
+pub fn amd_assembly(module: &Module, arch: &Arch) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("test.ll"), amdgcn::print(module, arch).unwrap()).unwrap();
+    let flags = ["-fverify-intermediate-code", "-S", "test.ll", "-o", "-"];
+    output_of(clang().args(amdgcn::clang_flags(arch)).args(flags).current_dir(&folder))
+}
+
+/// The LLVM IR of a module without kernels, optimized for this machine, with every function exported.
+fn amd_functions_on_host(module: &Module) -> Library {
+    let text = amdgcn::print(module, Arch::named("gfx942").unwrap()).unwrap();
+    let for_host = [
+        ("target triple = \"amdgcn-amd-amdhsa\"", ""),
+        ("define internal i64 @\"$_f", "define i64 @\"$_f"),
+        (", addrspace(5)", ""),
+        (" addrspace(5)", ""),
+        (" addrspace(1)", ""),
+        ("addrspacecast", "bitcast"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let text = for_host.iter().fold(text, |text, (old, new)| text.replace(old, new));
+    std::fs::write(folder.path().join("test.ll"), text).unwrap();
+    output_of(clang().args("-O1 -w -shared -fPIC test.ll -lm -o test.so".split(' ')).current_dir(&folder));
+    // SAFETY: the library has no constructors.
+    unsafe { Library::new(folder.path().join("test.so")) }.unwrap()
+}
+
+/// The bodies of functions of `%a`, `%b` and `%c`, ready to run in each form.
 pub struct Programs {
     jit: Jit,
+    llvm: Library,
     device: Device,
     loaded: polygpu_sim::Module,
 }
@@ -74,13 +106,14 @@ impl Programs {
         for target in [Target::X86_64, Target::Aarch64] {
             assert!(native::object(&on_host, target).unwrap().starts_with(b"\x7fELF"));
         }
+        let llvm = amd_functions_on_host(&module("kernel", &functions));
         let mut device = Device::new();
         let loaded = device.load(&assembled_ptx(&module("kernel", &(functions + &kernels)))).unwrap();
-        Programs { jit: Jit::new(&on_host, &[]).unwrap(), device, loaded }
+        Programs { jit: Jit::new(&on_host, &[]).unwrap(), llvm, device, loaded }
     }
 
-    /// For each input, the result on the host and the result on the simulator.
-    pub fn run(&mut self, number: usize, inputs: &[Input]) -> Vec<[i64; 2]> {
+    /// For each input, the results of the host code, the PTX and the LLVM IR.
+    pub fn run(&mut self, number: usize, inputs: &[Input]) -> Vec<[i64; 3]> {
         let blocks = inputs.len().div_ceil(BLOCK_THREADS);
         let padded: Vec<Input> = inputs.iter().copied().cycle().take(blocks * BLOCK_THREADS).collect();
         let device = &mut self.device;
@@ -94,7 +127,14 @@ impl Programs {
         let address = self.jit.function(&format!("f{number}")).unwrap();
         // SAFETY: `new` gave the function this signature, and `self.jit` keeps it alive.
         let function: extern "C" fn(i64, i64, i64) -> i64 = unsafe { std::mem::transmute(address) };
-        inputs.iter().zip(simulated).map(|(&[a, b, c], simulated)| [function(a, b, c), simulated]).collect()
+        // SAFETY: likewise.
+        let llvm = unsafe { self.llvm.get::<extern "C" fn(i64, i64, i64) -> i64>(format!("$_f{number}").as_bytes()) };
+        let llvm = llvm.unwrap();
+        inputs
+            .iter()
+            .zip(simulated)
+            .map(|(&[a, b, c], simulated)| [function(a, b, c), simulated, llvm(a, b, c)])
+            .collect()
     }
 }
 

@@ -38,8 +38,6 @@ fn every_kind_from_both_inputs() {
             folder.quietly(&format!("compile {file} --emit={kind} -o out"));
             assert!(folder.read("out").contains(expected), "{file} {kind}: {}", folder.read("out"));
         }
-        folder.refuses(&format!("compile {file} --emit=amdgcn -o amd"), "not supported yet");
-        folder.refuses(&format!("compile {file} --emit=hsaco -o amd"), "not supported yet");
     }
 }
 

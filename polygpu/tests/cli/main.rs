@@ -1,6 +1,7 @@
 //! The commands, as a user runs them.
 
 mod builds;
+mod amd_code;
 mod cc;
 mod cc_diagnostics;
 mod cc_inputs;

@@ -69,6 +69,16 @@ fn files_share_device_functions_and_variables() {
 }
 
 #[test]
+fn the_link_step_builds_for_the_architectures_of_the_files() {
+    let folder = with_two_files();
+    folder.quietly("cc -fopenmp -c --offload-arch=sm_70,gfx942,gfx1100 user.c library.c");
+    folder.quietly("cc -fopenmp user.o library.o");
+    runs_on_the_device(&folder);
+    // The library's own image has one of each, and the linked image another.
+    assert_eq!(folder.read("a.out").matches("amdhsa--gfx1100").count(), 2);
+}
+
+#[test]
 fn static_libraries_hold_device_code() {
     for flags in ["-O2", "-O2 -flto"] {
         let folder = with_two_files();

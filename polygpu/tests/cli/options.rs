@@ -8,7 +8,7 @@ fn bad_values_are_errors_in_every_command() {
     for command in ["cc", "compile", "run"] {
         for (option, message) in [
             ("--offload-arch=sm_35", "choose from sm_70"),
-            ("--offload-arch=gfx942", "AMD GPUs are not supported yet"),
+            ("--offload-arch=gfx803", "gfx90a, gfx942, gfx1100, gfx1201 and native"),
             ("--disable-pass=everything", "licm"),
             ("--print-after=lunch", "lunch"),
             ("-Rpass=(", "bad regular expression"),

@@ -13,7 +13,7 @@ use crate::variables::split_symbol;
 const COOPERATIVE: [&str; 7] = [
     "@llvm.amdgcn.s.barrier(",
     "@llvm.amdgcn.ds.bpermute(",
-    "@llvm.amdgcn.endpgm(",
+    "\"s_endpgm\"",
     " atomicrmw ",
     " cmpxchg ",
     " load atomic ",

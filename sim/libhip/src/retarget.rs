@@ -171,6 +171,9 @@ impl Rewriter<'_> {
             }
             // It is empty, and only keeps LLVM from moving code.
             "call" if operands.starts_with("void asm sideeffect \"\",") => {}
+            "call" if operands.starts_with("void asm sideeffect \"s_endpgm\",") => {
+                self.request("", Request::EndWavefront, "i64 0", "i64 0");
+            }
             "call" if operands.contains("@llvm.amdgcn.") => self.intrinsic(name, operands)?,
             "call" if callee(&format!(" {operation}")).is_some() => {
                 self.notify(Request::Call);
@@ -231,7 +234,6 @@ impl Rewriter<'_> {
             ("workgroup.id", letter) => (Request::GroupIndex, axis(letter)?),
             ("implicitarg", "ptr") => (Request::HiddenArguments, "i64 0".into()),
             ("s", "barrier") => (Request::Barrier, "i64 0".into()),
-            ("endpgm", "") => (Request::EndWavefront, "i64 0".into()),
             ("mbcnt", "lo") => (Request::CountLowLanes, first.into()),
             ("mbcnt", "hi") => (Request::CountHighLanes, first.into()),
             ("ds", "bpermute") => (Request::Permute, first.into()),
