@@ -153,6 +153,10 @@ impl Memory<'_> {
         pointer
     }
 
+    pub fn is_masked(&self, array: usize) -> bool {
+        self.scop.accesses_to(array).any(|(_, access)| self.scop.needs_mask(access))
+    }
+
     /// Notes in an array's mask that a `ty` has been written.
     pub fn flag_written(
         &mut self,

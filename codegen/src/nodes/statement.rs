@@ -182,6 +182,15 @@ impl<'a, 'k> Instance<'a, 'k> {
             return;
         }
         let subscripts: Vec<Expr> = access.subscripts.iter().map(|subscript| subscript.at(&self.counters)).collect();
+        if let Some(&neutral) = self.memory.redirects.constants.get(&(self.statement, access.inst)) {
+            self.values.insert(data.results[0], neutral);
+            return;
+        }
+        let mut sites = self.memory.redirects.sites.iter();
+        if let Some((_, site)) = sites.find(|(own, _)| *own == (self.statement, access.inst)).cloned() {
+            let (value, data) = (self.value(builder, data.args[1]), self.data(builder, access));
+            return site.store(builder, self.indices, self.memory, access, (&subscripts, &data), value);
+        }
         if access.is_indirect() {
             return self.indirect_access(builder, access, &subscripts);
         }

@@ -58,7 +58,7 @@ pub fn irregular_info(scop: &Scop, array: usize) -> IrregularInfo {
     }
 }
 
-fn set_status(builder: &mut Builder) {
+pub fn set_status(builder: &mut Builder) {
     let (status, one) = (builder.function.params()[0], builder.int(Type::I32, 1));
     builder.store(status, one);
 }

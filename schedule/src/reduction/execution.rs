@@ -1,7 +1,7 @@
 //! Runs neighbouring statements once on terms, to learn what they make of each accumulator.
 
 use polygpu_ir::{Binary, Block, Flags, Inst, Op, Type, Value};
-use polygpu_poly::Expr;
+use polygpu_poly::{Expr, Symbol};
 use polygpu_scop::{Access, Scop};
 use rustc_hash::FxHashMap;
 
@@ -30,6 +30,8 @@ pub struct Execution<'a> {
     versions: FxHashMap<usize, u32>,
     /// The conditions around the instruction at hand, each with whether it holds there.
     path: Vec<(Id, bool)>,
+    /// The divisions that have been made on the way here. Others might trap where only this thread would make them.
+    quotients: Vec<Id>,
     loops: usize,
     statement: usize,
 }
@@ -40,7 +42,7 @@ impl<'a> Execution<'a> {
         let mut terms = Terms::default();
         let old: Vec<Id> =
             (0..cells.len()).map(|cell| terms.intern(Term::Old(cell), cells[cell].ty, 1 << cell)).collect();
-        let (values, updates, versions, path, loops, statement) = Default::default();
+        let (values, updates, versions, path, quotients, loops, statement) = Default::default();
         let mut execution = Execution {
             scop,
             cells,
@@ -52,6 +54,7 @@ impl<'a> Execution<'a> {
             updates,
             versions,
             path,
+            quotients,
             loops,
             statement,
         };
@@ -95,13 +98,15 @@ impl<'a> Execution<'a> {
             Op::For { .. } => return self.counted_loop(inst, &args),
             Op::Load | Op::Store | Op::Alloca { .. } | Op::Loop | Op::Scope => return self.opaque(inst),
             _ => {
-                let divides = matches!(data.op, Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem));
-                if divides && self.terms.constant(args[1]).is_none() {
-                    self.require_free(&[])?;
-                }
                 let (ty, may_reorder) =
                     (self.scop.function.ty(data.results[0]), data.flags.contains(Flags::MAY_REORDER));
-                vec![self.terms.apply_flagged(data.op.clone(), &args, ty, may_reorder)]
+                let result = self.terms.apply_flagged(data.op.clone(), &args, ty, may_reorder);
+                let divides = matches!(data.op, Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem));
+                if divides && self.terms.constant(args[1]).is_none() && !self.quotients.contains(&result) {
+                    self.require_free(&[])?;
+                    self.quotients.push(result);
+                }
+                vec![result]
             }
         };
         self.values.extend(data.results.iter().copied().zip(results));
@@ -110,9 +115,10 @@ impl<'a> Execution<'a> {
 
     /// Gives what the block yields.
     fn block(&mut self, block: Block) -> Option<Vec<Id>> {
-        let scop = self.scop;
+        let (scop, known) = (self.scop, self.quotients.len());
         let (&end, insts) = scop.function.insts(block).split_last()?;
         insts.iter().filter(|inst| scop.needed.contains(inst)).try_for_each(|&inst| self.run(inst))?;
+        self.quotients.truncate(known);
         Some(self.values(&scop.function[end].args))
     }
 
@@ -202,11 +208,16 @@ impl<'a> Execution<'a> {
 
     /// What the access would read here. None if an accumulator decides where.
     fn element(&mut self, access: &Access, cells: u64) -> Option<Id> {
-        for value in self.scop.data_of(access).collect::<Vec<_>>() {
-            let subscript = self.value(value);
-            self.terms.is_free(subscript).then_some(())?;
+        // The source may compute one subscript twice, so each symbol for data is renumbered by its term.
+        let mut numbers = FxHashMap::default();
+        for symbol in access.subscripts.iter().flat_map(Expr::symbols) {
+            let Some(value) = self.scop.data_value(symbol) else { continue };
+            let term = Some(self.value(value)).filter(|&term| self.terms.is_free(term))?;
+            numbers.insert(symbol, Expr::Symbol(Symbol::Data(term as u32)));
         }
-        let subscripts: Vec<Expr> = access.subscripts.clone();
+        let renumbered = |subscript: &Expr| subscript.substitute(&|symbol| numbers.get(&symbol).cloned());
+        let subscripts =
+            access.subscripts.iter().map(renumbered).map(|it| it.linear().map_or(it, |it| it.expr())).collect();
         let version = *self.versions.entry(access.array).or_default();
         Some(self.terms.intern(Term::Load { array: access.array, subscripts, version }, access.ty, cells))
     }

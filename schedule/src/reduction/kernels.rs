@@ -12,7 +12,7 @@ use crate::thread::{Thread, image, pinned};
 use crate::{Footprint, Kernel, Options, Symbols, axes, footprint};
 
 /// The steps that pay for a thread's shuffles, and for its part in clearing and adding up a block's bins.
-const LEAST_STEPS: [u32; 2] = [4, 16];
+const LEAST_STEPS: [u32; 2] = [4, 8];
 /// The host vectorizes reductions of no more operations than this, so many bytes at a time.
 const HOST_VECTOR: (u32, u32) = (16, 8);
 

@@ -88,8 +88,8 @@ pub struct Cell {
 pub struct Table {
     pub array: usize,
     pub ty: Type,
-    /// In an array of structs, the last subscript.
-    pub member: Option<i64>,
+    /// Those that are the same in all updates of a launch, such as the member in an array of structs.
+    pub subscripts: Vec<Option<Expr>>,
     pub operator: Operator,
     pub accesses: Vec<(usize, Inst)>,
 }
@@ -171,25 +171,37 @@ impl Operator {
 }
 
 impl Table {
+    /// The dimensions that tell its bins apart.
+    pub fn moving_dimensions(&self) -> impl Iterator<Item = usize> {
+        (0..self.subscripts.len()).filter(|&dimension| self.subscripts[dimension].is_none())
+    }
+
+    /// Whether threads must take turns at a bin, for want of an atomic operation.
+    pub fn takes_turns(&self) -> bool {
+        self.operator.atomic(self.ty).is_none()
+    }
+
     /// Whether blocks add their bins to the array itself, and leave nothing to gather.
     pub fn is_direct(&self) -> bool {
-        self.operator.atomic(self.ty).is_some() && self.ty.bits() >= 32
+        !self.takes_turns() && self.ty.bits() >= 32
     }
 
     /// What a block keeps its bins in: atomic operations take whole words.
     pub fn bin_type(&self) -> Type {
-        if self.ty.bits() < 32 && self.operator.atomic(self.ty).is_some() { Type::I32 } else { self.ty }
+        if self.ty.bits() < 32 && !self.takes_turns() { Type::I32 } else { self.ty }
     }
 
     /// Threads that take turns at a bin have a word beside it to claim it with.
     pub fn bin_bytes(&self) -> u32 {
-        self.bin_type().bytes() + if self.operator.atomic(self.ty).is_some() { 0 } else { 4 }
+        self.bin_type().bytes() + if self.takes_turns() { 4 } else { 0 }
     }
 }
 
 impl Reduction {
-    /// The slots for all blocks' copies of a table that is gathered. It may have so many bins.
+    /// The slots for all blocks' copies of a table that is gathered.
     pub const TABLE_SLOTS: u32 = 1 << 21;
+    /// With more, too few blocks would have room for their copies.
+    pub const MOST_GATHERED_BINS: u32 = 1 << 16;
 
     /// The first slot for a variable's cells, which its positions follow.
     pub fn variable_slot(&self, variable: usize) -> u32 {
@@ -199,10 +211,10 @@ impl Reduction {
 
     /// The first slot for a table's bins, which their claims follow.
     pub fn table_slot(&self, table: usize) -> u32 {
-        let slots = |table: &Table| match table.operator.atomic(table.ty) {
+        let slots = |table: &Table| match table.takes_turns() {
             _ if table.is_direct() => 0,
-            Some(_) => Self::TABLE_SLOTS,
-            None => Self::TABLE_SLOTS / 2 * 3,
+            false => Self::TABLE_SLOTS / 2,
+            true => Self::TABLE_SLOTS / 2 * 3,
         };
         self.variable_slot(self.variables.len()) + self.tables[..table].iter().map(slots).sum::<u32>()
     }

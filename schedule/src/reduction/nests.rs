@@ -256,9 +256,6 @@ impl<'a> Finder<'a> {
             iterations = iterations.saturating_mul(length);
             steps.push(member);
         }
-        if !accumulators.tables.is_empty() {
-            return Ok(None);
-        }
         if accumulators.is_empty() {
             let parallel = [place.rows, &steps].concat();
             return Ok(Some(Part::Other(Outline::Kernel { statements: group.to_vec(), parallel })));
@@ -266,7 +263,7 @@ impl<'a> Finder<'a> {
         let repeats = |&(statement, _): &(usize, _)| {
             place.fixed[&statement].iter().filter(|value| value.is_none()).count() > steps.len()
         };
-        let mut in_turns = accumulators.tables.iter().filter(|table| table.operator.atomic(table.ty).is_none());
+        let mut in_turns = accumulators.tables.iter().filter(|table| table.takes_turns());
         if iterations <= NEGLIGIBLE_ITERATIONS || in_turns.any(|table| table.accesses.iter().any(repeats)) {
             return Ok(None);
         }
@@ -304,6 +301,9 @@ fn step(scop: &Scop, group: &[usize], depth: usize) -> Member {
 fn may_accumulate(scop: &Scop, statement: usize) -> bool {
     let own = &scop.statements[statement];
     let repeats = |write: &Access| {
+        if write.is_indirect() {
+            return true;
+        }
         let moves = |subscript: &&Expr| subscript.uses_counters();
         write.subscripts.iter().filter(moves).count() < own.depth()
             || write.subscripts.iter().filter(moves).any(|subscript| subscript.linear().is_none())

@@ -40,7 +40,7 @@ impl Accumulators {
             accesses.iter().all(|(_, access)| access.guard == Expr::Bool(true)).then_some(())?;
             match as_cells(scop, &accesses, fixed) {
                 Some(own) => cells.extend(own),
-                None => tables.extend(as_tables(scop, &accesses)?),
+                None => tables.extend(as_tables(scop, &accesses, fixed)?),
             }
         }
         (cells.len() <= MAX_CELLS && tables.len() <= MAX_TABLES).then_some(())?;
@@ -134,17 +134,22 @@ fn units(scop: &Scop, array: usize, ty: Type) -> i64 {
     (ty.bytes() / scop.arrays[array].unit).into()
 }
 
+/// The subscripts that stand still while the loop runs, in the symbols of the schedule.
+fn still_subscripts(statement: usize, access: &Access, fixed: &Fixed) -> Vec<Option<Expr>> {
+    let value = |symbol| match symbol {
+        Symbol::Counter(depth) => fixed[&statement].get(depth as usize)?.clone(),
+        _ => None,
+    };
+    let still = |subscript: &Expr| Some(subscript.substitute(&value)).filter(|still| !still.uses_counters());
+    access.subscripts.iter().map(still).collect()
+}
+
 /// None unless the accesses of one array go to a few elements that stand still and lie apart.
 fn as_cells(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Option<Vec<Cell>> {
     let mut cells: Vec<Cell> = Vec::new();
     for &(statement, access) in accesses {
         let (array, ty) = (access.array, access.ty);
-        let value = |symbol| match symbol {
-            Symbol::Counter(depth) => fixed[&statement].get(depth as usize)?.clone(),
-            _ => None,
-        };
-        let still = |subscript: &Expr| Some(subscript.substitute(&value)).filter(|still| !still.uses_counters());
-        let subscripts: Vec<Expr> = access.subscripts.iter().map(still).collect::<Option<_>>()?;
+        let subscripts: Vec<Expr> = still_subscripts(statement, access, fixed).into_iter().collect::<Option<_>>()?;
         let lies_apart = |cell: &Cell| {
             cell.subscripts.iter().zip(&subscripts).enumerate().any(|(dimension, (theirs, own))| {
                 let [below, above] =
@@ -165,26 +170,31 @@ fn as_cells(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Option
 }
 
 /// One table for an array, or one for each member of an array of structs.
-fn as_tables(scop: &Scop, accesses: &[(usize, &Access)]) -> Option<Vec<Table>> {
+fn as_tables(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Option<Vec<Table>> {
     let member_of =
         |access: &Access| if let [_, .., Expr::Int(member)] = access.subscripts[..] { Some(member) } else { None };
     let has_members = accesses.iter().all(|(_, access)| member_of(access).is_some());
     let mut tables: BTreeMap<(Option<i64>, Type), Table> = BTreeMap::new();
     for &(statement, access) in accesses {
-        let (array, ty, member) = (access.array, access.ty, member_of(access).filter(|_| has_members));
+        let (array, ty, own) = (access.array, access.ty, still_subscripts(statement, access, fixed));
         (has_members || units(scop, array, ty) == 1).then_some(())?;
-        let operator = Operator::Choice(None);
-        let table = tables.entry((member, ty)).or_insert(Table { array, ty, member, operator, accesses: Vec::new() });
+        let new = Table { array, ty, subscripts: own.clone(), operator: Operator::Choice(None), accesses: Vec::new() };
+        let table = tables.entry((member_of(access).filter(|_| has_members), ty)).or_insert(new);
+        table
+            .subscripts
+            .iter_mut()
+            .zip(own)
+            .for_each(|(common, own)| _ = common.take_if(|common| Some(&*common) != own.as_ref()));
         table.accesses.push((statement, access.inst));
     }
-    let tables: Vec<Table> = tables.into_values().collect();
-    let lie_apart = |pair: &[Table]| {
+    let places: Vec<&(Option<i64>, Type)> = tables.keys().collect();
+    let lie_apart = |pair: &[&(Option<i64>, Type)]| {
         pair[0]
-            .member
-            .zip(pair[1].member)
-            .is_some_and(|(first, next)| next - first >= units(scop, pair[0].array, pair[0].ty))
+            .0
+            .zip(pair[1].0)
+            .is_some_and(|(first, next)| next - first >= units(scop, accesses[0].1.array, pair[0].1))
     };
-    tables.windows(2).all(lie_apart).then_some(tables)
+    places.windows(2).all(lie_apart).then(|| tables.into_values().collect())
 }
 
 fn watch(execution: &Execution, run: &[usize], taken: &Taken) -> Watch {

@@ -1,5 +1,5 @@
 // Under the flag, floating-point sums and products run in parallel too, and later kernels use their results.
-// offloads: dot, moments, product, matrix_vector, normalize, gradients
+// offloads: dot, moments, product, matrix_vector, weights, centroids, normalize, gradients
 // flags: -fassociative-math -fno-signed-zeros -fno-trapping-math
 // tolerance: 1e-10
 // min-threads: 256
@@ -31,6 +31,17 @@ static void matrix_vector(int n, int m, const double a[n][m], const double *x, d
     for (int i = 0; i < n; i++) {
         y[i] = 0;
         for (int j = 0; j < m; j++) y[i] += a[i][j] * x[j];
+    }
+}
+
+static void weights(int n, const int *key, const double *w, double *bins) {
+    for (int i = 0; i < n; i++) bins[key[i]] += w[i];
+}
+
+static void centroids(int n, int k, const int *label, const double (*point)[3], double (*sum)[3], int *count) {
+    for (int i = 0; i < n; i++) {
+        count[label[i] % k]++;
+        for (int d = 0; d < 3; d++) sum[label[i] % k][d] += point[i][d];
     }
 }
 
@@ -69,6 +80,21 @@ static void run(int n) {
     printf("%.17g %.17g %.17g %.17g\n", once, out[0], out[1], product(n, x));
     matrix_vector(3, n, (void *)a, x, y);
     PRINT_ALL(y, 3);
+    for (int bins = 3; bins <= 3000; bins *= 10) {
+        int *key = make_ints(n, bins);
+        double *first = calloc(bins, sizeof *first), *second = calloc(bins, sizeof *second);
+        weights(n, key, x, first);
+        if (bins == 30) {
+            weights(n, key, x, second);
+            EXPECT(memcmp(first, second, bins * sizeof *first) == 0);
+        }
+        PRINT_ALL(first, bins < 40 ? bins : 40);
+    }
+    double sums[12] = {0};
+    int counts[4] = {0};
+    centroids(n, 4, make_ints(n, 100), (void *)a, (void *)sums, counts);
+    PRINT_ALL(sums, 12);
+    PRINT_ALL(counts, 4);
     normalize(3, n, x);
     PRINT_ALL(x, n < 3 ? n : 3);
 }

@@ -2,7 +2,7 @@
 
 use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, GridRegister, Type, Value};
 use polygpu_poly::{Ast, Expr};
-use polygpu_schedule::{Formula, Operator, Reduction, Watch};
+use polygpu_schedule::{Formula, Operator, Reduction, Table, Watch};
 
 use super::partial::{NOWHERE, Partial, beats, is_nan, merge_block};
 use super::{Block, PART_STEPS, STEPS, extent, give_up_if, grid, register};
@@ -52,13 +52,14 @@ impl Block<'_, '_> {
             registers.push(own);
         }
 
-        let has_row = self.enter_row(builder, indices);
+        let (tables, has_row) = (self.open_tables(builder), self.enter_row(builder, indices));
         builder.if_then(has_row, |builder| {
             self.each_step(builder, indices, ty, |block, builder, indices, position| {
                 block.step(builder, indices, body, position, &registers);
             });
         });
 
+        self.close_tables(builder, indices, &tables);
         if registers.is_empty() {
             return;
         }
@@ -110,15 +111,23 @@ impl Block<'_, '_> {
 
         let stride = builder.int(indices.ty, sharers);
         let [initial, stride] = [first, stride].map(|number| digits(builder, number, &extents));
-        let counter = Counter { start: first, compare: Compare::SLt, bound: end, step: sharers, flags: Flags::NO_WRAP };
+        // Threads that take turns at bins all stay for as many rounds as the first has steps.
+        let takes_turns = self.reduction.tables.iter().any(Table::takes_turns);
+        let own = builder.resize(self.share, ty, false);
+        let bound = if takes_turns { builder.binary(Binary::Add, end, own) } else { end };
+        let counter = Counter { start: first, compare: Compare::SLt, bound, step: sharers, flags: Flags::NO_WRAP };
         // With one loop, the position is the only digit.
         let carried = if steps.dimensions == 1 { &[] } else { &initial[..] };
         builder.for_(counter, carried, |builder, position, digits| {
-            for dimension in 0..steps.dimensions {
-                let offset = *digits.get(dimension).unwrap_or(&position);
-                self.bind(builder, indices, rows.dimensions + dimension, (steps, dimension), offset);
-            }
-            step(self, builder, indices, position);
+            let exists = if takes_turns { builder.compare(Compare::SLt, position, end) } else { builder.bool(true) };
+            builder.if_then(exists, |builder| {
+                for dimension in 0..steps.dimensions {
+                    let offset = *digits.get(dimension).unwrap_or(&position);
+                    self.bind(builder, indices, rows.dimensions + dimension, (steps, dimension), offset);
+                }
+                step(self, builder, indices, position);
+            });
+            self.memory.redirects.sites.iter().for_each(|(_, site)| site.take_turns(builder));
             add_digits(builder, digits, &stride, &extents)
         });
     }

@@ -75,9 +75,9 @@ impl Block<'_, '_> {
     }
 
     fn store(&mut self, builder: &mut Builder, indices: &mut Indices, cell: &Cell, value: Value) {
-        let (address, scop) = (self.address(builder, indices, cell), self.memory.scop);
+        let address = self.address(builder, indices, cell);
         builder.store(address, value);
-        if scop.accesses_to(cell.array).any(|(_, access)| scop.needs_mask(access)) {
+        if self.memory.is_masked(cell.array) {
             self.memory.flag_written(builder, indices, cell.array, &cell.subscripts, cell.ty);
         }
     }

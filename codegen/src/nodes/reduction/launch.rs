@@ -2,9 +2,13 @@
 
 use polygpu_ir::{Binary, Builder, Type, Value};
 use polygpu_schedule::{Reduction, Role};
+use rustc_hash::FxHashMap;
 
+use super::bins::count_bins;
 use super::{PART_STEPS, PARTS, STEPS, extent};
 use crate::nodes::index::{Indices, Magnitude};
+use crate::nodes::memory::Argument;
+use crate::nodes::windows::WindowPart;
 
 fn quotient_up(builder: &mut Builder, dividend: Value, divisor: Value) -> Value {
     let sum = builder.binary(Binary::Add, dividend, divisor);
@@ -19,8 +23,13 @@ fn each(builder: &mut Builder, dividend: u32, divisor: Value) -> Value {
     builder.binary_int(Binary::SMax, quotient, 1)
 }
 
-/// The grid of a launch. Binds the symbols that its kernel takes.
-pub fn blocks(builder: &mut Builder, indices: &mut Indices, reduction: &Reduction) -> [Value; 3] {
+/// The grid of a launch. Binds the symbols that its kernel takes. `given` has the other arguments.
+pub fn blocks(
+    builder: &mut Builder,
+    indices: &mut Indices,
+    reduction: &Reduction,
+    given: &FxHashMap<Argument, Value>,
+) -> [Value; 3] {
     let (one, sharers) = (builder.int(Type::I64, 1), i64::from(reduction.threads / reduction.lanes));
     let (mut steps, mut rows) = (one, [one; 2]);
     for dimension in 0..reduction.steps.dimensions {
@@ -35,7 +44,15 @@ pub fn blocks(builder: &mut Builder, indices: &mut Indices, reduction: &Reductio
     rows[0] = quotient_up(builder, rows[0], lanes);
     let tiles = builder.binary(Binary::Mul, rows[0], rows[1]);
     let (wanted, most) = (quotient_up(builder, steps, least), each(builder, reduction.most_blocks, tiles));
-    let parts = builder.binary(Binary::SMin, wanted, most);
+    let (mut parts, mut counts) = (builder.binary(Binary::SMin, wanted, most), Vec::new());
+    for table in &reduction.tables {
+        let extent = |dimension| Argument::Window { array: table.array, part: WindowPart::Count(dimension) };
+        counts.push(count_bins(builder, table, |_, dimension| given[&extent(dimension)]));
+        if !table.is_direct() {
+            let room = each(builder, Reduction::TABLE_SLOTS, counts[counts.len() - 1]);
+            parts = builder.binary(Binary::SMin, parts, room);
+        }
+    }
 
     // Whole rounds of a block keep every warp's loads aligned as the first one's are.
     let round_of_all = builder.binary(Binary::Mul, parts, round);
@@ -47,7 +64,10 @@ pub fn blocks(builder: &mut Builder, indices: &mut Indices, reduction: &Reductio
     }
     match reduction.role {
         Role::Accumulate(_) => [parts, rows[0], rows[1]],
-        Role::Gather(_) => unreachable!(),
+        Role::Gather(table) => {
+            let warp_size = builder.int(Type::I64, reduction.warp_size.into());
+            [quotient_up(builder, counts[table], warp_size), one, one]
+        }
         Role::Finish(_) => [one, rows[0], rows[1]],
     }
 }

@@ -4,6 +4,7 @@
 //! one part along x, for the rows that y and z give it. Neighbouring threads take neighbouring rows or steps.
 
 mod accumulate;
+mod bins;
 mod finish;
 mod launch;
 mod partial;
@@ -17,6 +18,7 @@ use super::arrangement::{divide, multiply_add};
 use super::index::{Indices, Magnitude};
 use super::memory::{Argument, Memory, Point};
 use super::statement::build_instance;
+use super::windows::set_status;
 
 pub use launch::blocks;
 
@@ -30,6 +32,10 @@ const PARTS: Symbol = Symbol::Time(4002);
 pub struct Redirects {
     /// The thread's own copy of the cell that each access goes to.
     pub cells: FxHashMap<(usize, Inst), Value>,
+    /// What each load from a table gives: the value of a neutral bin.
+    pub constants: FxHashMap<(usize, Inst), Value>,
+    /// The stores to tables.
+    pub sites: Vec<((usize, Inst), bins::Site)>,
     /// Where these values of the source are to be stored whenever they are used.
     pub watched: Vec<(Value, Value)>,
 }
@@ -58,7 +64,7 @@ pub fn build_reduction<'k>(
     let mut block = Block { memory, point, reduction, thread, lane, share };
     match &reduction.role {
         Role::Accumulate(body) => block.accumulate(builder, indices, body),
-        &Role::Gather(_) => unreachable!(),
+        &Role::Gather(table) => block.gather(builder, indices, table),
         Role::Finish(around) => block.finish(builder, indices, around),
     }
 }
@@ -75,10 +81,7 @@ fn extent(bounds: &Bounds, dimension: usize) -> Expr {
 
 /// Leaves the region to the original code if `condition` holds.
 fn give_up_if(builder: &mut Builder, condition: Value) {
-    builder.if_then(condition, |builder| {
-        let one = builder.int(Type::I32, 1);
-        builder.store(builder.function.params()[0], one);
-    });
+    builder.if_then(condition, set_status);
 }
 
 /// A variable of the thread, which scalar promotion turns into a register.
