@@ -128,8 +128,7 @@ impl Program {
             let mut messages = Messages { files: module.files.clone(), ..Messages::default() };
             let offload = |module| {
                 let Some(arch) = device.arch() else { return Ok(module) };
-                let mut options = Options { archs: vec![arch], ..self.options.clone() };
-                options.disabled_passes.extend(confine::UNCHECKED_PASSES.map(String::from));
+                let options = Options { archs: vec![arch], ..self.options.clone() };
                 let (host, own) = self.guided(Stage::Object, &options, |regions| {
                     regions.report.guide.confines = true;
                     offload_module(module, regions)

@@ -72,6 +72,16 @@ impl Windows {
         Some(Windows { infos, given: arrays.to_vec(), all, likeness, last })
     }
 
+    /// Widens each window to what `room` says of its array and dimension, inner ones first, and guesses nothing more.
+    pub fn fix(&mut self, room: impl Fn(&Array, &ArrayInfo, usize) -> Span) {
+        for index in (0..self.all.len()).rev() {
+            let (arrays, window) = (self.needed(), &mut self.all[index]);
+            window.needed =
+                hull(window.needed, room(&arrays[window.array], &self.infos[window.array], window.dimension));
+            window.wanted = window.needed;
+        }
+    }
+
     pub fn given(&self) -> &[Array] {
         &self.given
     }

@@ -18,9 +18,6 @@ use checks::{Checks, start_of, window};
 pub use region::{restrict_model, restrict_region};
 use survey::Survey;
 
-/// Their regions reach memory that `begin` is not told of.
-pub const UNCHECKED_PASSES: [&str; 2] = ["gather", "row-pointers"];
-
 /// What a window that is not an argument's is for.
 pub enum Fixed {
     /// The first, for null pointers.

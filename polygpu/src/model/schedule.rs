@@ -121,6 +121,11 @@ impl Schedule {
         dependences: &Dependences,
         files: &[String],
     ) -> Result<Tree, ScheduleError> {
+        if !scop.pauses.is_empty() {
+            return Err(ScheduleError::Unusable(
+                "the host must wait between the SCoP's steps, which fixes their order".into(),
+            ));
+        }
         let mut listed = BTreeSet::new();
         for statement in self.statements() {
             if statement >= scop.statements.len() {

@@ -115,3 +115,51 @@ fn misplaced_memory_and_bad_kernels_are_errors() {
     assert!(matches!(launch(4096, args![&own]), Err(Error::Device(DeviceError::Failed(_)))));
     launch(32, args![&own]).unwrap();
 }
+
+#[test]
+fn a_gather_stays_on_the_device_and_a_miss_is_undone() {
+    // y[i] += x[at[i]]
+    let text = SAXPY.replace("%a: f32", "%at: ptr").replace("%product = fmul %a, %xi", "").replace("%product,", "%xi,");
+    let text =
+        text.replace("%xp = index %x, %i, 4", "%ap = index %at, %i, 4\n%k = load i32, %ap\n%xp = index %x, %k, 4");
+    let gather = jit(&text, device());
+    let [x, mut y] = [[1f32, 2.0, 3.0, 4.0], [10.0; 4]].map(|start| Buffer::from_slice(device(), &start).unwrap());
+    let run = gather.call("saxpy", args![4i64, &[3, 0, 0, 1], &x, &mut y]).unwrap();
+    assert_eq!((run.activity.offloaded, run.activity.launches, traffic(&run)), (1, 1, [16, 8]));
+    assert_eq!(y.to_vec().unwrap(), [14.0, 11.0, 11.0, 12.0]);
+    for outside in [4, -1] {
+        let mut y = Buffer::from_slice(device(), &[0f32; 4]).unwrap();
+        let outcome = gather.call("saxpy", args![4i64, &[1, 1, outside, 1], &[1f32, 2.0, 3.0, 4.0], &mut y]);
+        assert!(
+            matches!(outcome, Err(Error::Call(CallError::OutOfBounds { index, .. })) if index == i64::from(outside))
+        );
+        assert_eq!(y.to_vec().unwrap(), [2.0, 2.0, 0.0, 0.0]);
+    }
+}
+
+#[test]
+fn a_loop_that_converges_keeps_its_buffer_on_the_device() {
+    let text = "
+export func @halve(%n: i64, %a: ptr) -> i32 {
+  %rounds = loop ^all with (%round = i32 1) -> i32 {
+    _, %greatest = for %i = 0 to %n with (%most = i32 0) {
+      %element = index %a, %i, 4
+      %old = load i32, %element
+      %new = ashr %old, 1
+      store %element, %new
+      %more = smax %most, %new
+      yield %more
+    }
+    %is_done = slt %greatest, 10
+    if %is_done { break ^all %round }
+    %next = add %round, 1
+    yield %next
+  }
+  return %rounds
+}";
+    let mut a = Buffer::from_slice(device(), &Vec::from_iter(0..1000i32)).unwrap();
+    let run = jit(text, device()).call("halve", args![a.len(), &mut a]).unwrap();
+    assert_eq!((&run.results[..], run.activity.declined), (&[polygpu::Scalar::I32(7)][..], 0));
+    assert!(run.ran_on_device() && traffic(&run).iter().sum::<u64>() < 400, "{run:?}");
+    assert!(a.to_vec().unwrap().into_iter().eq((0..1000).map(|start| start >> 7)));
+}

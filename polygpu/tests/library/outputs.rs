@@ -90,3 +90,11 @@ fn modules_need_no_c_tools_and_no_variables_and_print_nothing() {
     assert!(finished.stdout.contains("2 passed"), "{}", finished.stdout);
     assert!(!finished.stderr.contains("libclang") && !finished.stderr.contains("polygpu:"), "{}", finished.stderr);
 }
+
+#[test]
+fn calls_and_buffers_work_on_the_stand_in_for_hip() {
+    let mut folder = Folder::new();
+    folder.use_stand_in("gfx942");
+    let finished = folder.command(std::env::current_exe().unwrap(), "buffers::buffers_cross calls::results").succeed();
+    assert!(finished.stdout.contains("2 passed"), "{}", finished.stdout);
+}

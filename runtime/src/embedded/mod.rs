@@ -4,6 +4,7 @@
 mod call;
 mod device;
 mod kernel;
+mod placement;
 mod storage;
 mod table;
 

@@ -37,6 +37,15 @@ pub struct Storage {
     pub(super) fresh: Mutex<Fresh>,
 }
 
+/// What a storage held on the device, elsewhere on the device.
+pub(super) struct Backup {
+    gpu: &'static device::Device,
+    copy: Buffer,
+    bytes: usize,
+    /// The storage's address.
+    original: u64,
+}
+
 // SAFETY: it owns the twin.
 unsafe impl Send for Storage {}
 // SAFETY: through a shared reference, only a stale side is written, and under the lock.
@@ -113,6 +122,19 @@ impl Storage {
         Ok(moved)
     }
 
+    /// None on the host.
+    pub(super) fn back_up(&self) -> Result<Option<Backup>> {
+        let Some((gpu, original)) = self.on_gpu else { return Ok(None) };
+        let _entered = gpu.enter()?;
+        let backup = Backup {
+            gpu,
+            original: original.address,
+            copy: gpu.pool.take(&gpu.driver, self.bytes)?,
+            bytes: self.bytes,
+        };
+        backup.move_bytes(backup.copy.address, backup.original).map(|()| Some(backup))
+    }
+
     /// # Safety
     ///
     /// The host's bytes must be valid for the copy.
@@ -124,14 +146,35 @@ impl Storage {
     }
 }
 
+impl Backup {
+    /// The storage must still exist, and no queued work may use it.
+    pub fn restore(&self) -> Result<()> {
+        self.move_bytes(self.original, self.copy.address)
+    }
+
+    fn move_bytes(&self, to: u64, from: u64) -> Result<()> {
+        let (_entered, driver) = (self.gpu.enter()?, &self.gpu.driver);
+        // SAFETY: the driver checks the addresses. The copy is in the default stream, which no other waits for.
+        unsafe { driver.memcpy_dtod(to, from, self.bytes).and_then(|()| driver.stream_synchronize(ptr::null_mut())) }
+    }
+}
+
+fn give_back(gpu: &'static device::Device, buffer: Buffer) {
+    // Without a context, the memory is gone already.
+    if let Ok(_entered) = gpu.enter() {
+        gpu.pool.give_back(&gpu.driver, buffer);
+    }
+}
+
+impl Drop for Backup {
+    fn drop(&mut self) {
+        give_back(self.gpu, self.copy);
+    }
+}
+
 impl Drop for Storage {
     fn drop(&mut self) {
-        // Without a context, the memory is gone already.
-        if let Some((gpu, buffer)) = self.on_gpu
-            && let Ok(_entered) = gpu.enter()
-        {
-            gpu.pool.give_back(&gpu.driver, buffer);
-        }
+        self.on_gpu.inspect(|&(gpu, buffer)| give_back(gpu, buffer));
         // SAFETY: `zeroed` allocated it so.
         unsafe { alloc::dealloc(self.twin.as_ptr(), self.twin_layout) };
     }

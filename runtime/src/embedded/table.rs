@@ -4,23 +4,26 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 
-use polygpu_abi::{Array, ArrayInfo, ArrayKind, EncodedImage, Estimate, HostFunction, Progression, Runtime};
+use polygpu_abi::{Array, EncodedImage, Estimate, HostFunction, Progression, Runtime};
 
 use super::call::{Call, current};
 use super::device::SETTINGS;
+use super::placement::Undo;
+use super::storage::Backup;
 use super::{Decline, Policy};
 use crate::cost::Forecast;
 use crate::entry::never_again;
 use crate::failure::{Failure, Result};
-use crate::footprint::{self, WRITTEN};
 use crate::lane::Direction;
 use crate::region::Region;
-use crate::session::Session;
-use crate::{caller, entry};
+use crate::session::{Search, Session};
+use crate::windows::Windows;
+use crate::{caller, entry, footprint};
 
 /// Its functions may be called only inside [`call`](super::call).
 pub static RUNTIME: Runtime = Runtime {
     min_work: AtomicU64::new(0),
+    // The windows start as wide as the caller's memory allows, so a miss is for the host code to report.
     again: never_again,
     decline,
     try_read,
@@ -42,16 +45,8 @@ extern "C" fn shared() -> *const Runtime {
 struct Attempt {
     region: &'static Region,
     session: Session,
-    /// Kernels write a storage where it is, so the host code cannot start over.
-    is_final: bool,
+    undo: Undo,
     outcome: Result<()>,
-}
-
-/// The memory that an array lies in.
-#[derive(Clone, Copy)]
-struct Home {
-    window: usize,
-    is_written: bool,
 }
 
 unsafe extern "C" fn decline(_: *const u8, reason: i64) {
@@ -123,49 +118,26 @@ impl Call<'_> {
         let (mut arrays, estimates) = unsafe {
             (entry::read_arrays(callers_arrays, infos), std::slice::from_raw_parts(estimates, image.kernels.len()))
         };
+        let mut windows = Windows::new(&arrays, infos, estimates, &region.last_windows);
+        if let Some(windows) = &mut windows {
+            windows.fix(|array, info, dimension| self.room(array, info, dimension));
+            arrays = windows.needed().into();
+        }
         footprint::check(&arrays, infos)?;
         let homes = arrays.iter().zip(infos).map(|(array, info)| self.home(array, info)).collect::<Result<Vec<_>>>()?;
-        let is_on_device = |home: &Home| self.memories[home.window].device() == Some(self.device);
-        if policy == Policy::Auto && !homes.iter().flatten().any(is_on_device) {
-            Forecast::favourable(&arrays, infos, estimates)?;
-        }
+        let weighs_costs = policy == Policy::Auto && !homes.iter().flatten().any(|&home| self.is_on_device(home));
+        let forecast = weighs_costs.then(|| Forecast::favourable(&arrays, infos, estimates)).transpose()?;
 
         let mut session = Session::open(&SETTINGS, gpu, region, encoded)?;
-        // If a kernel asks for the original code, what it has written must be taken back.
+        session.search_for(windows.map(|windows| Search::new(windows, estimates, forecast.as_ref())));
         let may_start_over = image.kernels.iter().any(|kernel| kernel.sets_status);
-        let mut is_final = false;
-        for (index, home) in homes.iter().enumerate() {
-            let Some(Home { window, .. }) = *home else { continue };
-            let is_written = homes.iter().flatten().any(|other| other.window == window && other.is_written);
-            let address = self.memories[window].storage().and_then(|storage| storage.address());
-            let address = address.filter(|_| !(is_written && may_start_over));
-            if !self.bring(window, if address.is_some() { Direction::ToDevice } else { Direction::ToHost }, is_written)
-            {
-                return Err(Decline::DeviceError.into());
-            }
-            if let Some(address) = address {
-                let offset = arrays[index].base.addr() - self.range(window).start;
-                session.use_in_place(index, address + offset as u64);
-                is_final |= is_written;
-            }
-        }
+        let undo = self.lend_storages(&mut session, &arrays, &homes, may_start_over)?;
         // SAFETY: the arrays are checked, and inside the caller's memory.
         unsafe {
             session.copy_in(&mut arrays)?;
             entry::write_places(callers_arrays, &arrays, infos);
         }
-        Ok(Attempt { region, session, is_final, outcome: Ok(()) })
-    }
-
-    /// None for an array that the device takes nothing of from the caller.
-    fn home(&self, array: &Array, info: &ArrayInfo) -> Result<Option<Home>> {
-        let Some(hull) = footprint::accessed_hull(array, info)?.filter(|_| info.kind == ArrayKind::Host) else {
-            return Ok(None);
-        };
-        let is_written = !footprint::is_empty(footprint::dimensions(array, info), WRITTEN);
-        let window = self.window_of(array.base.addr(), &hull);
-        let window = window.filter(|&window| self.memories[window].is_writable() || !is_written);
-        Ok(Some(Home { window: window.ok_or(Decline::OutsideArguments)?, is_written }))
+        Ok(Attempt { region, session, undo, outcome: Ok(()) })
     }
 
     /// Prepares for the host code to run, unless that would hide a fault.
@@ -227,7 +199,8 @@ unsafe extern "C" fn abandon(session: polygpu_abi::Session) {
 unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
     // SAFETY: the table's contract, and the caller gives up its session, which `begin` boxed.
     let (call, attempt) = unsafe { (current(), Box::from_raw(session.cast::<Attempt>())) };
-    let Attempt { mut session, mut is_final, outcome, .. } = *attempt;
+    let Attempt { mut session, undo, outcome, .. } = *attempt;
+    let mut is_final = undo.is_partial;
     let outcome = outcome.and_then(|()| session.wait_for_kernels()).and_then(|()| {
         is_final = true;
         // SAFETY: the written boxes are inside writable memory of the caller's.
@@ -237,13 +210,20 @@ unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
     for direction in [Direction::ToDevice, Direction::ToHost] {
         call.count_traffic(direction, session.traffic(direction));
     }
+    // This waits for whatever is still queued.
+    drop(session);
     match outcome {
         Ok(()) => {
             call.activity.offloaded += 1;
             return 1;
         }
         Err(failure) if is_final => call.fail(failure.into()),
-        Err(failure) => call.fall_back(failure),
+        Err(failure) => {
+            call.fall_back(failure);
+            if let Err(failure) = undo.backups.iter().try_for_each(Backup::restore) {
+                call.fail(failure.into());
+            }
+        }
     }
     0
 }
