@@ -11,6 +11,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use crate::MAX_RANK;
 use crate::irregular::{IrregularInfo, Table};
+use crate::verify::Store;
 
 const HEADER_BYTES: usize = 24;
 
@@ -103,6 +104,8 @@ pub struct RegionImage {
     pub allows_flush_to_zero: bool,
     pub arrays: Vec<ArrayInfo>,
     pub kernels: Vec<KernelInfo>,
+    /// With any, the region is built to be [verified](crate::verify).
+    pub verified_stores: Vec<Store>,
     pub code: Vec<DeviceCode>,
 }
 
@@ -131,6 +134,7 @@ impl RegionImage {
             body.numbers(&[kernel.line, kernel.shared_bytes, kernel.arguments]);
             body.flags(&[kernel.sets_status]);
         });
+        body.list(&self.verified_stores, Store::write);
         body.finish()
     }
 }
@@ -231,6 +235,7 @@ impl<'a> EncodedImage<'a> {
             allows_flush_to_zero: body.flag()?,
             arrays: body.list(Reader::array)?,
             kernels: body.list(Reader::kernel)?,
+            verified_stores: body.list(Store::read)?,
             code: Vec::new(),
         })
     }
@@ -392,6 +397,15 @@ mod tests {
             arguments: 3,
             sets_status: true,
         };
+        let store = Store {
+            array: 0,
+            line: 8,
+            member: Some(2),
+            bytes: 4,
+            is_float: true,
+            is_inexact: false,
+            is_variable: true,
+        };
         let code = |compute_capability, text: &str| DeviceCode::Ptx { compute_capability, text: text.into() };
         RegionImage {
             file: "größe.c".into(),
@@ -401,6 +415,7 @@ mod tests {
             allows_flush_to_zero: false,
             arrays: vec![array],
             kernels: vec![kernel],
+            verified_stores: vec![store],
             code: vec![code(90, "hopper"), code(70, "volta")],
         }
     }

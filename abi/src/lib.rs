@@ -19,6 +19,7 @@ pub mod copies;
 mod image;
 pub mod irregular;
 pub mod openmp;
+pub mod verify;
 
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU64;
@@ -180,7 +181,8 @@ pub struct Runtime {
     ),
     /// Makes the run fail.
     pub abandon: unsafe extern "C" fn(session: Session),
-    /// Waits for the kernels. If all succeeded, copies back and gives 1. Frees the session.
+    /// Waits for the kernels. If all succeeded, copies back and gives 1, unless the region is to be
+    /// [verified](verify). Frees the session.
     pub end: unsafe extern "C" fn(session: Session) -> i64,
     /// For a region with several plans. Gives the number of the plan for the open device, or else 0, and replaces the
     /// first plan's image by that plan's. `begin` gives null when it opens a device that a later plan is for.

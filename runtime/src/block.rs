@@ -106,6 +106,11 @@ impl Block {
         self.device..self.device + device_length(self.run, &self.axes)
     }
 
+    /// The device address of the first element's flag in the mask of its array.
+    pub fn first_flag(&self, array: &Array, info: &ArrayInfo) -> u64 {
+        array.mask.wrapping_add_signed(self.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit))
+    }
+
     pub fn footprint(&self) -> Option<Footprint> {
         let axes = self.axes.iter().map(|axis| (axis.count as i128, axis.stride as i64));
         Footprint::new(self.host.addr() as i128, self.run, axes)

@@ -19,7 +19,7 @@ use crate::region::Region;
 use crate::session::{Search, Session};
 use crate::settings::{self, DeviceChoice, Offload, Settings};
 use crate::windows::Windows;
-use crate::{device, plans, probe};
+use crate::{device, plans, probe, verify};
 
 /// Set once it is known that this process will use no device.
 static WITHOUT_DEVICE: AtomicBool = AtomicBool::new(false);
@@ -38,7 +38,8 @@ struct Attempt {
 pub unsafe extern "C" fn decline(image: *const u8, reason: i64) {
     undisturbed(|| {
         let settings = settings::get();
-        if !settings.counts_every_run() {
+        // A region that is verified counts every run, and is never too small.
+        if !settings.counts_every_run() && reason == Decline::TooSmall as i64 {
             return;
         }
         let grounds = || match reason >> Decline::LINE_SHIFT {
@@ -125,9 +126,10 @@ unsafe fn try_begin(
     estimates: &[Estimate],
     committed: &mut Option<Forecast>,
 ) -> Result<Session> {
-    let (image, is_forced) = (&region.image, settings.offload == Offload::Always);
+    let (image, is_forced) = (&region.image, settings.offload == Offload::Always || region.is_verified());
     for (declines, reason) in [
         (settings.forbids_offload(), Reason::Disabled),
+        (region.is_verified() && verify::is_under_way(), Reason::Verifying),
         (WITHOUT_DEVICE.load(Ordering::Relaxed), Reason::NoDevice),
         (image.mostly_sequential && !is_forced, Reason::Sequential),
         (!caller::has_default_floating_point_mode(image.allows_flush_to_zero), Reason::FloatingPointMode),
@@ -291,8 +293,11 @@ pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
         // SAFETY: the caller gives up its session, which `begin` boxed.
         let Attempt { region, mut session, forecast, outcome, stopwatch, .. } =
             *unsafe { Box::from_raw(session.cast::<Attempt>()) };
-        // SAFETY: the source writes those elements.
-        let outcome = outcome.and_then(|()| unsafe { session.finish() });
+        let outcome = outcome.and_then(|()| match region.is_verified() {
+            true => session.fetch_results().map(|results| verify::hold(region, results).expose_provenance() as i64),
+            // SAFETY: the source writes those elements.
+            false => unsafe { session.finish() }.map(|()| 1),
+        });
         if let Some((forecast, launches)) = forecast.as_ref().zip(session.paused_launches())
             && forecast.was_too_hopeful(launches)
         {
@@ -300,7 +305,7 @@ pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
         }
         drop(session);
         stopwatch.stop(region, Step::Run(outcome.is_ok()));
-        outcome.inspect_err(|failure| fall_back(region, forecast, failure, String::new)).is_ok().into()
+        outcome.inspect_err(|failure| fall_back(region, forecast, failure, String::new)).unwrap_or(0)
     })
 }
 

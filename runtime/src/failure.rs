@@ -37,6 +37,7 @@ reasons! {
     Status => "a kernel asked for the original code",
     Unsettled => "the elements that its subscripts reach through data keep spreading",
     HostChosen => "a clause chose the host",
+    Verifying => "it is called by the original code of a region that is being verified",
     DryRun => "dry run",
     OutsideArguments => "it might reach outside its arguments",
 }

@@ -16,6 +16,7 @@ pub mod embedded;
 mod entry;
 mod failure;
 mod footprint;
+mod inventory;
 mod lane;
 mod launches;
 mod layout;
@@ -31,6 +32,7 @@ mod session;
 mod settings;
 mod stats;
 mod transfer;
+mod verify;
 mod windows;
 
 use std::sync::atomic::AtomicU64;
@@ -38,6 +40,7 @@ use std::sync::atomic::AtomicU64;
 use polygpu_abi::Runtime;
 
 use driver::{Api, Model};
+pub use inventory::{InstalledGpu, Inventory, inventory};
 
 /// The table that generated code calls, under the name [`polygpu_abi::RUNTIME_SYMBOL`].
 // SAFETY: the name is ours alone.

@@ -9,7 +9,6 @@ use std::{iter, ptr};
 
 use polygpu_abi::{EncodedImage, RegionImage};
 
-use crate::caller;
 use crate::cost::Debt;
 use crate::device::{Device, Entry, lock};
 use crate::failure::{Failure, Reason, Result};
@@ -17,6 +16,7 @@ use crate::observe::Observed;
 use crate::settings::Settings;
 use crate::stats::RegionStats;
 use crate::windows::LastWindows;
+use crate::{caller, verify};
 
 /// It is never freed, and holds no pointer into the image, whose library may be unloaded.
 pub struct Region {
@@ -116,9 +116,16 @@ impl Region {
         }
     }
 
+    pub fn is_verified(&self) -> bool {
+        !self.image.verified_stores.is_empty()
+    }
+
     /// A run stays on the host. `grounds` is what observers are told beside the failure.
     pub fn decline(&self, settings: &Settings, failure: &Failure, grounds: impl FnOnce() -> String) {
         self.stats.count_decline(settings, failure);
+        if self.is_verified() {
+            verify::count_unverified(failure);
+        }
         if let Some(observers) = &settings.observers {
             observers.declined(self, failure, grounds);
         }

@@ -1,6 +1,7 @@
 //! One run of a region on the device.
 
 mod pauses;
+mod results;
 mod search;
 
 use std::mem::ManuallyDrop;
@@ -316,9 +317,7 @@ impl Session {
     ///
     /// The elements that were noted or flagged as written must be writable.
     pub unsafe fn finish(&mut self) -> Result<()> {
-        let outcome = self.wait_for_kernels();
-        self.computing.stop(self.region, Step::Kernels);
-        outcome?;
+        self.wait_for_kernels()?;
         // SAFETY: the caller's promise.
         if let Err(failure) = unsafe { self.deliver() } {
             self.region.stop(&format!("its results could not be copied back: {failure}"));
@@ -330,12 +329,10 @@ impl Session {
     pub fn wait_for_kernels(&mut self) -> Result<()> {
         self.launches.flush(&self.lane)?;
         self.lane.mark(Mark::Computed)?;
-        if !self.must_read_status {
-            self.lane.wait()?;
-        } else if self.lane.status_is_set()? {
-            return Err(Reason::Status.into());
-        }
-        Ok(())
+        let is_void =
+            if self.must_read_status { self.lane.status_is_set()? } else { self.lane.wait().map(|()| false)? };
+        self.computing.stop(self.region, Step::Kernels);
+        if is_void { Err(Reason::Status.into()) } else { Ok(()) }
     }
 
     /// The second half, which copies back.
@@ -366,8 +363,7 @@ impl Session {
             && self.is_copied(index)
             && let Some(block) = Block::of_box(array, info, WRITTEN)
         {
-            let element = block.device.wrapping_sub(array.origin) as i64 / i64::from(info.unit);
-            let flags = array.mask.wrapping_add_signed(element);
+            let flags = block.first_flag(array, info);
             // SAFETY: the caller's promise.
             unsafe { transfer::download_flagged(&mut self.lane, &block, rows, flags, info.unit as usize) }?;
         }

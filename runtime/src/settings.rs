@@ -46,6 +46,7 @@ pub struct Settings {
     pub target_offload: TargetOffload,
     pub stats: Option<PathBuf>,
     pub observers: Option<Observers>,
+    pub verify_tolerance: Option<f64>,
     pub simulator_devices: u16,
     pub simulator_seed: Option<u64>,
     pub simulator_memory: Option<u64>,
@@ -122,6 +123,7 @@ impl Settings {
             offload,
             target_offload,
             stats: file("POLYGPU_STATS"),
+            verify_tolerance: text("POLYGPU_VERIFY_TOLERANCE").map(tolerance).transpose()?,
             observers: Observers::read(device.simulates())?,
             simulator_devices: number("POLYGPU_SIM_DEVICES")?.unwrap_or(1),
             simulator_seed: number("POLYGPU_SIM_SEED")?,
@@ -163,6 +165,11 @@ pub fn file(name: &str) -> Option<PathBuf> {
     // A set-user-ID program must not write where its caller says. Any program may change its directory.
     let path = env::var_os(name).filter(|_| !is_privileged).and_then(|file| path::absolute(file).ok())?;
     Some(if let Some(rank) = Rank::of_this_process() { rank.own_file(path) } else { path })
+}
+
+fn tolerance(text: String) -> Result<f64, String> {
+    let fraction = text.parse().ok().filter(|fraction| (0.0..=1.0).contains(fraction));
+    fraction.ok_or_else(|| format!("POLYGPU_VERIFY_TOLERANCE={text}: expected a fraction from 0 to 1, such as 1e-6"))
 }
 
 fn number<T: std::str::FromStr>(name: &str) -> Result<Option<T>, String> {

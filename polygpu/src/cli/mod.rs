@@ -3,6 +3,7 @@
 mod cc;
 mod compile;
 mod device_link;
+mod doctor;
 mod explain;
 mod host_build;
 mod options;
@@ -41,6 +42,8 @@ enum Command {
     Run(run::Run),
     /// Show each loop of a file: offloaded or why not, its tiles, transfers and run-time checks
     Explain(explain::Explain),
+    /// Say which compilers, libraries and GPUs are found, and what to install
+    Doctor,
     /// Write the runtime, for a link that another tool does, and print the flags that must follow it
     RuntimeLibrary {
         /// The archive to write
@@ -55,6 +58,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitStatus, Error> {
     match Command::parse_from(ours) {
         Command::Cc(options) => return cc::cc(HostCompiler::from_environment()?, for_host_compiler, &options),
         Command::Cxx(options) => return cc::cc(HostCompiler::for_cxx()?, for_host_compiler.for_cxx_driver(), &options),
+        Command::Doctor => return doctor::doctor(),
         Command::Run(command) => return command.run(&for_host_compiler),
         Command::Compile(command) => command.run(&for_host_compiler)?,
         Command::Explain(command) => command.run(&for_host_compiler)?,

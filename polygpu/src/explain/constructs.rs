@@ -10,15 +10,14 @@ pub fn describe(construct: &ConstructSynopsis) -> Region {
     };
     let is_counted =
         |item: &MovedItem| !item.always && matches!(item.motion, Motion::ToDevice | Motion::ToHost | Motion::BothWays);
-    let counted =
-        "data that an enclosing `target data` or an earlier `target enter data` keeps on the GPU is not copied";
+    let counted = "whatever of these a `target data` or `target enter data` keeps on the GPU at the time";
     let facts = [
         Fact::new("Copied to the GPU", such(&[Motion::ToDevice, Motion::BothWays])),
         Fact::new("Copied back", such(&[Motion::ToHost, Motion::BothWays])),
         Fact::new("Given room, not copied", such(&[Motion::Allocated])),
         Fact::new("Released", such(&[Motion::Released])),
         Fact::new("Must be on the GPU already", such(&[Motion::Expected])),
-        Fact::new("Exception", construct.items.iter().any(is_counted).then(|| counted.to_owned())),
+        Fact::new("Not copied", construct.items.iter().any(is_counted).then(|| counted.to_owned())),
     ];
     Region {
         line: construct.loc.line,

@@ -167,7 +167,7 @@ fn tree(branches: &[Branch]) -> String {
 fn notes(notes: &[Note], file: &str) -> String {
     let note = |note: &Note| {
         let (class, place) = (if note.is_missed { "host" } else { "parallel" }, escaped(&note.place.seen_from(file)));
-        format!("<li class=\"{class}\">{place}: {} <small>{}</small></li>\n", prose(&note.text), note.pass)
+        format!("<li class=\"{class}\">{place}: {} <small>[{}]</small></li>\n", prose(&note.text), note.pass)
     };
     format!("<ul class=\"notes\">\n{}</ul>\n", notes.iter().map(note).collect::<String>())
 }

@@ -1,21 +1,29 @@
 //! A kernel's tiles and the places of its arrays, in words.
 
+use polygpu_poly::Expr;
 use polygpu_schedule::{self as schedule, Stencil};
 use polygpu_scop::Scop;
 
-use super::notation::shape;
+use super::notation::{ELLIPSIS, brief, shape};
 use super::picture::{Extent, Operand, Picture};
 use super::roles::{Role, Roles};
 use super::{Fact, Kernel, counted, distinct, quoted_list};
 
 pub fn describe(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles) -> Kernel {
     let (tiles, picture) = match (&kernel.stencil, &kernel.team) {
+        _ if let Some(reduction) = &kernel.reduction => (vec![reduction.summary(scop)], None),
         (Some(stencil), _) => time_tiles(scop, kernel, stencil, roles),
         (_, Some(team)) => team_tiles(scop, kernel, team.threads, roles),
         _ if kernel.is_parallel() => grid(scop, kernel, roles),
         _ => (vec!["none: a single thread runs it".to_owned()], None),
     };
-    let facts = [Fact::new("Tiles", tiles), Fact::new("Memory", placement(scop, kernel))];
+    let condition = (kernel.only_if != Expr::Bool(true)).then(|| match brief(scop.describe(&kernel.only_if, None)) {
+        text if text == ELLIPSIS => "some sizes; another kernel takes the others".to_owned(),
+        text => format!("`{text}`"),
+    });
+    let topic = if kernel.reduction.is_some() { "Work" } else { "Tiles" };
+    let facts =
+        [Fact::new("Only for", condition), Fact::new(topic, tiles), Fact::new("Memory", placement(scop, kernel))];
     Kernel { line: kernel.loc.line, facts: facts.into_iter().flatten().collect(), picture }
 }
 
@@ -119,6 +127,12 @@ fn placement(scop: &Scop, kernel: &schedule::Kernel) -> Vec<String> {
     let fields = fields.filter(|array| !kernel.private.contains(array)).map(|array| (array, between_steps.to_owned()));
     let mut places: Vec<(usize, String)> =
         tiles.chain(resident).chain(accumulators).chain(private).chain(fields).collect();
+    for reduction in kernel.reduction.iter().filter(|it| matches!(it.role, schedule::Role::Accumulate(_))) {
+        let cells = reduction.variables.iter().flat_map(|variable| &variable.cells);
+        places.extend(cells.map(|cell| (cell.array, "each thread keeps a partial result in a register".to_owned())));
+        let bins = format!("each block has up to {} bins of its own in shared memory", reduction.shared_bins);
+        places.extend(reduction.tables.iter().map(|table| (table.array, bins.clone())));
+    }
 
     let accessed = kernel.statements.iter().flat_map(|&statement| &scop.statements[statement].accesses);
     for array in accessed.map(|access| access.array) {

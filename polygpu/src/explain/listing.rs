@@ -107,6 +107,16 @@ impl<'t> Listing<'t> {
         Place { file: self.file_name(loc).to_owned(), line: loc.line, column: before as u32 + 1 }
     }
 
+    /// The line from `loc` to the end of its statement. In a `.loop` file, the whole line.
+    pub fn statement(&self, loc: Loc) -> String {
+        let (skipped, mut depth) = (self.preprocessed.as_ref().map_or(0, |_| self.place(loc).column - 1), 0);
+        let is_inside = |character: &char| {
+            depth += i32::from(*character == '(') - i32::from(*character == ')');
+            depth > 0 || *character != ';'
+        };
+        self.line(loc).chars().skip(skipped as usize).take_while(is_inside).collect::<String>().trim().to_owned()
+    }
+
     /// The text of the access that is located at `loc`.
     pub fn access(&self, loc: Loc) -> Option<String> {
         self.with_written(loc, |written, at| written.access(at)).or_else(|| self.preprocessed.as_ref()?.access(loc))

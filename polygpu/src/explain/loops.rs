@@ -61,7 +61,7 @@ impl Judge<'_> {
             carried = region.carried.get(&loc).filter(|_| !is_parallel || roles == [Role::Diagonals]).cloned();
             let mut reason = match &roles[..] {
                 [] => "it is unrolled, or merged with another loop".to_owned(),
-                _ => roles.iter().map(|role| role.words()).collect::<Vec<_>>().join("; in another part, "),
+                _ => roles.iter().map(|role| role.words()).collect::<Vec<_>>().join("; in another kernel, "),
             };
             if own.is_none() {
                 let caller = self.listing.place(region.attempt.loc).seen_from(self.listing.file_name(loc));
@@ -115,7 +115,12 @@ impl Judge<'_> {
             None => "in an earlier iteration".to_owned(),
         };
         let now = if later.is_write { "overwrites" } else { "reads" };
-        let then = if earlier.is_write { "wrote" } else { "read" };
+        let then = match (carried.is_possible_only, earlier.is_write) {
+            (false, true) => "wrote",
+            (false, false) => "read",
+            (true, true) => "may have written",
+            (true, false) => "may have read",
+        };
         let spelt = if earlier.text == later.text { String::new() } else { format!(" as `{}`", earlier.text) };
         let sentence = format!("{second} {now} `{}`, which {first} {then}{spelt} {when}", later.text);
         Dependence { earlier, later, distance: carried.distance, sentence }

@@ -17,6 +17,7 @@ const CONTEXT_LINES: u32 = 3;
 const QUIET_WHEN_DONE: &[&str] = &[
     "address-space",
     "barrier-elim",
+    "contraction",
     "execution-domain",
     "fold-launches",
     "fold-runtime",
@@ -29,6 +30,7 @@ const QUIET_WHEN_DONE: &[&str] = &[
     "offload-arrays",
     "reduce-strength",
     "scop",
+    "spmd",
     "stream",
     "time-tile",
     "unroll",

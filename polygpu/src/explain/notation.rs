@@ -7,6 +7,8 @@ use polygpu_scop::Scop;
 
 /// A longer expression says nothing to a reader.
 const LONGEST: usize = 64;
+/// It stands for one, and for a range that is found at run time.
+pub const ELLIPSIS: &str = "…";
 
 /// How `left` compares with `right` once all parameters are large, if that is settled.
 fn compare_when_large(left: &Expr, right: &Expr) -> Option<Ordering> {
@@ -37,7 +39,7 @@ pub fn when_large(expr: &Expr) -> Expr {
 
 /// `text`, or an ellipsis if it is too long to read.
 pub fn brief(text: String) -> String {
-    if text.len() > LONGEST { "…".to_owned() } else { text }
+    if text.len() > LONGEST { ELLIPSIS.to_owned() } else { text }
 }
 
 /// `a[0 .. n - 1][1 .. m]`, or none for no elements.
@@ -45,9 +47,14 @@ pub fn section(scop: &Scop, array: usize, bounds: &Bounds) -> Option<String> {
     let mut usual = bounds.clone();
     usual.pieces.retain(|piece| when_large(&piece.present) != Expr::Bool(false));
     let usual = [&usual, bounds].into_iter().find(|bounds| !bounds.pieces.is_empty())?;
+    let windowed = scop.windowed_dimensions(array);
     let range = |dimension| {
         let [first, last] = usual.widest_range(dimension).map(|end| brief(scop.describe(&when_large(&end), None)));
-        if first == last { format!("[{first}]") } else { format!("[{first} .. {last}]") }
+        match first == last {
+            _ if windowed.contains(&dimension) => format!("[{ELLIPSIS}]"),
+            true => format!("[{first}]"),
+            false => format!("[{first} .. {last}]"),
+        }
     };
     let ranges: String = (0..usual.dimensions).map(range).collect();
     Some(format!("{}{}", scop.arrays[array].name, if scop.is_variable(array) { "" } else { &ranges }))

@@ -152,7 +152,7 @@ fn one_block(axes: &[Extent], operands: &[Operand]) -> String {
         canvas.rectangle("staged", [left - 32.0, top, 26.0, height]);
         canvas.side_label([left - 19.0, top + height / 2.0], &beside);
     }
-    let measure = |axis: &Extent| format!("{} of {}", axis.size(), axis.name);
+    let measure = |axis: &Extent| format!("{} of {}", counted(axis.size() as usize, "value"), axis.name);
     canvas.label([left + width / 2.0, top + height + 14.0], &measure(&axes[0]));
     if let Some(down) = axes.get(1) {
         canvas.side_label([left + width + 14.0, top + height / 2.0], &measure(down));
@@ -174,13 +174,16 @@ fn trapezoids(time: &str, across: &str, steps: usize, loaded: i64, stored: i64) 
         let corners = format!("{},{top} {},{top} {last},{bottom} {first},{bottom}", first - halo, last + halo);
         canvas.0 += &format!(r#"<polygon class="{class} overlapping" points="{corners}"/>"#);
     }
-    canvas.lattice([52.0 + owned, top, owned, bottom - top], [1, steps.min(MOST_CELLS as usize) as u32]);
+    canvas.lattice([52.0, top, 3.0 * owned, bottom - top], [1, steps.min(MOST_CELLS as usize) as u32]);
     canvas.label([172.0, 10.0], &format!("{across} →"));
     canvas.label([172.0, top - 11.0], &format!("{loaded} cells loaded"));
     canvas.label([172.0, bottom + 13.0], &format!("{stored} cells stored"));
-    canvas.side_label([12.0, (top + bottom) / 2.0], &format!("{steps} of {time} →"));
-    let caption = "Three blocks in one launch. Each step loses cells at a tile's edges, so the tiles overlap.";
-    canvas.figure(bottom + 26.0, caption)
+    canvas.side_label([12.0, (top + bottom) / 2.0], &format!("{time} →"));
+    let steps = counted(steps, "step");
+    canvas.figure(
+        bottom + 26.0,
+        &format!("Three blocks, for {steps}. Each step loses cells at the edges, so tiles overlap."),
+    )
 }
 
 fn diagonals(down: &str, across: &str) -> String {

@@ -3,11 +3,11 @@
 use polygpu_ir::Loc;
 use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::{Elements, Footprint, Plan, deepest_sequential_kernel};
-use polygpu_scop::{AssumptionKind, Scop};
+use polygpu_scop::{Access, AssumptionKind, Scop};
 
 use super::evidence::Planned;
 use super::listing::Listing;
-use super::notation::{brief, section, when_large};
+use super::notation::{ELLIPSIS, brief, section, when_large};
 use super::roles::Roles;
 use super::{Branch, Fact, Region, kernels, quoted_list};
 
@@ -35,19 +35,28 @@ fn footprints<'p>(scop: &Scop, plan: &'p Plan, on_host: bool) -> impl Iterator<I
 }
 
 fn transfers(scop: &Scop, plan: &Plan) -> Vec<Fact> {
-    let copied_in = footprints(scop, plan, true).filter_map(|(array, it)| section(scop, array, &it.live_in));
-    let copied_back = footprints(scop, plan, true).filter_map(|(array, footprint)| {
-        let is_masked = scop.accesses_to(array).any(|(_, access)| scop.needs_mask(access));
-        let is_whole = !is_masked && footprint.certainly_written.iter().all(|it| matches!(it, Elements::Box(_)));
-        let section = section(scop, array, &footprint.written)?;
-        Some(if is_whole { format!("`{section}`") } else { format!("those elements of `{section}` that were written") })
-    });
+    let copied = |is_write: bool| {
+        footprints(scop, plan, true).filter_map(move |(array, footprint)| {
+            let accesses = || scop.accesses_to(array).map(|(_, it)| it).filter(|it| it.is_write == is_write);
+            let windows = footprint.beside_windows.as_ref().filter(|_| accesses().any(Access::is_indirect));
+            let section = section(
+                scop,
+                array,
+                windows.unwrap_or(if is_write { &footprint.written } else { &footprint.live_in }),
+            )?;
+            let is_partial = accesses().any(|access| scop.needs_mask(access))
+                || is_write && footprint.certainly_written.iter().any(|it| matches!(it, Elements::Scan(_)));
+            let found = if windows.is_some() { ", as far as its subscripts turn out to reach" } else { "" };
+            let rows = if scop.arrays[array].tables.is_empty() { "" } else { ", row by row through its pointers" };
+            Some(format!("{}`{section}`{found}{rows}", if is_partial { "the written elements of " } else { "" }))
+        })
+    };
     let or_nothing = |items: Vec<String>| if items.is_empty() { vec!["nothing".to_owned()] } else { items };
     let list = |names: Vec<&String>| (!names.is_empty()).then(|| quoted_list(names));
     let scratch = footprints(scop, plan, false).map(|(array, _)| &scop.arrays[array].name);
     let facts = [
-        Fact::new("Copied to the GPU, once", or_nothing(copied_in.map(|section| format!("`{section}`")).collect())),
-        Fact::new("Copied back, once", or_nothing(copied_back.collect())),
+        Fact::new("Copied to the GPU, once", or_nothing(copied(false).collect())),
+        Fact::new("Copied back, once", or_nothing(copied(true).collect())),
         Fact::new("Read by the host first", list(scop.invariant_loads.iter().map(|load| &load.name).collect())),
         Fact::new("Kept only on the GPU", list(scratch.collect())),
     ];
@@ -56,7 +65,7 @@ fn transfers(scop: &Scop, plan: &Plan) -> Vec<Fact> {
 
 fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
     let arrays = || footprints(scop, plan, true).map(|(array, _)| array).filter(|&array| !scop.is_variable(array));
-    let such = |wanted: fn(&polygpu_scop::Access) -> bool| -> Vec<&String> {
+    let such = |wanted: fn(&Access) -> bool| -> Vec<&String> {
         let chosen = arrays().filter(|&array| scop.accesses_to(array).any(|(_, access)| wanted(access)));
         chosen.map(|array| &scop.arrays[array].name).collect()
     };
@@ -86,7 +95,7 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
             AssumptionKind::Fits { value, .. } => (value.clone(), "fits its integer type"),
         };
         let (text, line) = (brief(scop.describe(&expr, None)), assumption.loc.line);
-        match expr.uses_counters() || text == "…" {
+        match expr.uses_counters() || text == ELLIPSIS {
             true => format!("the integer arithmetic of line {line} does not overflow"),
             false => format!("`{text}` {claim}, for line {line}"),
         }
@@ -111,7 +120,7 @@ fn schedule(listing: &Listing, scop: &Scop, plan: &Plan, roles: &[Roles]) -> Vec
     };
     let branch = |line: polygpu_schedule::Line| {
         let loc = line.statement.map(|statement| scop.statements[statement].loc);
-        let source = loc.map(|loc| format!("line {}: {}", loc.line, listing.line(loc).trim()));
+        let source = loc.map(|loc| format!("line {}: {}", loc.line, listing.statement(loc)));
         Branch { depth: line.depth, is_source: source.is_some(), text: source.unwrap_or(line.text) }
     };
     let mut branches: Vec<Branch> = plan.lines(scop, &spell).into_iter().map(branch).collect();

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use polygpu_poly::{Ast, Expr, Symbol};
-use polygpu_schedule::{Kernel, TeamNode};
+use polygpu_schedule::{self as schedule, Kernel, Reduction, TeamNode};
 use polygpu_scop::Scop;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +13,10 @@ pub enum Role {
     Threads,
     /// Its iterations are different blocks of threads.
     Blocks,
+    /// Threads share it and keep partial results: always, or only for some sizes.
+    Reduced {
+        always: bool,
+    },
     /// It is skewed against another loop.
     Diagonals,
     /// So many iterations are one launch.
@@ -46,6 +50,8 @@ impl Role {
         match self {
             Role::Threads => "its iterations are spread over the GPU's threads".into(),
             Role::Blocks => "its iterations are spread over the GPU's blocks of threads".into(),
+            Role::Reduced { always: true } => "threads share its iterations, and then combine their results".into(),
+            Role::Reduced { always: false } => "for a few long rows, threads share it and combine their results".into(),
             Role::Diagonals => "the nest is run diagonal by diagonal, and the points of a diagonal run at once".into(),
             Role::TimeTiles(steps) => format!("each launch takes {steps} of its steps, and the data stays on the GPU"),
             Role::Launches => "the host runs it and launches kernels, while the data stays on the GPU".into(),
@@ -75,6 +81,13 @@ impl Roles {
         }
         if let Some(team) = &kernel.team {
             roles.team(scop, &team.nodes, &parts, symbols.host_loops + symbols.axes);
+        }
+        if let Some(Reduction { rows, steps, role: schedule::Role::Accumulate(body), .. }) = kernel.reduction.as_deref()
+        {
+            let (first_step, always) = (symbols.host_loops + rows.dimensions, kernel.only_if == Expr::Bool(true));
+            parts.extend((symbols.host_loops..first_step).map(|depth| (time(depth), Role::Threads)));
+            parts.extend((0..steps.dimensions).map(|step| (time(first_step + step), Role::Reduced { always })));
+            roles.ast(scop, body, &parts);
         }
         for phase in &kernel.phases {
             let mut parts = parts.clone();

@@ -30,7 +30,7 @@ pub fn forecast(region: &Region, arrays: &[Array], estimates: &[Estimate]) -> St
 pub fn of_refusal(region: &Region, reason: Reason, arrays: &[Array], estimates: &[Estimate]) -> String {
     let forecast = || forecast(region, arrays, estimates);
     match reason {
-        Reason::TooSmall => format!("{}; it takes {:.0} operations to gain", forecast(), cost::MIN_WORK),
+        Reason::TooSmall => format!("{}; no run of fewer than {:.0} operations can gain", forecast(), cost::MIN_WORK),
         Reason::Slower => format!("{}; the GPU must be {} times as fast", forecast(), cost::MARGIN),
         Reason::NotYetWorthIt => format!("{}; {} are still owed", forecast(), seconds(region.debt.with_start_up())),
         Reason::Overlap | Reason::Misaligned | Reason::AddressRange => culprits(reason, arrays, &region.image.arrays),

@@ -118,7 +118,11 @@ impl Observers {
     pub fn offloaded(&self, region: &Region, device: &Device, grounds: impl FnOnce() -> String) {
         if self.follow_each_launch() {
             region.observed.streak.store(0, Ordering::Relaxed);
-            self.decision(region, "runs on the device", &format!("{}{}", device.name, after_semicolon(grounds())));
+            self.decision(
+                region,
+                "runs on the device",
+                &format!("{} (device {}){}", device.name, device.index, after_semicolon(grounds())),
+            );
         }
     }
 

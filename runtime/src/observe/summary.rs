@@ -22,7 +22,7 @@ pub fn table(regions: &[(&Region, Value)], device: Option<&str>, simulates: bool
             |nanoseconds| if nanoseconds == 0 { "-".into() } else { readable(Duration::from_nanos(nanoseconds)) };
         let ([total, set_up, copies, kernels], count) =
             (nanoseconds(region).map(time), |name: &str| stats[name].to_string());
-        let reason = stats["last_decline"].as_str().map(|reason| format!(" (last on the host because {reason})"));
+        let reason = stats["last_decline"].as_str().map(|reason| format!(" (last on the host: {reason})"));
         let place = format!("{}{}", region.place(), reason.unwrap_or_default()).replace(char::is_control, "?");
         let [offloaded, declined, launches, sent, fetched] =
             ["offloaded", "declined", "launches", "bytes_to_device", "bytes_to_host"].map(count);
