@@ -1,6 +1,8 @@
 //! Builds each program in `tests/programs` with polygpu and with gcc, and compares what they print.
 //! `tests/README.md` lists the `// key: value` lines in which a program says what else must hold.
 
+#[path = "programs/amd.rs"]
+mod amd;
 mod support;
 
 use std::fs;
@@ -38,20 +40,23 @@ fn main() {
     let mut trials = Vec::new();
     for path in entries(&repository("tests/programs")).iter().filter(|path| path.is_dir()).flat_map(|it| entries(it)) {
         let name = path.with_extension("").strip_prefix(repository("tests/programs")).unwrap().display().to_string();
-        let mut add = |what: &str, check: Box<dyn FnOnce(&Program) + Send>| {
+        let mut add = |what: &str, check: Box<dyn FnOnce(&mut Program) + Send>| {
             let path = path.clone();
             trials.push(Trial::test(format!("{name}::{what}"), move || {
-                check(&Program::read(path));
+                check(&mut Program::read(path));
                 Ok(())
             }));
         };
-        add("runs", Box::new(Program::check_default_build));
-        add("assembles", Box::new(Program::check_with_ptxas));
+        add("runs", Box::new(|program| program.check_default_build()));
+        add("assembles", Box::new(|program| program.check_with_ptxas()));
+        if let Some(gpus) = amd::gpus_for(&name) {
+            add("on_amd", Box::new(move |program| program.check_on_stand_in(gpus)));
+        }
         let (program, is_openmp) = (Program::read(path.clone()), name.starts_with("openmp/"));
         if is_openmp {
             add("without_any_pass", Box::new(|program| program.check_without(&PASS_NAMES.join(","))));
         }
-        for options in OTHER_CODE.iter().filter(|_| FOR_OTHER_CODE.contains(&&*name)) {
+        for options in OTHER_CODE.iter().filter(|_| FOR_OTHER_CODE.contains(&&*name) && device() != "hip") {
             add(&options.replace(' ', "_"), Box::new(move |program| program.check_with(options)));
         }
         for pass in PASS_NAMES {
@@ -101,24 +106,35 @@ impl Program {
 
     /// Builds with these options and runs, then again in each of these orders of the simulator. Gives the remarks.
     fn build_and_compare(&self, options: &str, seeds: &[u32]) -> String {
-        let (folder, flags) = (&self.folder, self.flags());
-        let built = folder.polygpu(&format!("cc {options} {flags} -o ours")).arg(&self.path).arg("-lm").succeed();
-        assert!(built.stderr.lines().all(|line| line.contains(": remark: ")), "{}", built.stderr);
-        let ours = folder.program("ours").succeed();
-        let theirs = if self.words("reference") == ["none"] {
-            Finished { code: 0, stdout: "ok\n".into(), stderr: String::new() }
-        } else {
-            folder.gcc(&format!("{flags} -foffload=disable -o theirs")).arg(&self.path).arg("-lm").succeed();
-            folder.program("theirs").succeed()
-        };
-        assert_eq!(ours.stderr, theirs.stderr);
-        assert_same_output(&ours.stdout, &theirs.stdout, self.number("tolerance"));
+        let (remarks, theirs) = (self.build(options), self.reference());
+        self.compare(&self.folder.program("ours").succeed(), &theirs);
         // A missing barrier may show only when a later warp runs first.
         for seed in seeds {
-            let reordered = folder.program("ours").env("POLYGPU_SIM_SEED", seed.to_string()).succeed();
-            assert_same_output(&reordered.stdout, &theirs.stdout, self.number("tolerance"));
+            self.compare(&self.folder.program("ours").env("POLYGPU_SIM_SEED", seed.to_string()).succeed(), &theirs);
         }
+        remarks
+    }
+
+    /// Makes `ours`, and gives the remarks.
+    fn build(&self, options: &str) -> String {
+        let line = format!("cc {options} {} -o ours", self.flags());
+        let built = self.folder.polygpu(&line).arg(&self.path).arg("-lm").succeed();
+        assert!(built.stderr.lines().all(|line| line.contains(": remark: ")), "{}", built.stderr);
         built.stderr
+    }
+
+    /// What it must print.
+    fn reference(&self) -> Finished {
+        if self.words("reference") == ["none"] {
+            return Finished { code: 0, stdout: "ok\n".into(), stderr: String::new() };
+        }
+        self.folder.gcc(&format!("{} -foffload=disable -o theirs", self.flags())).arg(&self.path).arg("-lm").succeed();
+        self.folder.program("theirs").succeed()
+    }
+
+    fn compare(&self, ours: &Finished, theirs: &Finished) {
+        assert_eq!(ours.stderr, theirs.stderr);
+        assert_same_output(&ours.stdout, &theirs.stdout, self.number("tolerance"));
     }
 
     fn check_default_build(&self) {
@@ -146,7 +162,7 @@ impl Program {
         }
         for (key, limit) in &self.header {
             let Some((bound @ ("min" | "max"), field)) = key.split_once('-') else { continue };
-            if field == "threads" || field == "global-load-bytes" && device() != "sim" {
+            if field == "threads" || field == "global-load-bytes" && !stats.are_simulated() {
                 continue;
             }
             let (field, limit) = (field.replace('-', "_"), limit.parse::<u64>().unwrap());

@@ -17,6 +17,7 @@ pub const SHARED_FLAGS: &str =
 pub struct SharedOptions {
     /// A GPU to compile for: sm_70, sm_90, gfx942, ..., or native. Repeatable. The default runs on sm_70 and later
     #[arg(long, value_name = "ARCH", value_parser = parse_architectures)]
+    #[arg(default_values = default_architectures(), hide_default_value = true)]
     offload_arch: Vec<Architectures>,
     /// -Rpass=RE and -Rpass-missed=RE: report what the passes whose names match did, and what they could not do
     #[arg(short = 'R', value_name = "pass[-missed]=RE", value_parser = parse_remark_filter)]
@@ -68,6 +69,11 @@ impl SharedOptions {
         let written = file.and_then(|mut file| file.write_all(messages.remarks_as_json_lines().as_bytes()));
         written.map_err(Error::io("write", path))
     }
+}
+
+/// Clap takes only static texts.
+fn default_architectures() -> Option<&'static str> {
+    std::env::var("POLYGPU_OFFLOAD_ARCH").ok().filter(|names| !names.is_empty()).map(|names| &*names.leak())
 }
 
 fn parse_architectures(names: &str) -> Result<Architectures, String> {

@@ -7,6 +7,7 @@ mod cc_diagnostics;
 mod cc_inputs;
 mod compile;
 mod device_passes;
+mod hip;
 mod libraries;
 mod loop_files;
 mod mpi;

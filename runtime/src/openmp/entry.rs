@@ -58,7 +58,9 @@ pub unsafe extern "C" fn register(
     unsafe {
         let variable = |index| (CStr::from_ptr(*symbols.add(index)).to_string_lossy().into(), *addresses.add(index));
         modules::note_architectures(EncodedImage::at(image));
-        modules::register(EncodedImage::at(image).bytes(), (0..count as usize).map(variable).collect());
+        if count > 0 {
+            modules::register(EncodedImage::at(image).bytes(), (0..count as usize).map(variable).collect());
+        }
     }
 }
 

@@ -32,7 +32,7 @@ type Texts = *const *const c_char;
 exports! {
     // The mapping table keeps the addresses of a library's variables for good.
     __polygpu_omp_register = entry::register(image: *const u8, count: i64, symbols: Texts, addresses: *const usize),
-        after if count > 0 { copies::keep_this_library_loaded() } else { return };
+        after if count > 0 { copies::keep_this_library_loaded() };
     __polygpu_omp_device = entry::device(site: &Site, device: i64) -> i64;
     __polygpu_omp_enter = entry::enter(site: &Site, device: i64, count: i64, bases: *mut usize, pointers: *const usize,
         sizes: *const i64, types: *const i64, names: Texts) -> i64;

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
-use polygpu_abi::DeviceCode;
 use polygpu_abi::openmp::map::*;
 use polygpu_abi::openmp::{DeviceVariable, Launch, ModuleImage, Site, TargetKernel};
 
@@ -144,7 +143,7 @@ impl Construct {
 }
 
 fn image(kernels: Vec<TargetKernel>, variables: Vec<DeviceVariable>) -> Vec<u8> {
-    let code = vec![DeviceCode::Ptx { compute_capability: 70, text: include_str!("target.ptx").into() }];
+    let code = crate::amd_code::with_code_object("target", include_str!("target.ptx"));
     ModuleImage { file: "maps.c".into(), kernels, variables, code }.encode()
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Every `unsafe` call of the runtime here keeps the contract of `polygpu_abi`, on memory that the test owns.
 
+mod amd_code;
 mod checks;
 mod construct;
 mod copies;

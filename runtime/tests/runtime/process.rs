@@ -11,7 +11,7 @@ const CHILD: &str = "POLYGPU_TEST_CHILD";
 /// Settings as a shell would take them. `POLYGPU_STATS` is set unless they say otherwise.
 pub const FORCED: &str = "POLYGPU_DEVICE=sim POLYGPU_OFFLOAD=always";
 
-/// Has `libcuda.so.1` be the simulator's stand-in.
+/// Has `libcuda.so.1` and `libamdhip64.so` be the stand-ins.
 pub const STAND_IN: &str = "LD_LIBRARY_PATH=.";
 
 pub struct Outcome {
@@ -53,7 +53,9 @@ pub fn in_processes<const N: usize>(settings: [&str; N], body: impl FnOnce(usize
     std::array::from_fn(|index| {
         let folder = tempfile::tempdir().unwrap();
         let this_test = env::current_exe().unwrap();
-        symlink(this_test.with_file_name("libcuda.so"), folder.path().join("libcuda.so.1")).unwrap();
+        for (library, name) in [("libcuda.so", "libcuda.so.1"), ("libhip_stand_in.so", "libamdhip64.so")] {
+            symlink(this_test.with_file_name(library), folder.path().join(name)).unwrap();
+        }
         let mut command = Command::new(this_test);
         command.args([thread::current().name().unwrap(), "--exact", "--nocapture"]).current_dir(&folder);
         command.env_remove("OMP_TARGET_OFFLOAD");
@@ -62,6 +64,9 @@ pub fn in_processes<const N: usize>(settings: [&str; N], body: impl FnOnce(usize
         }
         command.env(CHILD, index.to_string()).env("POLYGPU_STATS", "stats.json");
         command.envs(settings[index].split_whitespace().map(|setting| setting.split_once('=').unwrap()));
+        if settings[index].contains("POLYGPU_DEVICE=hip") {
+            command.envs(crate::amd_code::environment());
+        }
         let output = command.output().unwrap();
         let stats = fs::read(folder.path().join("stats.json"));
         Outcome {
@@ -77,13 +82,15 @@ pub fn in_process(settings: &str, body: impl FnOnce()) -> Outcome {
     outcome
 }
 
-/// Runs `body` on the built-in simulator and through `libcuda.so.1`, and expects the same fields of both.
-/// The library is the real one when the tests themselves run with `POLYGPU_DEVICE=cuda`.
+/// Runs `body` on the built-in simulator and through each vendor's library, and expects the same fields of all.
+/// A library is the real one when the tests themselves run with its name in `POLYGPU_DEVICE`.
 #[track_caller]
 pub fn on_both_drivers(fields: Value, body: impl FnOnce()) {
-    let library = if env::var_os("POLYGPU_DEVICE").is_some_and(|device| device == "cuda") { "" } else { STAND_IN };
-    let loaded = format!("POLYGPU_DEVICE=cuda POLYGPU_OFFLOAD=always {library}");
-    for outcome in in_processes([FORCED, &loaded], |_| body()) {
+    let [cuda, hip] = ["cuda", "hip"].map(|name| {
+        let library = if env::var_os("POLYGPU_DEVICE").is_some_and(|device| device == name) { "" } else { STAND_IN };
+        format!("POLYGPU_DEVICE={name} POLYGPU_OFFLOAD=always {library}")
+    });
+    for outcome in in_processes([FORCED, &cuda, &hip], |_| body()) {
         outcome.expect(fields.clone());
     }
 }

@@ -7,6 +7,8 @@ use std::{ptr, slice};
 use polygpu_abi::*;
 use polygpu_runtime::RUNTIME;
 
+use crate::amd_code::with_code_object;
+
 /// The elements in a page.
 pub fn page() -> usize {
     // SAFETY: it has no preconditions.
@@ -117,7 +119,7 @@ impl Region {
                 arguments: 6,
                 sets_status: true,
             }],
-            code: vec![DeviceCode::Ptx { compute_capability: 70, text: include_str!("increment.ptx").into() }],
+            code: with_code_object("increment", include_str!("increment.ptx")),
             ..RegionImage::default()
         };
         let estimate = Estimate { launches: 1.0, threads: 1e6, work: 1.0 };
