@@ -4,6 +4,7 @@ mod ast;
 #[allow(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]
 mod clang;
 mod dialect;
+mod error_exits;
 mod escape;
 mod harmless;
 #[allow(non_upper_case_globals, reason = "libclang's constants are matched by their own names")]

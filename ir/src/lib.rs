@@ -25,3 +25,6 @@ pub use openmp::{Atomic, EVEN_CHUNKS, ONE_CHUNK, Omp, Reduction, Sharing};
 pub use text::{parse, parse_source};
 pub use types::{Space, Type};
 pub use verify::{MAX_NESTING, verify};
+
+/// An import that a candidate region calls where the original code must run in its place.
+pub const ERROR_EXIT: &str = "polygpu_error_exit";

@@ -1,6 +1,6 @@
 //! Replaces `math` operations by code.
 
-use polygpu_ir::{Block, Flags, Function, InstData, Math, Module, Op, Type, Value, ValueMap};
+use polygpu_ir::{Builder, Block, Flags, Function, InstData, Math, Module, Op, Type, Value, ValueMap};
 
 use crate::dsl::{Callees, Code, Routine};
 use crate::errno;
@@ -12,7 +12,8 @@ const INLINE_LIMIT: usize = 100;
 /// Replaces every `math` operation by a few plain ones, or by a call to an internal function added to the module.
 ///
 /// Where an operation flagged `ERRNO` would set `errno`, 1 is stored to the status word. That is the first parameter
-/// of the function that holds the operation, so callees must have been inlined into their kernels.
+/// of the function that holds the operation, so callees must have been inlined into their kernels. A `trap` with that
+/// flag always does so.
 pub fn lower_math(module: &mut Module) {
     let mut needed = Callees::new();
     module.functions = std::mem::take(&mut module.functions)
@@ -71,11 +72,19 @@ fn lower_block(code: &Code, block: Block, replacements: &mut ValueMap) {
         if let Op::Math(function) = data.op {
             code.move_to(block, data.loc);
             replacements.insert(data.results[0], lower_operation(code, function, &data));
+        } else if data.op == Op::Trap && data.flags.contains(Flags::ERRNO) {
+            code.move_to(block, data.loc);
+            code.build(set_status);
         } else {
             code.build(|builder| builder.function.append(block, inst));
             data.blocks.iter().for_each(|&inner| lower_block(code, inner, replacements));
         }
     }
+}
+
+fn set_status(builder: &mut Builder) {
+    let one = builder.int(Type::I32, 1);
+    builder.store(builder.function.params()[0], one);
 }
 
 fn lower_operation(code: &Code, function: Math, data: &InstData) -> Value {
@@ -84,12 +93,7 @@ fn lower_operation(code: &Code, function: Math, data: &InstData) -> Value {
     if data.flags.contains(Flags::ERRNO)
         && let Some(sets_errno) = errno::condition(function, &args, result)
     {
-        code.build(|builder| {
-            builder.if_then(sets_errno.value, |builder| {
-                let one = builder.int(Type::I32, 1);
-                builder.store(builder.function.params()[0], one);
-            });
-        });
+        code.build(|builder| builder.if_then(sets_errno.value, set_status));
     }
     result.value
 }

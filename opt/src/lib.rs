@@ -37,7 +37,8 @@ pub use dce::dce;
 pub use fold::fold;
 pub use fuse_multiply_add::fuse_multiply_add;
 pub use induction::{
-    constant_step, flag_early_exits, implied, induction, induction_with_variable_steps, rotate_buffers,
+    constant_step, flag_early_exits, implied, induction, induction_with_variable_steps, quadratic_induction,
+    rotate_buffers,
 };
 pub use inline::inline;
 pub use licm::{LicmMode, licm};

@@ -189,6 +189,7 @@ fn build_region(
 fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     let mut module = candidate.clone();
     module.functions[0].linkage = Linkage::Export;
+    scop::mark_error_exits(&mut module);
     passes.inline(&mut module, &|_| true, simplify);
     let mut region = module.functions.swap_remove(0);
     guess_invariant_loads(&mut region, passes);
@@ -203,8 +204,9 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
             simplify(&mut region, passes);
         }
     }
-    // These two make code slower that does not become a SCoP.
+    // These make code slower that does not become a SCoP.
     if passes.run("induction", &mut region, opt::induction_with_variable_steps)
+        | passes.run("gather", &mut region, opt::quadratic_induction)
         | passes.run("induction", &mut region, opt::flag_early_exits)
     {
         simplify(&mut region, passes);

@@ -7,6 +7,7 @@ mod describe;
 mod domains;
 mod doubts;
 mod equal_strides;
+mod error_exits;
 mod flat_loops;
 mod indirect;
 mod invariant_load;
@@ -26,6 +27,7 @@ use polygpu_ir::{Block, Diagnostic, Function, Inst, Loc, Op, Remarks, Type, Valu
 
 pub use doubts::{Doubts, Misses, miss_of};
 pub use indirect::mark_invariant_bounds;
+pub use error_exits::mark_error_exits;
 pub use invariant_load::mark_invariant_loads;
 pub use model::*;
 pub use open_loops::convergence_loops;
@@ -105,10 +107,13 @@ fn build_model(
     let outputs = function.add_param(function.body(), Type::PTR);
     function.names.insert(outputs, "result".into());
 
+    let behind_exits = error_exits::loads_behind(&function);
     let mut hoisted = invariant_load::hoist_invariants(&mut function);
     let mut analysis = affine::Analysis::new(function, hoisted.invariants, irregular);
     equal_strides::assume(&mut analysis, equal);
     flat_loops::split(&mut analysis, &mut hoisted.sites);
+    let open = Vec::from_iter(pauses::open_loops(&analysis.function, &markers));
+    error_exits::assume_or_watch(&mut analysis, &open)?;
     let mut structure = structure::find(&mut analysis, indivisible)?;
     structure.pauses.extend(markers.iter().map(|marker| marker.store));
     scalars::demote(&mut analysis.function, &structure, outputs);
@@ -143,6 +148,7 @@ fn build_model(
         return obstacle(loc, format!("bounds and subscripts use more than {MAX_PARAMETERS} different values"));
     }
     pauses::locate(&mut scop, &markers, &structure)?;
+    error_exits::confine(&mut scop, &behind_exits)?;
     written_cells::exempt_from_check(&mut scop)?;
     last_values::skip_overwritten_scalars(&mut scop, outputs)?;
     scop.remark_on_irregular_arrays(remarks);

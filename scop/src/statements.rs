@@ -122,7 +122,7 @@ impl<'a> Cutter<'a> {
         let Some(start) = run.first().map(|first| self.spans[first].start) else { return Vec::new() };
         // Each group has the place of its last store, and its instructions by place.
         let mut groups: Vec<(usize, BTreeSet<(usize, Inst)>)> = Vec::new();
-        let stores = |inst: &Inst| self.holds(*inst, |inner| self.function[inner].op == Op::Store);
+        let stores = |inst: &Inst| self.holds(*inst, |inner| matches!(self.function[inner].op, Op::Store | Op::Trap));
         let roots: Vec<Inst> = run.iter().copied().filter(stores).collect();
         let is_divisible = self.structure.divisible.contains(&block)
             && roots.len() <= MAX_STATEMENTS_IN_A_ROW
@@ -218,7 +218,7 @@ impl<'a> Cutter<'a> {
         self.holds(inst, |inner| {
             matches!(
                 self.function[inner].op,
-                Op::Store | Op::For { .. } | Op::Loop | Op::Math(_) | Op::Binary(polygpu_ir::Binary::FDiv)
+                Op::Store | Op::Trap | Op::For { .. } | Op::Loop | Op::Math(_) | Op::Binary(polygpu_ir::Binary::FDiv)
             )
         })
     }

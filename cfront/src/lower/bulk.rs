@@ -1,10 +1,10 @@
-//! `memcpy` and `memset` of whole elements, as loops over them.
+//! `memcpy`, `memmove` and `memset` of whole elements, as loops over them.
 
 use polygpu_ir::{Binary, Builder, Cast, Op, Type, Value};
 
 use super::access::Access;
 use super::{Lowered, Lowering};
-use crate::ast::{Expr, ExprKind, Obstacle};
+use crate::ast::{Expr, ExprKind, Obstacle, VariableId};
 use crate::types::CType;
 
 /// The library moves bytes far faster than the cost model takes a loop to, so only this many become one.
@@ -15,6 +15,15 @@ fn pointee(pointer: &Expr) -> Option<&CType> {
     match (pointer.ty.inner()?, &pointer.kind, &pointer.operands[..]) {
         (CType::Void, ExprKind::Convert, [operand]) => pointee(operand),
         (pointee, ..) => Some(pointee),
+    }
+}
+
+/// The variable from which an address is reached, through subscripts, members and loaded pointers.
+fn root_variable(address: &Expr) -> Option<VariableId> {
+    match address.kind {
+        ExprKind::Variable(variable) => Some(variable),
+        ExprKind::AddressOf | ExprKind::Deref | ExprKind::Member(_) => root_variable(&address.operands[0]),
+        _ => root_variable(address.same_object()?),
     }
 }
 
@@ -48,10 +57,26 @@ fn same_bits(builder: &mut Builder, value: Value, ty: Type) -> Value {
 }
 
 impl Lowering<'_, '_> {
-    /// The result of a call to `memcpy` or `memset`.
+    /// Different variables lead to different arrays of the model only as long as the range stores no pointer.
+    pub(super) fn check_moves(&self) -> Lowered<()> {
+        let function = &*self.builder.function;
+        let mut insts = function.walk(function.body()).into_iter().map(|inst| &function[inst]);
+        let stores_pointer = insts.any(|data| data.op == Op::Store && function.ty(data.args[1]).is_ptr());
+        // The log has a struct's copy as a write of bytes.
+        let may_be_pointer = |ty: Type| ty.is_ptr() || ty == Type::I8;
+        let mut callees = self.calls.iter();
+        let calls_store_pointer =
+            callees.any(|callee| callee.accesses.iter().any(|it| it.writes && may_be_pointer(it.ty)));
+        match self.first_move.filter(|_| calls_store_pointer || stores_pointer) {
+            Some(at) => Err(Obstacle::new(at, "the call to `memmove` may be within one array, since pointers change")),
+            None => Ok(()),
+        }
+    }
+
+    /// The result of a call to one of the three.
     pub(super) fn bulk_operation(&mut self, name: &str, call: &Expr) -> Lowered<Option<Value>> {
         let [target, source, bytes] = &call.operands[..] else { return Ok(None) };
-        let (at, is_copy) = (call.at, name == "memcpy");
+        let (at, is_copy) = (call.at, name != "memset");
         let refuse = |why: &str| Obstacle::new(at, format!("the call to `{name}` {why}"));
         let irregular = || refuse("is not plainly for whole elements of one type");
         let ty = pointee(target).filter(|_| bytes.ty.scalar() == Some(Type::I64)).ok_or_else(irregular)?;
@@ -61,6 +86,14 @@ impl Lowering<'_, '_> {
         let punned = pointee(source).and_then(number).filter(|_| number(ty).is_some());
         if if is_copy { pointee(source) != Some(ty) && punned.is_none() } else { source.ty != CType::INT } {
             return Err(irregular());
+        }
+        if name == "memmove" {
+            // The overlap check then proves that a copy in any order will do.
+            let roots = root_variable(target).zip(root_variable(source));
+            if !self.is_range() || roots.is_none_or(|(target, source)| target == source) {
+                return Err(refuse("is not plainly between two arrays"));
+            }
+            self.first_move.get_or_insert(at);
         }
         self.rely_on(ty, at)?;
 

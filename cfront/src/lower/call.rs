@@ -23,7 +23,7 @@ pub struct Callee {
     pub calls: Vec<Rc<Callee>>,
     globals: Vec<VariableId>,
     /// Those that reach outside its own variables.
-    accesses: BTreeSet<Access>,
+    pub(super) accesses: BTreeSet<Access>,
     records: BTreeSet<RecordId>,
     has_loop: bool,
     deepest: usize,
@@ -151,6 +151,9 @@ impl<'a> Lowering<'_, 'a> {
         }
         if let Some(results) = self.host_call(call, None)? {
             return Ok(results.first().copied());
+        }
+        if self.error_call(call) {
+            return Ok(None);
         }
         let (at, definition) = (call.at, self.callable(id, call)?);
         let callee = self.translator.callee(id, definition, at)?;

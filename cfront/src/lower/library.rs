@@ -40,7 +40,7 @@ impl<'a> Lowering<'_, 'a> {
         let is_builtin =
             !dialect.no_builtin && !dialect.no_builtin_names.contains(&function.name) || self.is_on_device();
         let plain = Some(function.name.as_str())
-            .filter(|name| is_builtin && (is_standard(name) || matches!(*name, "memcpy" | "memset")));
+            .filter(|name| is_builtin && (is_standard(name) || matches!(*name, "memcpy" | "memmove" | "memset")));
         let name = function.name.strip_prefix("__builtin_").or(plain);
         name.filter(|_| function.definition.is_none() && function.replaceable.is_none())
     }
@@ -89,7 +89,7 @@ impl<'a> Lowering<'_, 'a> {
         let (Some(name), Some(ty), at) = (self.library_name(call), call.ty.scalar(), call.at) else { return Ok(None) };
         let is_integer = |operand: &Expr| matches!(operand.ty, CType::Int { ty: Type::I32 | Type::I64, .. });
         Ok(Some(match (name, &call.operands[..]) {
-            ("memcpy" | "memset", _) if !self.is_on_device() => return self.bulk_operation(name, call),
+            ("memcpy" | "memmove" | "memset", _) if !self.is_on_device() => return self.bulk_operation(name, call),
             ("expect", [value, expected]) if is_constant(expected) => self.value_as(value, &call.ty)?,
             ("assume_aligned", [pointer, alignment]) if is_constant(alignment) => self.value(pointer)?,
             ("abs" | "labs" | "llabs" | "imaxabs", [operand]) if is_integer(operand) && operand.ty == call.ty => {

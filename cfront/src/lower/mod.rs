@@ -5,6 +5,7 @@ mod arithmetic;
 mod bulk;
 mod call;
 mod device;
+mod error_exit;
 mod expression;
 mod host_call;
 mod library;
@@ -100,6 +101,8 @@ struct Lowering<'l, 'a> {
     /// The deepest nesting so far, with calls inlined.
     deepest: usize,
     loop_depth: usize,
+    /// The first `memmove`, which is taken to be between different arrays.
+    first_move: Option<Offset>,
     enclosing: Enclosing<'a>,
     evaluated: Evaluated,
     host: HostCalls,
@@ -125,6 +128,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             nesting: 0,
             deepest: 0,
             loop_depth: 0,
+            first_move: None,
             enclosing: Enclosing::default(),
             evaluated: Evaluated::default(),
             host: HostCalls::default(),

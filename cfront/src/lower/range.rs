@@ -86,10 +86,11 @@ impl<'a> Translator<'a> {
             }
         }
         inlined_size(lowering.builder.function, &lowering.calls, at).map_err(|obstacle| (obstacle, None))?;
-        let (inputs, outputs) = lowering.connect(liveness, statements).map_err(|obstacle| {
-            let position = statements.iter().position(|statement| statement.span.contains(&obstacle.at));
-            (obstacle, position)
-        })?;
+        let (inputs, outputs) =
+            lowering.check_moves().and_then(|()| lowering.connect(liveness, statements)).map_err(|obstacle| {
+                let position = statements.iter().position(|statement| statement.span.contains(&obstacle.at));
+                (obstacle, position)
+            })?;
         let Lowering { records, host, .. } = lowering;
         function.name = format!("{name}_line{}", function.loc.line).into();
         while callees.iter().any(|callee| callee.function.name == function.name) {
@@ -99,6 +100,7 @@ impl<'a> Translator<'a> {
         module.functions.push(function);
         module.functions.extend(callees.iter().map(|callee| callee.function.clone()));
         module.functions.extend(host.imports);
+        super::error_exit::declare(&mut module);
         Ok(Outlined { module, inputs, outputs, records, host_calls: host.calls, owners })
     }
 }

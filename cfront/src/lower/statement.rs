@@ -33,7 +33,7 @@ impl Lowering<'_, '_> {
                 let truth = self.truth(condition)?;
                 let arm = |this: &mut Self, truth| {
                     let taken = if truth { Some(then) } else { otherwise.as_ref() };
-                    taken.map_or(Ok(()), |taken| this.statement(taken)).map(|()| None)
+                    taken.map_or(Ok(()), |taken| this.arm(taken)).map(|()| None)
                 };
                 self.branch(truth, None, at, arm).map(|_| ())
             }

@@ -6,6 +6,7 @@ mod early_exit;
 mod exit_test;
 mod linear_test;
 mod period;
+mod quadratic;
 mod recurrence;
 mod rotation;
 
@@ -13,6 +14,7 @@ use polygpu_ir::{Function, Op, Remarks};
 
 pub use self::early_exit::{flag_early_exits, implied};
 pub use self::period::constant_step;
+pub use self::quadratic::quadratic_induction;
 pub use self::rotation::rotate_buffers;
 use crate::rewriter::Rewriter;
 use crate::shape::is_loop;

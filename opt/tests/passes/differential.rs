@@ -9,7 +9,7 @@ use crate::interpreter::{ARRAY_ADDRESS, Outcome, run};
 use crate::run_pass;
 
 const PIPELINE: &str = "inline promote_scalars fold structure_exits fold cse dce licm_source induction fold cse dce \
-                        induction_with_variable_steps unroll licm_full fold cse_memory dce";
+                        induction_with_variable_steps quadratic_induction unroll licm_full fold cse_memory dce";
 const ARRAY_LENGTH: usize = 160;
 
 /// The three pointers as elements of the array, then the integers.

@@ -22,6 +22,7 @@ fn run_pass(name: &str, f: &mut Function, remarks: &mut Remarks) -> bool {
         "licm_full" => polygpu_opt::licm(f, LicmMode::Full, remarks),
         "licm_source" => polygpu_opt::licm(f, LicmMode::Source, remarks),
         "promote_scalars" => polygpu_opt::promote_scalars(f, remarks),
+        "quadratic_induction" => polygpu_opt::quadratic_induction(f, remarks),
         "reduce_strength" => polygpu_opt::reduce_strength(f, remarks),
         "structure_exits" => polygpu_opt::structure_exits(f, remarks),
         "unroll" => polygpu_opt::unroll(f, remarks),

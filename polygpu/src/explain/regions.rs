@@ -107,7 +107,14 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
     if !probed.is_empty() && !scop.is_resident {
         checks.push(format!("all of {} that the loops might read can be read", quoted_list(probed)));
     }
-    if scop.statements.iter().any(|statement| statement.may_set_errno) {
+    let function = &scop.function;
+    let mut watched = function.walk(function.body());
+    watched.retain(|&inst| function[inst].flags.contains(polygpu_ir::Flags::ERRNO));
+    let (exits, calls): (Vec<_>, Vec<_>) = watched.into_iter().partition(|&it| function[it].op == polygpu_ir::Op::Trap);
+    checks.extend(
+        exits.iter().map(|&it| format!("afterwards: the error check on line {} has passed", function[it].loc.line)),
+    );
+    if !calls.is_empty() {
         checks.push("afterwards: no math call would have set `errno` (`-fno-math-errno` drops this)".to_owned());
     }
     checks

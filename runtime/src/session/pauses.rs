@@ -7,7 +7,7 @@ use polygpu_abi::{HostFunction, LAUNCHES_PER_PAUSE, MAX_HOST_CALL_SLOTS, Progres
 
 use super::Session;
 use crate::block::Strip;
-use crate::failure::Result;
+use crate::failure::{Reason, Result};
 use crate::lane::Direction;
 
 const SLOT_BYTES: usize = size_of::<u64>();
@@ -47,6 +47,10 @@ impl Session {
         } else {
             self.lane.wait().map(|()| false)?
         };
+        // Without windows to widen there is no second round, and later kernels would read what was never written.
+        if is_void && self.search.is_none() {
+            return Err(Reason::Status.into());
+        }
         if is_void || self.lane.device.dry {
             return Ok(None);
         }
