@@ -24,7 +24,7 @@ pub fn translate(
     let mut context = FunctionBuilderContext::new();
     let builder = FunctionBuilder::new(&mut function, &mut context);
     let (values, exits) = Default::default();
-    let mut translator = Translator { source, symbols, output, builder, values, exits, frame_bytes: 0 };
+    let mut translator = Translator { source, symbols, output, builder, values, exits, frame_bytes: 0, is_cold: false };
     let entry = translator.block_defining(source.params());
     translator.builder.switch_to_block(entry);
     translator.instructions(source.body())?;
@@ -42,6 +42,8 @@ struct Translator<'a> {
     /// Where a `break` out of each instruction goes.
     exits: FxHashMap<Inst, ir::Block>,
     frame_bytes: u64,
+    /// New blocks go to the end of the code.
+    is_cold: bool,
 }
 
 fn block_args(values: &[ir::Value]) -> Vec<BlockArg> {
@@ -52,6 +54,9 @@ impl Translator<'_> {
     /// A new block whose parameters are these values.
     fn block_defining(&mut self, values: &[Value]) -> ir::Block {
         let block = self.builder.create_block();
+        if self.is_cold {
+            self.builder.set_cold_block(block);
+        }
         for &value in values {
             self.values.insert(value, self.builder.append_block_param(block, machine_type(self.source.ty(value))));
         }
@@ -100,11 +105,17 @@ impl Translator<'_> {
         self.exits.insert(inst, exit);
         match data.op {
             Op::If => {
-                let branches = [self.builder.create_block(), self.builder.create_block()];
+                let branches = [self.block_defining(&[]), self.block_defining(&[])];
                 self.builder.ins().brif(args[0], branches[0], &[], branches[1], &[]);
                 for (branch, &block) in branches.into_iter().zip(&data.blocks) {
+                    let was_cold = self.is_cold;
+                    if self.is_last_resort(block) {
+                        self.is_cold = true;
+                        self.builder.set_cold_block(branch);
+                    }
                     self.builder.switch_to_block(branch);
                     self.instructions_then_jump(block, exit)?;
+                    self.is_cold = was_cold;
                 }
             }
             Op::For { compare, step } => self.for_(data.blocks[0], args, compare, step, exit)?,
@@ -118,6 +129,13 @@ impl Translator<'_> {
         }
         self.builder.switch_to_block(exit);
         Ok(())
+    }
+
+    /// Whether a branch in a loop may return from the function, as that of a failed check does.
+    fn is_last_resort(&self, branch: Block) -> bool {
+        let source = self.source;
+        source.ancestors(branch).any(|outer| source[outer].op.is_loop())
+            && source.walk(branch).into_iter().any(|inst| source[inst].op == Op::Return)
     }
 
     /// The test comes before the loop and at the end of its body, so that an iteration has one branch.

@@ -4,10 +4,11 @@
 //! are added at the end of each list of values that holds pointers. A function also takes the list of all windows,
 //! and gives 0 or the number of the site that has failed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::mem::offset_of;
 
 use polygpu_ir::{Binary, Block, Builder, Cast, Compare, Function, Inst, Linkage, Name, Op, Type, Value, ValueMap};
+use polygpu_opt::alias::base_pointer;
 use polygpu_runtime::embedded::Window;
 
 use super::{Fixed, Site};
@@ -27,6 +28,8 @@ struct Rewrite<'a> {
     checks: &'a mut Checks,
     windows: Value,
     companions: ValueMap,
+    /// The windows whose limits are final in the current loop.
+    ready: HashSet<Value>,
 }
 
 impl Checks {
@@ -38,7 +41,7 @@ impl Checks {
         let pointers = function.result_types.iter().filter(|ty| ty.is_ptr()).count();
         function.result_types.extend(std::iter::repeat_n(Type::PTR, pointers).chain([Type::I32]));
         function.linkage = Linkage::Internal;
-        Rewrite { checks: self, windows, companions }.block(function, body);
+        Rewrite { checks: self, windows, companions, ready: HashSet::new() }.block(function, body);
     }
 }
 
@@ -122,6 +125,7 @@ impl Rewrite<'_> {
             }
             _ => {}
         }
+        let readied = if data.op.is_loop() { self.make_ready(builder, inst) } else { Vec::new() };
         builder.function.append(builder.block, inst);
         for &block in &data.blocks {
             let function = &mut *builder.function;
@@ -129,6 +133,7 @@ impl Rewrite<'_> {
             add_companions(function, &params, &mut self.companions, |function| function.add_param(block, Type::PTR));
             self.block(function, block);
         }
+        self.ready.retain(|window| !readied.contains(window));
         if let Op::For { compare, step } = data.op {
             make_leavable(builder.function, inst, compare, step);
         }
@@ -167,11 +172,40 @@ impl Rewrite<'_> {
         let offset = builder.binary(Binary::Sub, address, start);
         let is_missed = builder.compare(Compare::UGe, offset, limit);
         builder.if_then(is_missed, |builder| {
-            let [width, writes] = [bytes.into(), is_write.into()].map(|number| builder.int(Type::I64, number));
-            let may_go_on = builder.call(self.checks.miss.clone(), &[window, offset, width, writes], &[Type::Bool])[0];
-            let must_stop = builder.not(may_go_on);
+            let may_go_on = self.miss(builder, window, offset, bytes, is_write);
+            let must_stop = if self.ready.contains(&window) { builder.bool(true) } else { builder.not(may_go_on) };
             self.fail_if(builder, must_stop, Site::Access { loc: builder.loc, bytes });
         });
+    }
+
+    fn miss(&self, builder: &mut Builder, window: Value, offset: Value, bytes: u32, is_write: bool) -> Value {
+        let [width, writes] = [bytes.into(), is_write.into()].map(|number| builder.int(Type::I64, number));
+        builder.call(self.checks.miss.clone(), &[window, offset, width, writes], &[Type::Bool])[0]
+    }
+
+    /// Brings the buffers that a loop uses to the host, so that its checks need no way back. A call from which the loop
+    /// may go on would drive its values out of their registers. Gives the windows that are ready only from now on.
+    fn make_ready(&mut self, builder: &mut Builder, looping: Inst) -> Vec<Value> {
+        let (function, mut needs) = (&*builder.function, BTreeMap::<Value, bool>::new());
+        for data in function.walk_inst(looping).into_iter().map(|inst| &function[inst]) {
+            match data.op {
+                // It may lead to a region, which takes buffers back to the device.
+                Op::Call(_) => return Vec::new(),
+                Op::Load | Op::Store => {
+                    let window = self.companions.get(&base_pointer(function, data.args[0]));
+                    if let Some(&window) = window.filter(|window| !self.ready.contains(window)) {
+                        *needs.entry(window).or_default() |= data.op == Op::Store;
+                    }
+                }
+                _ => {}
+            }
+        }
+        for (&window, &is_write) in &needs {
+            let start = builder.int(Type::I64, 0);
+            self.miss(builder, window, start, 0, is_write);
+        }
+        self.ready.extend(needs.keys());
+        needs.into_keys().collect()
     }
 
     fn check_division(&mut self, builder: &mut Builder, op: Binary, dividend: Value, divisor: Value) {
@@ -190,10 +224,11 @@ impl Rewrite<'_> {
 
     fn fail_if(&mut self, builder: &mut Builder, condition: Value, site: Site) {
         self.checks.sites.push(site);
-        builder.if_then(condition, |builder| {
-            let status = builder.int(Type::I32, self.checks.sites.len() as i64);
-            give_up(builder, status);
-        });
+        let status = builder.int(Type::I32, self.checks.sites.len() as i64);
+        match builder.function.constant(condition) {
+            Some(1) => give_up(builder, status),
+            _ => builder.if_then(condition, |builder| give_up(builder, status)),
+        }
     }
 }
 
@@ -205,8 +240,7 @@ fn give_up(builder: &mut Builder, status: Value) {
 
 /// Only the code around a region names it, since the source may take the address of nothing but its own data.
 fn is_runtime_table(function: &Function, pointer: Value) -> bool {
-    let definition =
-        function.def_inst(polygpu_opt::alias::underlying_object(function, pointer)).map(|inst| &function[inst].op);
+    let definition = function.def_inst(base_pointer(function, pointer)).map(|inst| &function[inst].op);
     matches!(definition, Some(Op::Address(name)) if &**name == polygpu_abi::RUNTIME_SYMBOL)
 }
 
