@@ -38,6 +38,8 @@ pub struct Dialect {
     pub parallel_pragmas: bool,
     /// `-fopenmp`: device constructs are ours to compile.
     pub openmp: bool,
+    /// Regions are built to be verified, as [`polygpu_abi::verify`] describes.
+    pub verifies: bool,
 }
 
 impl Default for Dialect {
@@ -58,6 +60,7 @@ impl Default for Dialect {
             interposition: false,
             parallel_pragmas: false,
             openmp: false,
+            verifies: false,
         }
     }
 }

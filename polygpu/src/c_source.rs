@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use polygpu_cfront::{Accepted, Candidate, DeviceSynopsis, Machine, Outcome, Refusal};
+use polygpu_cfront::{Accepted, Candidate, DeviceSynopsis, Dialect, Machine, Outcome, Refusal};
 use polygpu_codegen::native::{self, Target};
 use polygpu_ir::{Diagnostic, Loc};
 
@@ -56,6 +56,7 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
         return Err(refuse("polygpu has a runtime only for the machine that it runs on"));
     }
     regions.report.leaves_tiny_loops = true;
+    let dialect = &Dialect { verifies: regions.options.verify, ..source.dialect.clone() };
     let (images, regions) = (regions.images.clone(), RefCell::new(regions));
     let embed = |region: &mut Region| {
         region.plans.iter_mut().for_each(|(image, _)| image.allows_flush_to_zero = source.allows_flush_to_zero);
@@ -76,7 +77,7 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
             .map_err(|refusal| Refusal { obstacle: refusal.obstacle, try_parts: refusal.try_parts }),
     };
     let targets = &mut Targets { regions: &regions };
-    let offload = || polygpu_cfront::offload_with_openmp(&source.text, &source.dialect, &mut compile, Some(targets));
+    let offload = || polygpu_cfront::offload_with_openmp(&source.text, dialect, &mut compile, Some(targets));
     let outcome = catch_panic(offload)
         .map_err(|cause| format!("a bug in polygpu: {cause}"))
         .and_then(|outcome| outcome.map_err(|error| error.to_string()));

@@ -73,6 +73,7 @@ mod regions;
 #[doc(hidden)]
 pub mod runtime_library;
 mod tiny_loops;
+mod verification;
 
 #[doc(hidden)]
 pub use c_source::{Rewrite, rewrite_c};

@@ -18,6 +18,7 @@ use crate::omp_polyhedral;
 use crate::passes::Passes;
 use crate::plans;
 use crate::tiny_loops;
+use crate::verification;
 
 /// The passes that can be disabled, and after which the IR can be printed.
 pub const PASS_NAMES: &[&str] = &[
@@ -79,6 +80,9 @@ pub struct Options {
     pub print_after: Vec<String>,
     /// Overrides the shape of contractions.
     pub tile: Option<ContractionTile>,
+    /// In objects and in [`load`](crate::load), each automatic region runs on the device and then on the host, and the
+    /// program stops if their results differ.
+    pub verify: bool,
 }
 
 impl Options {
@@ -166,8 +170,11 @@ fn build_region(
     let source_scop = if describe { scop.to_string() } else { String::new() };
     let (mut first, mut hosts, mut plans) = (None, Vec::new(), Vec::new());
     for archs in options.families() {
-        let (scop, plan) = plan(&scop, &analysis, archs[0], &mut report.guide, &mut passes)?;
-        let code = plans::generate(&scop, &plan, &archs, &candidate.files, source_function, &mut passes)?;
+        let (source, (scop, plan)) = (&scop, plan(&scop, &analysis, archs[0], &mut report.guide, &mut passes)?);
+        let mut code = plans::generate(&scop, &plan, &archs, &candidate.files, source_function, &mut passes)?;
+        if options.verify && !scop.is_resident {
+            code.image.verified_stores = verification::stores(source, &analysis.dependences, &plan);
+        }
         hosts.push(code.host);
         plans.push((code.image, code.code));
         let plan = Rc::new(plan);

@@ -33,7 +33,7 @@ pub fn generate(
     let generations = if passes.options.archs.is_empty() { Arch::GENERATIONS } else { archs };
     let mut kernels = nodes::build_kernels(scop, plan, generations, files.to_vec());
     optimize_kernels(&mut kernels.module, passes);
-    let mut host = nodes::build_host(scop, plan, &mut kernels, archs[0])?;
+    let mut host = nodes::build_host(scop, plan, &mut kernels, archs[0], passes.options.verify)?;
     passes.tidy(&mut host.function);
 
     let is_wanted = |arch: &&&Arch| archs.contains(arch) || kernels.changes_at(arch);

@@ -112,7 +112,7 @@ fn touch(scop: &Scop, statement: usize, position: usize) -> Touch {
     Touch {
         loc: first_use.filter(|_| is_variable).map_or(data.loc, |inst| function[inst].loc),
         is_write: access.is_write,
-        text: if is_variable { array.name.clone() } else { scop.describe_access(statement, access) },
+        text: if is_variable { array.source_name().into() } else { scop.describe_access(statement, access) },
         is_variable,
     }
 }

@@ -62,7 +62,7 @@ fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Dia
     let reason = match dependences.among(nest).carried_by(scop, &Member::counter(nest, 0))? {
         Some(dependence) => {
             let (name, lines) = (
-                &scop.arrays[dependence.array].name,
+                scop.arrays[dependence.array].source_name(),
                 [dependence.source, dependence.sink].map(|end| scop.statements[end].loc.line),
             );
             let place = match lines {

@@ -6,7 +6,7 @@ use polygpu_poly::{Expr, Linear, Operator, Symbol};
 
 use crate::paths::name_of;
 use crate::polynomial::sum_of_products;
-use crate::{Access, AssumptionKind, Parameter, Scop, Storage};
+use crate::{Access, Array, AssumptionKind, Parameter, Scop, Storage};
 
 pub(crate) fn symbol_name(parameters: &[Parameter], counters: &[&str], symbol: Symbol) -> String {
     match symbol {
@@ -43,6 +43,13 @@ pub(crate) fn tidied(expr: &Expr) -> Expr {
         Expr::Binary(operator, _) => operand(0).apply(*operator, operand(1)),
         Expr::Select(_) => operand(0).select(operand(1), operand(2)),
         _ => expr.clone(),
+    }
+}
+
+impl Array {
+    /// Its name without the number that tells it from an earlier array of the same name.
+    pub fn source_name(&self) -> &str {
+        self.name.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(&self.name, |it| it.0)
     }
 }
 

@@ -21,7 +21,19 @@ const RED_ZONE: usize = 128;
 const MOST_IN_REGISTERS: usize = 10;
 
 /// What follows the original statements.
-pub const CLOSING: &str = " } }";
+pub fn closing(unit: &Unit, dialect: &Dialect, region: &Region) -> String {
+    if !dialect.verifies {
+        return " } }".into();
+    }
+    let store = |(position, &id): (usize, _)| {
+        let (ty, name) = (scalar_type(unit, id), &unit.variables[id].name);
+        format!("__polygpu_slots[{position}].{} = ({}){name}; ", slot_member(ty), c_type(ty))
+    };
+    let outputs: String = region.outputs.iter().enumerate().map(store).collect();
+    format!(
+        " }} if (__polygpu_outcome > 1) {{ {outputs}(*(void (**)(long))__polygpu_outcome)(__polygpu_outcome); }} }}"
+    )
+}
 
 /// What goes before them.
 pub fn opening(
@@ -42,6 +54,7 @@ pub fn opening(
     // gcc copies the path in front of the assembly, and does not escape it.
     let path = &source.files[source.loc(region.span.start).file as usize];
     let hides_call = test.is_some()
+        && !dialect.verifies
         && region.host_calls.is_empty()
         && !path.contains(['"', '\\', '\n'])
         && dialect.machine == Machine::X86_64
@@ -50,14 +63,18 @@ pub fn opening(
         && types.len() + region.outputs.len() <= 2 * MOST_IN_REGISTERS;
     let call = if hides_call { hidden_call } else { plain_call }(number, &types, region.outputs.len());
     let size = test.map_or("0", |test| &test.size);
+    let (call, limit) =
+        (format!("__extension__ ({{ {}{}{call}; }})", declare(false), declare(true)), limit_variable(number));
+    let condition = match dialect.verifies {
+        true => format!("long __polygpu_outcome = {call}; if (__polygpu_outcome == 1)"),
+        false => {
+            format!("if (__builtin_expect(__extension__ ({{ {}{size}; }}) >= {limit}, 0) && {call})", declare(true))
+        }
+    };
     format!(
-        "{{ {}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); \
-         if (__builtin_expect(__extension__ ({{ {}{size}; }}) >= {}, 0) && __extension__ ({{ {}{call}; }})) {{ {}}} else {{ ",
+        "{{ {}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); {condition} {{ {}}} else {{ ",
         assertions::on_variables(unit, region),
         if hides_call { region.outputs.len() } else { types.len().max(region.outputs.len()) }.max(1),
-        declare(true),
-        limit_variable(number),
-        declare(false) + &declare(true),
         assign_outputs(unit, region),
     )
 }

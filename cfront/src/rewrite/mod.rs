@@ -65,9 +65,10 @@ impl Additions {
 
     /// Adds the calls of the accepted regions. At one offset, a region closes before all else, and opens after.
     pub fn add_regions(&mut self, source: &Source, dialect: &Dialect, unit: &Unit, regions: &[Region]) {
-        let closings = regions
-            .iter()
-            .map(|region| Edit { span: region.span.end..region.span.end, text: call_site::CLOSING.into() });
+        let closings = regions.iter().map(|region| Edit {
+            span: region.span.end..region.span.end,
+            text: call_site::closing(unit, dialect, region),
+        });
         self.edits.splice(..0, closings);
         self.assert_layouts(unit, regions.iter().flat_map(|region| &region.records).copied().collect());
         let inputs = regions.iter().flat_map(|region| &region.inputs);

@@ -45,7 +45,7 @@ impl Descriptors {
             };
             let accesses = || scop.accesses_to(index).map(|(_, access)| access);
             let info = ArrayInfo {
-                name: array.name.clone(),
+                name: array.source_name().into(),
                 kind,
                 rank: array.rank() as u32,
                 unit: array.unit,

@@ -29,7 +29,14 @@ pub struct Host {
 }
 
 /// Drops the parameters that the optimized `kernels` no longer use, and builds the code that launches them.
-pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) -> Result<Host, Diagnostic> {
+/// With `takes_any_size`, no work is too small for it.
+pub fn build_host(
+    scop: &Scop,
+    plan: &Plan,
+    kernels: &mut Kernels,
+    arch: &Arch,
+    takes_any_size: bool,
+) -> Result<Host, Diagnostic> {
     let arguments = settle_arguments(kernels);
     let source = &scop.function;
     let inputs = source.types(&source.params()[..source.params().len() - 1]);
@@ -41,7 +48,7 @@ pub fn build_host(scop: &Scop, plan: &Plan, kernels: &mut Kernels, arch: &Arch) 
     let mut invariants = Invariants::new(scop, link, &[&params[3..], &params[2..3]].concat());
     invariants.indices.limits = kernels.limits.clone();
 
-    let estimates = estimate(builder, &mut invariants, plan);
+    let estimates = estimate(builder, &mut invariants, plan, takes_any_size);
     for load in &scop.invariant_loads {
         invariants.value(builder, source[load.inst].results[0]);
     }
@@ -137,7 +144,7 @@ fn settle_arguments(kernels: &mut Kernels) -> Vec<Vec<Argument>> {
 }
 
 /// Declines a region with too little work, before anything else is loaded or checked. Gives the kernels' estimates.
-fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> Value {
+fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan, takes_any_size: bool) -> Value {
     let (scop, link) = (invariants.scop, invariants.link);
     let work_of_kernels = |builder: &mut Builder, invariants: &mut Invariants| -> Vec<Value> {
         invariants.estimate(|estimator| plan.kernels.iter().map(|it| estimator.work_of(builder, scop, it)).collect())
@@ -145,9 +152,11 @@ fn estimate(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> 
     let mut work = work_of_kernels(builder, invariants);
     let zero = builder.float(Type::F64, 0.0);
     let total = work.iter().fold(zero, |total, &work| builder.binary(Binary::FAdd, total, work));
-    let least = load_at(builder, link.table, offset_of!(Runtime, min_work), Type::F64);
-    let is_small = builder.compare(Compare::FLt, total, least);
-    link.decline_if(builder, is_small, Decline::TooSmall);
+    if !takes_any_size {
+        let least = load_at(builder, link.table, offset_of!(Runtime, min_work), Type::F64);
+        let is_small = builder.compare(Compare::FLt, total, least);
+        link.decline_if(builder, is_small, Decline::TooSmall);
+    }
     invariants.trips = sample_trips(builder, invariants, total);
     if !invariants.trips.is_empty() {
         work = work_of_kernels(builder, invariants);

@@ -11,7 +11,7 @@ use regex_lite::Regex;
 
 /// How to tell them from the host compiler's flags.
 pub const SHARED_FLAGS: &str =
-    "--offload-arch* -Rpass=* -Rpass-missed=* --remarks-json* --disable-pass* --print-after* --tile*";
+    "--offload-arch* -Rpass=* -Rpass-missed=* --remarks-json* --disable-pass* --print-after* --tile* --verify";
 
 #[derive(clap::Args, Debug)]
 pub struct SharedOptions {
@@ -35,6 +35,9 @@ pub struct SharedOptions {
     /// The tile of a contraction: a block computes M x N results, K steps at a time, and a thread R x S of them
     #[arg(long, value_name = "MxNxK/RxS", value_parser = parse_tile, overrides_with = "tile")]
     tile: Option<ContractionTile>,
+    /// Run each automatic region on the device and on the host, and stop at the first element that differs
+    #[arg(long, overrides_with = "verify")]
+    verify: bool,
 }
 
 /// What one `--offload-arch` stands for.
@@ -47,7 +50,7 @@ impl SharedOptions {
         archs.sort_by_key(|arch| (arch.family, arch.compute_capability, arch.name));
         archs.dedup();
         let (disabled_passes, print_after) = (self.disable_pass.clone(), self.print_after.clone());
-        Options { archs, disabled_passes, print_after, tile: self.tile }
+        Options { archs, disabled_passes, print_after, tile: self.tile, verify: self.verify }
     }
 
     pub fn print(&self, messages: &Messages) {

@@ -1,6 +1,6 @@
 //! The explanation as one page that needs no other file and runs no script.
 
-use super::{Branch, Explanation, Fact, Nest, Note, Region, Verdict, counted, printable};
+use super::{Branch, Explanation, Fact, Nest, Note, Region, Verdict, printable};
 
 /// Text as the content of an element.
 pub fn escaped(text: &str) -> String {
@@ -125,20 +125,19 @@ fn marked(nest: &Nest, number: u32, line: &str, skipped: usize) -> String {
 
 fn region(region: &Region) -> String {
     let mut html = format!("<h3>{}, line {}</h3>\n", prose(&region.title), region.line);
-    for (number, kernel) in region.kernels.iter().enumerate() {
+    for kernel in &region.kernels {
         let picture = kernel.picture.as_ref().map(super::Picture::figures).unwrap_or_default();
         html += &format!(
-            "<div class=\"kernel\"><h4>Kernel {number}, line {}</h4>{}<div class=\"figures\">{picture}</div></div>\n",
-            kernel.line,
+            "<div class=\"kernel\"><h4>{}</h4>{}<div class=\"figures\">{picture}</div></div>\n",
+            kernel.title(),
             facts(&kernel.facts),
         );
     }
     html += &facts(&region.facts);
     if !region.schedule.is_empty() {
         html += &format!(
-            "<details open><summary>Schedule tree <small>{}. Bounds are those for large sizes; t0, t1, … are the \
+            "<details open><summary>Schedule tree <small>Bounds are those for large sizes; t0, t1, … are the \
              compiler's own counters.</small></summary><div class=\"tree\">{}</div></details>\n",
-            counted(region.kernels.len(), "kernel"),
             tree(&region.schedule),
         );
     }

@@ -35,7 +35,10 @@ fn of_loop(nest: &Nest, judged: &Loop) -> Value {
 
 fn of_region(nest: &Nest, region: &Region) -> Value {
     let facts = |facts: &[Fact]| -> Value { facts.iter().map(|fact| (fact.topic, fact.items.clone())).collect() };
-    let kernels = region.kernels.iter().map(|kernel| json!({ "line": kernel.line, "facts": facts(&kernel.facts) }));
+    let kernels = region
+        .kernels
+        .iter()
+        .map(|kernel| json!({ "numbers": kernel.numbers, "line": kernel.line, "facts": facts(&kernel.facts) }));
     let schedule = region.schedule.iter().map(|branch| "  ".repeat(branch.depth) + &branch.text);
     json!({
         "file": nest.file,

@@ -2,14 +2,14 @@
 
 use polygpu_poly::Expr;
 use polygpu_schedule::{self as schedule, Stencil};
-use polygpu_scop::Scop;
+use polygpu_scop::{Scop, Storage};
 
 use super::notation::{ELLIPSIS, brief, shape};
 use super::picture::{Extent, Operand, Picture};
 use super::roles::{Role, Roles};
 use super::{Fact, Kernel, counted, distinct, quoted_list};
 
-pub fn describe(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles) -> Kernel {
+pub fn describe(scop: &Scop, number: usize, kernel: &schedule::Kernel, roles: &Roles) -> Kernel {
     let (tiles, picture) = match (&kernel.stencil, &kernel.team) {
         _ if let Some(reduction) = &kernel.reduction => (vec![reduction.summary(scop)], None),
         (Some(stencil), _) => time_tiles(scop, kernel, stencil, roles),
@@ -24,7 +24,7 @@ pub fn describe(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles) -> Kernel
     let topic = if kernel.reduction.is_some() { "Work" } else { "Tiles" };
     let facts =
         [Fact::new("Only for", condition), Fact::new(topic, tiles), Fact::new("Memory", placement(scop, kernel))];
-    Kernel { line: kernel.loc.line, facts: facts.into_iter().flatten().collect(), picture }
+    Kernel { numbers: vec![number], line: kernel.loc.line, facts: facts.into_iter().flatten().collect(), picture }
 }
 
 type Tiles = (Vec<String>, Option<Picture>);
@@ -59,7 +59,7 @@ fn grid(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles) -> Tiles {
     words.extend(smaller.map(|size| format!("for small problems a block covers {size}, to keep the whole GPU busy")));
 
     let operand = |tile: &schedule::Tile| Operand {
-        label: format!("{}: {}", scop.arrays[tile.array].name, shape(tile.extents.iter().copied())),
+        label: format!("{}: {}", scop.arrays[tile.array].source_name(), shape(tile.extents.iter().copied())),
         moves: [0, 1].map(|axis| axis < kernel.axes.len() && tile.moves_with(axis)),
     };
     let operands = distinct(kernel.phases.iter().flat_map(|phase| &phase.tiles).map(operand));
@@ -135,14 +135,15 @@ fn placement(scop: &Scop, kernel: &schedule::Kernel) -> Vec<String> {
     }
 
     let accessed = kernel.statements.iter().flat_map(|&statement| &scop.statements[statement].accesses);
-    for array in accessed.map(|access| access.array) {
+    // The arrays that transformations add mean nothing to the reader.
+    for array in accessed.map(|access| access.array).filter(|&array| scop.arrays[array].storage != Storage::Device) {
         if places.iter().all(|&(placed, _)| placed != array) {
             places.push((array, "used directly in the GPU's main memory".to_owned()));
         }
     }
     let sharing = |(_, place): &(usize, String)| {
         let arrays = places.iter().filter(|(_, other)| other == place);
-        format!("{}: {place}", quoted_list(arrays.map(|&(array, _)| &scop.arrays[array].name)))
+        format!("{}: {place}", quoted_list(arrays.map(|&(array, _)| scop.arrays[array].source_name())))
     };
     places.iter().map(sharing).collect()
 }

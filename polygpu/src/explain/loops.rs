@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use polygpu_cfront::{DeviceSynopsis, SourceLoop};
-use polygpu_ir::{Loc, Remark};
+use polygpu_ir::{Flags, Loc, Remark};
 use polygpu_schedule::{Carried, Touch, carried_by_loops};
 
 use super::evidence::{Attempt, Evidence};
@@ -63,6 +63,10 @@ impl Judge<'_> {
                 [] => "it is unrolled, or merged with another loop".to_owned(),
                 _ => roles.iter().map(|role| role.words()).collect::<Vec<_>>().join("; in another kernel, "),
             };
+            let scop = &region.attempt.scop;
+            if scop.loops.iter().any(|it| it.loc == loc && scop.function[it.inst].flags.contains(Flags::INDEPENDENT)) {
+                reason += "; `#pragma polygpu independent` is taken on trust, and `--verify` tests it";
+            }
             if own.is_none() {
                 let caller = self.listing.place(region.attempt.loc).seen_from(self.listing.file_name(loc));
                 reason = format!("called from the region at {caller}, {reason}");
@@ -108,7 +112,11 @@ impl Judge<'_> {
             Access { place: self.listing.place(touch.loc), text, is_write: touch.is_write }
         };
         let (earlier, later) = (access(&carried.earlier), access(&carried.later));
-        let [first, second] = [&earlier, &later].map(|it| it.place.seen_from(self.listing.file_name(source.loc)));
+        let [first, second] = [(&earlier, &carried.earlier), (&later, &carried.later)].map(|(access, touch)| {
+            let is_loop = self.listing.loops.iter().any(|looping| looping.loc == touch.loc);
+            let place = access.place.seen_from(self.listing.file_name(source.loc));
+            if is_loop { format!("the loop at {place}") } else { place }
+        });
         let when = match carried.distance {
             Some(1) => "in the iteration before".to_owned(),
             Some(distance) => format!("{distance} iterations before"),

@@ -99,11 +99,14 @@ struct Region {
 }
 
 struct Kernel {
+    /// In the plan. Kernels of which the same would be said are told once.
+    numbers: Vec<usize>,
     line: u32,
     facts: Vec<Fact>,
     picture: Option<Picture>,
 }
 
+#[derive(PartialEq, Eq)]
 struct Fact {
     topic: &'static str,
     items: Vec<String>,
@@ -189,6 +192,13 @@ impl Loop {
     fn label(&self, nest: &Nest) -> String {
         let counter = self.counter.as_ref().filter(|_| nest.loops_at(self.place.line).count() > 1);
         format!("{}{}", counter.map(|counter| format!("`{counter}` ")).unwrap_or_default(), self.verdict.words())
+    }
+}
+
+impl Kernel {
+    fn title(&self) -> String {
+        let numbers: Vec<String> = self.numbers.iter().map(usize::to_string).collect();
+        format!("Kernel{} {}, line {}", if numbers.len() > 1 { "s" } else { "" }, numbers.join(" and "), self.line)
     }
 }
 

@@ -26,8 +26,7 @@ pub fn when_large(expr: &Expr) -> Expr {
     let operands: Vec<Expr> = expr.operands().iter().map(when_large).collect();
     match (expr, &operands[..]) {
         (&Expr::Binary(operator, _), [left, right]) => match (operator, compare_when_large(left, right)) {
-            (Operator::Min, Some(order)) => if order.is_le() { left } else { right }.clone(),
-            (Operator::Max, Some(order)) => if order.is_ge() { left } else { right }.clone(),
+            (Operator::Min | Operator::Max, _) => extreme(operator, &[left.clone(), right.clone()]),
             (Operator::AtMost, Some(order)) => Expr::Bool(order.is_le()),
             (Operator::Equal, Some(order)) => Expr::Bool(order.is_eq()),
             _ => left.clone().apply(operator, right.clone()),
@@ -35,6 +34,27 @@ pub fn when_large(expr: &Expr) -> Expr {
         (Expr::Select(_), [condition, then, otherwise]) => condition.clone().select(then.clone(), otherwise.clone()),
         _ => expr.clone(),
     }
+}
+
+/// The least or the greatest of some values, without those that cannot be it.
+fn extreme(operator: Operator, values: &[Expr]) -> Expr {
+    let beats = |one: &Expr, other: &Expr| {
+        compare_when_large(one, other).is_some_and(if operator == Operator::Min {
+            Ordering::is_le
+        } else {
+            Ordering::is_ge
+        })
+    };
+    let (mut pending, mut kept) = (values.to_vec(), Vec::new());
+    while let Some(value) = pending.pop() {
+        if matches!(value, Expr::Binary(own, _) if own == operator) {
+            pending.extend_from_slice(value.operands());
+        } else if !kept.iter().any(|known| beats(known, &value)) {
+            kept.retain(|known| !beats(&value, known));
+            kept.insert(0, value);
+        }
+    }
+    kept.into_iter().reduce(|all, next| all.apply(operator, next)).expect("a value is dropped only for another")
 }
 
 /// `text`, or an ellipsis if it is too long to read.
@@ -57,7 +77,7 @@ pub fn section(scop: &Scop, array: usize, bounds: &Bounds) -> Option<String> {
         }
     };
     let ranges: String = (0..usual.dimensions).map(range).collect();
-    Some(format!("{}{}", scop.arrays[array].name, if scop.is_variable(array) { "" } else { &ranges }))
+    Some(format!("{}{}", scop.arrays[array].source_name(), if scop.is_variable(array) { "" } else { &ranges }))
 }
 
 /// `128 x 16`

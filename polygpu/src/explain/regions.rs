@@ -2,31 +2,44 @@
 
 use polygpu_ir::Loc;
 use polygpu_poly::{Expr, Symbol};
-use polygpu_schedule::{Elements, Footprint, Plan, deepest_sequential_kernel};
-use polygpu_scop::{Access, AssumptionKind, Scop};
+use polygpu_schedule::{Elements, Footprint, Plan, Reduction, deepest_sequential_kernel};
+use polygpu_scop::{Access, Array, AssumptionKind, Scop, Storage};
 
 use super::evidence::Planned;
 use super::listing::Listing;
 use super::notation::{ELLIPSIS, brief, section, when_large};
 use super::roles::Roles;
-use super::{Branch, Fact, Region, kernels, quoted_list};
+use super::{Branch, Fact, Kernel, Region, counted, kernels, quoted_list};
 
 pub fn describe(listing: &Listing, loc: Loc, title: String, Planned { scop, plan, .. }: &Planned) -> Region {
     let roles: Vec<Roles> = plan.kernels.iter().map(|kernel| Roles::of(scop, kernel)).collect();
-    let mut facts = if scop.is_resident { Vec::new() } else { transfers(scop, plan) };
+    // A loop's test or the last step of a sum would only hide the kernels that take the time.
+    let is_small = |kernel: &polygpu_schedule::Kernel| match kernel.reduction.as_deref() {
+        Some(Reduction { role: polygpu_schedule::Role::Finish(_), .. }) => true,
+        _ if kernel.is_parallel() => false,
+        _ => kernel.statements.iter().all(|&it| scop.statements[it].deepest_nest() <= kernel.symbols.host_loops),
+    };
+    let large = plan.kernels.iter().zip(&roles).enumerate().filter(|(_, (kernel, _))| !is_small(kernel));
+    let mut kernels: Vec<Kernel> = Vec::new();
+    for next in large.map(|(number, (kernel, roles))| kernels::describe(scop, number, kernel, roles)) {
+        match kernels.iter_mut().find(|known| (known.line, &known.facts) == (next.line, &next.facts)) {
+            Some(known) => known.numbers.extend(next.numbers),
+            None => kernels.push(next),
+        }
+    }
+    let small = plan.kernels.iter().filter(|kernel| is_small(kernel)).count();
+    let small =
+        (small > 0).then(|| format!("{}, for scalars, tests and the totals of reductions", counted(small, "kernel")));
+    let mut facts = Vec::from_iter(Fact::new("Small steps", small));
+    let transfers = if scop.is_resident { Vec::new() } else { transfers(scop, plan) };
+    facts.extend(transfers);
     facts.extend(Fact::new("Checked before each run", checks(scop, plan)));
     let otherwise = match scop.is_resident {
         true => "the loops run as the directives say",
         false => "the original loops run on the host, and nothing is lost",
     };
     facts.extend(Fact::new("If a check fails", [otherwise.to_owned()]));
-    Region {
-        line: loc.line,
-        title,
-        facts,
-        kernels: plan.kernels.iter().zip(&roles).map(|(it, roles)| kernels::describe(scop, it, roles)).collect(),
-        schedule: schedule(listing, scop, plan, &roles),
-    }
+    Region { line: loc.line, title, facts, kernels, schedule: schedule(listing, scop, plan, &roles) }
 }
 
 fn footprints<'p>(scop: &Scop, plan: &'p Plan, on_host: bool) -> impl Iterator<Item = (usize, &'p Footprint)> {
@@ -52,12 +65,13 @@ fn transfers(scop: &Scop, plan: &Plan) -> Vec<Fact> {
         })
     };
     let or_nothing = |items: Vec<String>| if items.is_empty() { vec!["nothing".to_owned()] } else { items };
-    let list = |names: Vec<&String>| (!names.is_empty()).then(|| quoted_list(names));
-    let scratch = footprints(scop, plan, false).map(|(array, _)| &scop.arrays[array].name);
+    let list = |names: Vec<&str>| (!names.is_empty()).then(|| quoted_list(names));
+    let locals = footprints(scop, plan, false).map(|(array, _)| &scop.arrays[array]);
+    let scratch = locals.filter(|array| array.storage != Storage::Device).map(Array::source_name);
     let facts = [
         Fact::new("Copied to the GPU, once", or_nothing(copied(false).collect())),
         Fact::new("Copied back, once", or_nothing(copied(true).collect())),
-        Fact::new("Read by the host first", list(scop.invariant_loads.iter().map(|load| &load.name).collect())),
+        Fact::new("Read by the host first", list(scop.invariant_loads.iter().map(|load| &*load.name).collect())),
         Fact::new("Kept only on the GPU", list(scratch.collect())),
     ];
     facts.into_iter().flatten().collect()
@@ -65,9 +79,9 @@ fn transfers(scop: &Scop, plan: &Plan) -> Vec<Fact> {
 
 fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
     let arrays = || footprints(scop, plan, true).map(|(array, _)| array).filter(|&array| !scop.is_variable(array));
-    let such = |wanted: fn(&Access) -> bool| -> Vec<&String> {
+    let such = |wanted: fn(&Access) -> bool| -> Vec<&str> {
         let chosen = arrays().filter(|&array| scop.accesses_to(array).any(|(_, access)| wanted(access)));
-        chosen.map(|array| &scop.arrays[array].name).collect()
+        chosen.map(|array| scop.arrays[array].source_name()).collect()
     };
     let mut checks = Vec::new();
     if deepest_sequential_kernel(scop, plan).is_some() && !scop.is_resident {
@@ -75,8 +89,8 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
     } else if !scop.is_resident {
         checks.push("there is a GPU, and enough work to gain from it after the copies".to_owned());
     }
-    let (written, loads) = (such(|access| access.is_write), scop.invariant_loads.iter().map(|load| &load.name));
-    let read: Vec<&String> = such(|_| true).into_iter().filter(|name| !written.contains(name)).chain(loads).collect();
+    let (written, loads) = (such(|access| access.is_write), scop.invariant_loads.iter().map(|load| &*load.name));
+    let read: Vec<&str> = such(|_| true).into_iter().filter(|name| !written.contains(name)).chain(loads).collect();
     checks.extend(match (&written[..], &read[..]) {
         ([], _) | ([_], []) => None,
         ([only], _) => Some(format!("`{only}` does not overlap {}", quoted_list(read).replace(" and ", " or "))),
@@ -84,8 +98,9 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
         _ => Some(format!("{} overlap neither each other nor {}", quoted_list(&written), quoted_list(read))),
     });
     let has_rows = |&array: &usize| scop.arrays[array].strides.iter().any(|stride| !matches!(stride, Expr::Int(_)));
-    let with_rows = arrays().filter(has_rows).map(|array| &scop.arrays[array].name).filter(|it| written.contains(it));
-    let with_rows: Vec<&String> = with_rows.collect();
+    let with_rows =
+        arrays().filter(has_rows).map(|array| scop.arrays[array].source_name()).filter(|it| written.contains(it));
+    let with_rows: Vec<&str> = with_rows.collect();
     checks.extend(
         (!with_rows.is_empty()).then(|| format!("rows of {} do not run into the next", quoted_list(with_rows))),
     );
@@ -95,8 +110,12 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
             AssumptionKind::Fits { value, .. } => (value.clone(), "fits its integer type"),
         };
         let (text, line) = (brief(scop.describe(&expr, None)), assumption.loc.line);
-        match expr.uses_counters() || text == ELLIPSIS {
-            true => format!("the integer arithmetic of line {line} does not overflow"),
+        let is_nameless = |symbol: &Symbol| match *symbol {
+            Symbol::Parameter(index) => scop.parameters[index as usize].name == format!("p{index}"),
+            _ => true,
+        };
+        match expr.symbols().iter().any(is_nameless) || text == ELLIPSIS {
+            true => format!("the integer arithmetic of line {line} stays in its range"),
             false => format!("`{text}` {claim}, for line {line}"),
         }
     }));

@@ -84,8 +84,8 @@ impl Page {
     fn region(&mut self, region: &Region) {
         self.line("");
         self.line(&format!("  {}, line {}", region.title, region.line));
-        for (number, kernel) in region.kernels.iter().enumerate() {
-            self.line(&format!("    Kernel {number}, line {}", kernel.line));
+        for kernel in &region.kernels {
+            self.line(&format!("    {}", kernel.title()));
             self.facts(6, &kernel.facts);
         }
         self.facts(4, &region.facts);

@@ -127,6 +127,7 @@ impl Facts {
                 && !is_on("-fno-semantic-interposition", "-fsemantic-interposition")
                 && last(flags, "-fvisibility=*").is_none_or(|flag| flag == "-fvisibility=default"),
             parallel_pragmas: last(flags, "-fopenmp -fopenmp=* -fopenmp-simd -fopenacc").is_some(),
+            verifies: false,
             openmp: is_on("-fopenmp -fopenmp=*", "-fno-openmp"),
         }
     }

@@ -19,6 +19,7 @@ struct Symbols {
     host: Name,
     image: Name,
     size_test: Option<Name>,
+    is_verified: bool,
 }
 
 /// Replaces the range by `if is_large_enough && host(...) { load the outputs } else { the range }`.
@@ -40,8 +41,9 @@ pub fn replace(
         module.functions.push(copy);
         name
     };
-    let size_test = region.size_test.as_ref().map(|size_test| add(size_test, "work"));
-    let symbols = Symbols { host: add(&region.host, "region"), image, size_test };
+    let is_verified = !region.image.verified_stores.is_empty();
+    let size_test = region.size_test.as_ref().filter(|_| !is_verified).map(|size_test| add(size_test, "work"));
+    let symbols = Symbols { host: add(&region.host, "region"), image, size_test, is_verified };
 
     let function = &mut module.functions[function];
     let (block, start) = (function.parent(range.insts[0]), function.position(range.insts[0]));
@@ -51,12 +53,16 @@ pub fn replace(
 
     let mut builder = Builder { function, block, loc };
     let slots = builder.alloca(Space::Generic, SLOT_BYTES * range.outputs.len().max(1) as u32, SLOT_BYTES);
-    let ran_on_device = call_region(&mut builder, &symbols, slots, &range.inputs);
+    let outcome = call_region(&mut builder, &symbols, slots, &range.inputs);
+    let ran_on_device = builder.compare_int(Compare::Eq, outcome, 1);
     let load_outputs = |builder: &mut Builder| {
         output_types.iter().enumerate().map(|(slot, &ty)| load_output(builder, slots, slot, ty)).collect()
     };
     let run_original = |builder: &mut Builder| {
         range.insts.iter().for_each(|&inst| builder.function.append(builder.block, inst));
+        if is_verified {
+            compare_results(builder, outcome, slots, &range.outputs);
+        }
         range.outputs.clone()
     };
     let results = builder.if_else(ran_on_device, load_outputs, run_original);
@@ -71,7 +77,7 @@ pub fn replace(
     }
 }
 
-/// Gives whether the device did the work.
+/// Gives the code's result, or 0 if there is too little work.
 fn call_region(builder: &mut Builder, symbols: &Symbols, slots: Value, inputs: &[Value]) -> Value {
     let runtime = builder.value(Op::Address(RUNTIME_SYMBOL.into()), &[], Type::PTR);
     let min_work = builder.load(Type::F64, runtime);
@@ -81,7 +87,7 @@ fn call_region(builder: &mut Builder, symbols: &Symbols, slots: Value, inputs: &
             let size = builder.cast(Cast::UToF, results[0], Type::F64);
             builder.binary(Binary::FMul, size, results[1])
         }
-        None => builder.float(Type::F64, f64::MAX),
+        None => builder.float(Type::F64, if symbols.is_verified { f64::INFINITY } else { f64::MAX }),
     };
     let is_large_enough = builder.compare(Compare::FGe, work, min_work);
     let call = |builder: &mut Builder| {
@@ -90,10 +96,25 @@ fn call_region(builder: &mut Builder, symbols: &Symbols, slots: Value, inputs: &
         let shared = builder.inst(Op::CallIndirect, &[shared], &[Type::PTR]);
         let runtime = builder.function[shared].results[0];
         let image = builder.value(Op::Address(symbols.image.clone()), &[], Type::PTR);
-        let done = builder.call(symbols.host.clone(), &[&[runtime, image, slots], inputs].concat(), &[Type::I64])[0];
-        vec![builder.compare_int(Compare::Ne, done, 0)]
+        builder.call(symbols.host.clone(), &[&[runtime, image, slots], inputs].concat(), &[Type::I64])
     };
-    builder.if_else(is_large_enough, call, |builder| vec![builder.bool(false)])[0]
+    builder.if_else(is_large_enough, call, |builder| vec![builder.int(Type::I64, 0)])[0]
+}
+
+/// Has the runtime compare what the original code has just made with the device's results, if it holds any.
+fn compare_results(builder: &mut Builder, comparison: Value, slots: Value, outputs: &[Value]) {
+    let is_held = builder.compare_int(Compare::Ne, comparison, 0);
+    builder.if_then(is_held, |builder| {
+        for (slot, &output) in outputs.iter().enumerate() {
+            let address = builder.field(slots, slot as i64 * i64::from(SLOT_BYTES));
+            let stored =
+                if builder.ty(output) == Type::Bool { builder.cast(Cast::ZExt, output, Type::I8) } else { output };
+            builder.store(address, stored);
+        }
+        let comparison = builder.cast(Cast::Bits, comparison, Type::PTR);
+        let finish = builder.load(Type::PTR, comparison);
+        builder.inst(Op::CallIndirect, &[finish, comparison], &[]);
+    });
 }
 
 fn load_output(builder: &mut Builder, slots: Value, slot: usize, ty: Type) -> Value {

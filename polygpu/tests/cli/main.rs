@@ -1,21 +1,25 @@
 //! The commands, as a user runs them.
 
-mod builds;
 mod amd_code;
+mod builds;
 mod cc;
 mod cc_diagnostics;
 mod cc_inputs;
 mod compile;
 mod device_passes;
+mod doctor;
+mod explain;
 mod hip;
 mod libraries;
 mod loop_files;
 mod mpi;
+mod observe;
 mod openmp;
 mod options;
 mod run;
 #[path = "../support/mod.rs"]
 mod support;
+mod verify;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -43,6 +47,11 @@ int main(void) {
 "#;
 
 const PRINTED: &str = "505\n";
+
+#[track_caller]
+fn assert_says(text: &str, phrases: &[&str]) {
+    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in:\n{text}"));
+}
 
 impl Folder {
     /// With `scale.c`, `main.c`, and both as `whole.c`.

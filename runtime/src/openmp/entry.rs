@@ -31,8 +31,11 @@ unsafe fn on_device(
         let [file, function] = [site.file, site.function].map(|text| unsafe { CStr::from_ptr(text) });
         let region = Region::of_construct(file, site.line as u32, function);
         let (settings, set_up) = (settings::get(), Stopwatch::start(settings::get()));
+        let opens_device = set_up.is_running() && crate::device::opened().is_none();
         let run = |target| {
-            set_up.stop(region, Step::SetUp("set-up of the driver"));
+            if opens_device {
+                set_up.stop(region, Step::SetUp("set-up of the driver"));
+            }
             run(Construct { target, region, stopwatch: set_up })
         };
         match choose_device(number).and_then(Target::enter).and_then(run) {

@@ -25,7 +25,7 @@ fn noun(operator: Operator) -> &'static str {
 impl Reduction {
     /// As "the sum `s`, the first maximum `m` with `i`".
     pub(crate) fn results(&self, scop: &Scop) -> String {
-        let name = |array: usize| format!("`{}`", scop.arrays[array].name);
+        let name = |array: usize| format!("`{}`", scop.arrays[array].source_name());
         let variables = self.variables.iter().map(|variable| {
             let (key, noun) = (name(variable.cells[0].array), noun(variable.operator));
             let followers: Vec<String> = variable.cells[1..].iter().map(|cell| name(cell.array)).collect();
@@ -41,7 +41,8 @@ impl Reduction {
             .tables
             .iter()
             .map(|table| format!("the {} in each bin of {}", noun(table.operator), name(table.array)));
-        variables.chain(tables).collect::<Vec<_>>().join(", ")
+        let marks = self.marked.iter().map(|&array| format!("the marks in {}", name(array)));
+        variables.chain(tables).chain(marks).collect::<Vec<_>>().join(", ")
     }
 
     /// What its kernel does, in one line.
@@ -55,7 +56,10 @@ impl Reduction {
                     self.results(scop)
                 );
                 if self.rows.dimensions > 0 {
-                    text += &format!(", for {} of a few results at a time", self.lanes);
+                    text += &match self.lanes {
+                        1 => ", a row to a block".into(),
+                        lanes => format!(", {lanes} rows to a block"),
+                    };
                 }
                 if !self.tables.is_empty() {
                     text += &format!("; up to {} bins in shared memory", self.shared_bins);
@@ -75,7 +79,7 @@ impl Finder<'_> {
     /// Names the flag that floating-point sums need: as part of `obstacle` for a nest that stays on the host.
     pub fn name_flag(&self, mut obstacle: Option<&mut Diagnostic>, remarks: &mut Remarks) {
         for (&statement, &array) in &self.kept_in_order {
-            let (own, name) = (&self.scop.statements[statement], &self.scop.arrays[array].name);
+            let (own, name) = (&self.scop.statements[statement], self.scop.arrays[array].source_name());
             let message = format!(
                 "the floating-point reduction into `{name}` keeps the source's order, and would run in parallel with \
                  -fassociative-math or -ffast-math"
