@@ -26,8 +26,8 @@ use std::sync::atomic::AtomicU64;
 
 pub use image::{ArrayInfo, ArrayKind, DeviceCode, EncodedImage, Gpu, KernelInfo, RegionImage, chain_plans};
 
-/// The symbol of the one [`Runtime`].
-pub const RUNTIME_SYMBOL: &str = "polygpu_runtime_v1";
+/// The symbol of the one [`Runtime`]. Its number goes up when a release changes what older objects rely on.
+pub const RUNTIME_SYMBOL: &str = "polygpu_runtime_v2";
 
 /// The section of an AMD code object that holds the LLVM IR from which it was made. It is not loaded.
 pub const IR_SECTION: &str = ".polygpu.ir";

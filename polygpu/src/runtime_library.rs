@@ -49,8 +49,8 @@ mod tests {
 
     /// Exits with 0 if `try_read` refuses a null pointer.
     const CALLER: &str = "
-        extern struct { double min_work; void *decline; long (*try_read)(void *, void *, long); } polygpu_runtime_v1;
-        int main(void) { long value; return polygpu_runtime_v1.try_read(&value, 0, 8); }";
+        extern struct { double min_work; void *decline; long (*try_read)(void *, void *, long); } polygpu_runtime_v2;
+        int main(void) { long value; return polygpu_runtime_v2.try_read(&value, 0, 8); }";
 
     fn output_of(command: &mut Command) -> String {
         let output = command.output().unwrap();

@@ -44,7 +44,7 @@ pub use inventory::{InstalledGpu, Inventory, inventory};
 
 /// The table that generated code calls, under the name [`polygpu_abi::RUNTIME_SYMBOL`].
 // SAFETY: the name is ours alone.
-#[unsafe(export_name = "polygpu_runtime_v1")]
+#[unsafe(export_name = "polygpu_runtime_v2")]
 pub static RUNTIME: Runtime = Runtime {
     min_work: AtomicU64::new(0),
     decline: entry::decline,

@@ -12,7 +12,7 @@ int rewrite(int n, Cell cells[n][n], const float *in) {
 //> # 0 "call_site.c"
 //> # 1 "<polygpu>" 3
 //> union __polygpu_slot { signed char __i8; short __i16; int __i32; long __i64; float __f32; double __f64; void * __ptr; };
-//> extern long polygpu_runtime_v1[] __attribute__((__visibility__("hidden")));
+//> extern long polygpu_runtime_v2[] __attribute__((__visibility__("hidden")));
 //> enum __polygpu_enum { __polygpu_enumerator };
 //> __extension__ _Static_assert(sizeof(short) == 2 && sizeof(int) == 4 && sizeof(long) == 8 && sizeof(void *) == 8 && sizeof(float) == 4 && sizeof(double) == 8 && sizeof(enum __polygpu_enum) == 4 && (char)-1 < 0, "polygpu and the host compiler disagree on the layout of a type");
 //> static void *__polygpu_address_1(void);
@@ -24,7 +24,7 @@ int rewrite(int n, Cell cells[n][n], const float *in) {
 //> static long __attribute__((__cold__, __noinline__)) __polygpu_region_0(union __polygpu_slot *__slots) {
 //>   typedef long (*__host)(void *, const void *, void *, void *, int, void *, long, void *, int);
 //>   volatile unsigned long __code = (unsigned long)__polygpu_code_0;
-//>   long *__runtime = ((long *(*)(void))polygpu_runtime_v1[11])();
+//>   long *__runtime = ((long *(*)(void))polygpu_runtime_v2[11])();
 //>   long __result = ((__host)__code)(__runtime, __polygpu_image_0, __slots, __slots[0].__ptr, __slots[1].__i32, __slots[2].__ptr, __slots[3].__i64, __slots[4].__ptr, __slots[5].__i32);
 //>   union __polygpu_slot __least;
 //>   __least.__i64 = __atomic_load_n(__runtime, 0);
