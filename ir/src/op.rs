@@ -193,7 +193,7 @@ bitflags::bitflags! {
         const COLLAPSE = 64;
         /// `for`: it runs seldom, so short code matters more than speed.
         const ROLLED = 128;
-        /// `fadd`, `fsub`, `fmul`: may be regrouped with others of its kind, as the terms of a parallel sum are.
+        /// `fadd`, `fsub`, `fmul`, `fma`: may be regrouped with others of its kind, as the terms of a parallel sum are.
         const MAY_REORDER = 256;
         /// `for`, `loop`: no iteration accesses what another writes, apart from locals.
         const INDEPENDENT = 512;

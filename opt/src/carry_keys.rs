@@ -40,6 +40,24 @@ pub(crate) fn is_search(f: &Function, looping: Inst) -> bool {
         && !f.walk_inst(looping).into_iter().any(has_effect)
 }
 
+/// The instruction that picks `value` from two others, and those.
+pub(crate) fn cases(f: &Function, value: Value) -> Option<(Inst, [Value; 2])> {
+    let inst = f.def_inst(value)?;
+    match f[inst].op {
+        Op::Select => Some((inst, [f[inst].args[1], f[inst].args[2]])),
+        Op::If => {
+            let position = f[inst].results.iter().position(|&result| result == value)?;
+            let end = |side: usize| f.terminator(f[inst].blocks[side]).filter(|&end| f[end].op == Op::Yield);
+            Some((inst, [f[end(0)?].args[position], f[end(1)?].args[position]]))
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn without_extension(f: &Function, value: Value) -> Value {
+    f.def_inst(value).filter(|&inst| f[inst].op == Op::Cast(Cast::SExt)).map_or(value, |inst| f[inst].args[0])
+}
+
 fn find(f: &Function, looping: Inst) -> Option<Search> {
     let body = *f[looping].blocks.first().filter(|_| is_search(f, looping))?;
     let comparisons = f.insts(body).iter().filter(|&&inst| matches!(f[inst].op, Op::Compare(_)));
@@ -75,18 +93,8 @@ impl Search {
         holds
     }
 
-    /// The instruction that picks `value` from two others, and those.
     fn cases(&self, f: &Function, value: Value) -> Option<(Inst, [Value; 2])> {
-        let inst = f.def_inst(value).filter(|_| f.is_defined_inside(value, self.looping))?;
-        match f[inst].op {
-            Op::Select => Some((inst, [f[inst].args[1], f[inst].args[2]])),
-            Op::If => {
-                let position = f[inst].results.iter().position(|&result| result == value)?;
-                let end = |side: usize| f.terminator(f[inst].blocks[side]).filter(|&end| f[end].op == Op::Yield);
-                Some((inst, [f[end(0)?].args[position], f[end(1)?].args[position]]))
-            }
-            _ => None,
-        }
+        cases(f, value).filter(|_| f.is_defined_inside(value, self.looping))
     }
 
     /// Whether each position that `value` may be is the best one so far, or the candidate's.
@@ -107,10 +115,7 @@ impl Search {
     /// Whether `own`, with `position` for the best one, is `other`.
     fn is_alike(&self, f: &Function, own: Value, other: Value, position: Value) -> bool {
         if own == self.best || !f.is_defined_inside(own, self.looping) {
-            let narrow = |value| match f.def_inst(value).map(|inst| &f[inst]) {
-                Some(data) if data.op == Op::Cast(Cast::SExt) => data.args[0],
-                _ => value,
-            };
+            let narrow = |value| without_extension(f, value);
             let are_equal_constants = f.constant(own).is_some() && f.constant(own) == f.constant(other);
             return are_equal_constants || narrow(if own == self.best { position } else { own }) == narrow(other);
         }

@@ -8,7 +8,7 @@ use polygpu_ir::{Block, Inst};
 use polygpu_poly::{Expr, Member, Result, with_budget};
 use polygpu_scop::{Access, Scop, Statement, Storage};
 
-use crate::{BUDGET, Dependences, contraction};
+use crate::{BUDGET, Dependences, contraction, reduction};
 
 /// The blocks that are better modelled as one statement each.
 pub fn scopes_to_keep_whole(scop: &Scop, dependences: &Dependences) -> Result<Vec<Block>> {
@@ -21,11 +21,16 @@ pub fn scopes_to_keep_whole(scop: &Scop, dependences: &Dependences) -> Result<Ve
         let inside = scop.statements.iter().filter(|statement| statement.loops.starts_with(loops));
         let is_host = |access: &&Access| matches!(scop.arrays[access.array].storage, Storage::Host { .. });
         let widest = inside.flat_map(|statement| &statement.accesses).filter(is_host).map(rank).max();
-        let is_large = scop.accesses_to(array).map(|(_, access)| rank(access)).max() >= widest;
+        let own = scop.accesses_to(array).map(|(_, access)| rank(access)).max();
         let has_contraction = (0..scop.statements.len()).any(|statement| {
             scop.statements[statement].loops.starts_with(loops) && contraction::has_shape_below(scop, statement, 0)
         });
-        if is_large && !has_contraction && with_budget(BUDGET, || has_parallel_loop(scop, dependences, loops))? {
+        // A loop around a reduction stays as it is, so its iterations need no copies of their own.
+        let is_large = || Ok(own > widest || depth == 1 || !steps_through_reductions(scop, dependences, loops)?);
+        if own >= widest
+            && !has_contraction
+            && with_budget(BUDGET, || Ok(has_parallel_loop(scop, dependences, loops)? && is_large()?))?
+        {
             scopes.push(scope);
         }
     }
@@ -38,6 +43,14 @@ pub fn is_in_parallel_loop(scop: &Scop, dependences: &Dependences, looping: Inst
         |statement: &&Statement| statement.insts.iter().any(|&inst| scop.function.walk_inst(inst).contains(&looping));
     let Some(statement) = scop.statements.iter().find(holds_it) else { return Ok(true) };
     with_budget(BUDGET, || has_parallel_loop(scop, dependences, &statement.loops))
+}
+
+/// Whether the first of these loops is sequential, with a reduction in each iteration.
+fn steps_through_reductions(scop: &Scop, dependences: &Dependences, loops: &[usize]) -> Result<bool> {
+    let mut inside = scop.order.statements();
+    inside.retain(|&statement| scop.statements[statement].loops.starts_with(&loops[..1]));
+    Ok(reduction::holds_reduction(scop, dependences, &inside, &[], &|_| true, 0)?
+        && !has_parallel_loop(scop, dependences, &loops[..1])?)
 }
 
 /// Whether one of these nested source loops is parallel as it stands.

@@ -8,7 +8,7 @@ use polygpu_scop::Scop;
 
 use crate::thread::{pinned, unpinned};
 use crate::transform::Program;
-use crate::{Dependences, Options, contraction, pauses, wavefront};
+use crate::{Dependences, Options, contraction, pauses, reduction, wavefront};
 
 const STEEPEST_SKEW: i64 = 8;
 /// A product this small leaves most of the chip idle.
@@ -68,6 +68,9 @@ impl Arranger<'_> {
             return Ok(tree);
         }
         match self.with_isl(statements, &dependences, Goal::OuterParallelism)? {
+            Some(tree) if reduction::keeps_source_loops(self, &tree, statements, &dependences, depth)? => {
+                self.by_source_loops(statements, &dependences, depth)
+            }
             Some(tree) => {
                 let parts = tree.into_parts().into_iter().map(|part| self.refine(part, &dependences, depth));
                 Ok(Tree::sequence(parts.collect::<Result<Vec<_>>>()?))

@@ -58,6 +58,7 @@ fn allowed_flags(op: &Op) -> Flags {
     match op {
         Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) => Flags::NO_WRAP,
         Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul) => Flags::MAY_FUSE | Flags::MAY_REORDER,
+        Op::Fma => Flags::MAY_REORDER,
         Op::Call(_) => Flags::CONVERGENT,
         Op::Math(_) => Flags::ERRNO,
         Op::Load => Flags::INVARIANT,

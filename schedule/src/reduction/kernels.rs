@@ -45,6 +45,7 @@ pub fn plan(scop: &Scop, nest: &Nest, host: &[Member], options: &Options) -> Res
         most_blocks,
         variables: nest.accumulators.variables.clone(),
         tables: tables.clone(),
+        marked: nest.accumulators.marked.iter().copied().collect(),
         shared_bins: arch.static_shared_bytes / 2 / tables.iter().map(Table::bin_bytes).sum::<u32>().max(1),
         partials: 0,
         slots_each: (most_blocks * lanes).max(most_rows),

@@ -17,6 +17,7 @@ mod neighbours;
 mod nests;
 mod operators;
 mod terms;
+mod time_loops;
 mod variables;
 
 use polygpu_ir::{self as ir, Binary, Compare, Inst, Op, Type, Value};
@@ -24,6 +25,7 @@ use polygpu_poly::{Ast, Bounds, Expr};
 
 pub(crate) use kernels::{plan, settle};
 pub(crate) use nests::{Finder, Nest};
+pub(crate) use time_loops::{holds_reduction, keeps_source_loops};
 
 /// One of the kernels of a reduction.
 #[derive(Clone)]
@@ -44,6 +46,8 @@ pub struct Reduction {
     pub most_blocks: u32,
     pub variables: Vec<Variable>,
     pub tables: Vec<Table>,
+    /// Arrays in which the steps store one constant, in any order.
+    pub marked: Vec<usize>,
     /// How many bins of each table a block has in shared memory.
     pub shared_bins: u32,
     /// The device array of 8-byte slots for partial results.

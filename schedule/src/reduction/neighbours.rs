@@ -151,5 +151,6 @@ fn merge(finder: &Finder, pair: [&Outline; 2], host: &[Member]) -> Result<Option
     first.after.extend(second.after);
     first.accumulators.variables.extend(second.accumulators.variables);
     first.accumulators.tables.extend(second.accumulators.tables);
+    first.accumulators.marked.extend(second.accumulators.marked);
     Ok(Some(first))
 }

@@ -89,13 +89,13 @@ impl<'a> Finder<'a> {
         rows: &[Member],
     ) -> Result<Option<(Expr, Vec<Outline>)>> {
         let scop = self.scop;
-        let is_counter = |position: &Expr| matches!(position, Expr::Symbol(Symbol::Counter(_)));
+        let is_plain = |position: &Expr| matches!(position, Expr::Symbol(_)) || !position.uses_counters();
         let is_worth_a_look = |&statement: &usize| {
             scop.statements[statement].depth() > host.len() + rows.len() && may_reorder(scop, statement)
         };
         if !(1..=MOST_ROWS.len()).contains(&rows.len())
             || !statements.iter().any(is_worth_a_look)
-            || !rows.iter().flat_map(|row| row.position.values()).all(is_counter)
+            || !rows.iter().flat_map(|row| row.position.values()).all(is_plain)
             || statements.iter().any(|&statement| contraction::has_shape_below(scop, statement, 0))
         {
             return Ok(None);
@@ -125,7 +125,7 @@ impl<'a> Finder<'a> {
                 } else {
                     Expr::Bool(false)
                 });
-                has_tables |= !nest.accumulators.tables.is_empty();
+                has_tables |= nest.accumulators.arrays() != nest.accumulators.cell_arrays();
             }
             let is_wide = |part: &Part| match part {
                 Part::Other(Outline::Kernel { parallel, .. }) => parallel.len() > rows.len(),
@@ -143,7 +143,7 @@ impl<'a> Finder<'a> {
     }
 
     /// What a thread would do, in its order. None if that has no reduction.
-    fn split(&mut self, statements: &[usize], host: &[Member], rows: &[Member]) -> Result<Option<Vec<Part>>> {
+    pub fn split(&mut self, statements: &[usize], host: &[Member], rows: &[Member]) -> Result<Option<Vec<Part>>> {
         let scop = self.scop;
         let statements = scop.order.restricted(statements).statements();
         if !statements.iter().any(|&statement| may_accumulate(scop, statement)) {
@@ -312,7 +312,7 @@ fn may_accumulate(scop: &Scop, statement: usize) -> bool {
 }
 
 /// Whether a statement is more than a floating-point sum that must keep its order.
-fn may_reorder(scop: &Scop, statement: usize) -> bool {
+pub fn may_reorder(scop: &Scop, statement: usize) -> bool {
     let (own, function) = (&scop.statements[statement], &scop.function);
     let allows = |inst| {
         let data: &polygpu_ir::InstData = &function[inst];

@@ -62,7 +62,9 @@ fn fold(terms: &Terms, old: Id, new: Id) -> Option<Classified> {
         let reduction = match (op, &free[..]) {
             (Op::Select, [true, false, false]) => continue,
             (Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc | Cast::FConvert), _) => continue,
-            (Op::Binary(Binary::Sub | Binary::FSub), [false, true]) => ir::Reduction::Add,
+            (Op::Binary(Binary::Sub | Binary::FSub), [false, true]) | (Op::Fma, [true, true, false]) => {
+                ir::Reduction::Add
+            }
             (Op::Binary(binary), [false, true] | [true, false]) => match binary {
                 Binary::Add | Binary::FAdd => ir::Reduction::Add,
                 Binary::Mul | Binary::FMul => ir::Reduction::Mul,

@@ -21,6 +21,8 @@ const MAX_TABLES: usize = 8;
 pub struct Accumulators {
     pub variables: Vec<Variable>,
     pub tables: Vec<Table>,
+    /// Arrays of which data picks elements that all get one value. Those stores may come in any order.
+    pub marked: BTreeSet<usize>,
     /// The arrays of the floating-point sums and products that no flag lets go out of order.
     pub in_order: BTreeSet<usize>,
     /// Some table takes one update from each thread at a time, so no thread may loop over its updates.
@@ -33,19 +35,20 @@ pub type Fixed = BTreeMap<usize, Vec<Option<Expr>>>;
 impl Accumulators {
     /// None unless all that `statements` do with `arrays` is to reduce into them.
     pub fn find(scop: &Scop, statements: &[usize], arrays: &BTreeSet<usize>, fixed: &Fixed) -> Option<Accumulators> {
-        let (mut cells, mut tables) = (Vec::new(), Vec::new());
+        let (mut cells, mut tables, mut marked) = (Vec::new(), Vec::new(), BTreeSet::new());
         for &array in arrays {
             let accesses: Vec<(usize, &Access)> =
                 scop.accesses_to(array).filter(|(statement, _)| statements.contains(statement)).collect();
             accesses.iter().all(|(_, access)| access.guard == Expr::Bool(true)).then_some(())?;
             match as_cells(scop, &accesses, fixed) {
                 Some(own) => cells.extend(own),
+                None if only_marks(scop, &accesses) => _ = marked.insert(array),
                 None => tables.extend(as_tables(scop, &accesses, fixed)?),
             }
         }
         (cells.len() <= MAX_CELLS && tables.len() <= MAX_TABLES).then_some(())?;
 
-        let (mut found, mut of_tables) = (Accumulators::default(), vec![None; tables.len()]);
+        let (mut found, mut of_tables) = (Accumulators { marked, ..Accumulators::default() }, vec![None; tables.len()]);
         let run_together = |&first: &usize, &next: &usize| {
             let [first, next] = [first, next].map(|statement| &scop.statements[statement]);
             let [one, other] = [first, next].map(|statement| statement.domain.of_statement(0));
@@ -108,7 +111,7 @@ impl Accumulators {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.variables.is_empty() && self.tables.is_empty()
+        self.variables.is_empty() && self.tables.is_empty() && self.marked.is_empty()
     }
 
     pub fn cell_count(&self) -> usize {
@@ -120,7 +123,7 @@ impl Accumulators {
     }
 
     pub fn arrays(&self) -> BTreeSet<usize> {
-        self.cell_arrays().into_iter().chain(self.tables.iter().map(|table| table.array)).collect()
+        (&self.cell_arrays() | &self.marked).into_iter().chain(self.tables.iter().map(|table| table.array)).collect()
     }
 
     /// Whether the order of the iterations decides between equals.
@@ -167,6 +170,17 @@ fn as_cells(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Option
         cells[position].accesses.push((statement, access.inst));
     }
     Some(cells)
+}
+
+/// Whether the accesses are all stores of one constant.
+fn only_marks(scop: &Scop, accesses: &[(usize, &Access)]) -> bool {
+    let mark = |access: &Access| {
+        let value = *scop.function[access.inst].args.get(1).filter(|_| units(scop, access.array, access.ty) == 1)?;
+        scop.function.constant(value)
+    };
+    accesses
+        .iter()
+        .all(|(_, access)| access.is_indirect() && mark(access).is_some() && mark(access) == mark(accesses[0].1))
 }
 
 /// One table for an array, or one for each member of an array of structs.

@@ -97,12 +97,13 @@ static void by_index(int n, const double *x, const unsigned char *y) {
 
 static void from_first(int n, const double *x, const float *y) {
     double most = 7;
-    int i, best = -1;
+    int i, best = -1, none = -1;
     for (i = 0; i < n; i++) {
         if (i == 0 || x[i] > most) most = x[i];
         if (!i || fabs(y[i]) > fabs(y[best])) best = i;
+        if (none < 0 || x[i] <= x[none]) none = i;
     }
-    printf("%a %d %d\n", most, best, i);
+    printf("%a %d %d %d\n", most, best, none, i);
 }
 
 /* The key is rounded, so a later and smaller value can still win. */

@@ -1,5 +1,5 @@
 // Histograms whose results are exact: counts of every width, sums and extremes for each bin, in few bins and in many.
-// offloads: bytes, widths, guarded, extremes, real_extremes, joint, members, beside_sum, channels, in_turn, products
+// offloads: bytes, widths, guarded, extremes, real_extremes, joint, members, beside_sum, channels, in_turn, products, marks
 // stays-on-host: ranks, saturating, weights
 // min-threads: 256
 // remark: reduction
@@ -86,6 +86,10 @@ static void products(int n, int count, const int *x, unsigned *bins) {
     for (int i = 0; i < n; i++) bins[x[i] % count] *= x[i] | 1;
 }
 
+static void marks(int n, int count, const int *x, unsigned char *seen) {
+    for (int i = 0; i < n; i++) seen[x[i] % count] = 1;
+}
+
 static void ranks(int n, const unsigned char *pixel, int *bins, int *rank) {
     for (int i = 0; i < n; i++) rank[i] = bins[pixel[i]]++;
 }
@@ -116,6 +120,8 @@ static void run(int n, int count) {
     CHECKSUM(large, count);
     extremes(n, count, x, (signed char *)tiny, large);
     real_extremes(n, count, x, zeros, first, last);
+    CHECKSUM(tiny, count);
+    marks(n / 2, count, x, tiny);
     joint(n, count, x, pixel, (void *)ints);
     members(n, count, x, cells);
     CHECKSUM(ints, 4 * count + 1024);
