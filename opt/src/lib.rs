@@ -12,6 +12,7 @@ pub mod motion;
 mod call_graph;
 mod carry_keys;
 mod comparison;
+mod count_pointer_steps;
 mod cse;
 mod dce;
 mod fold;
@@ -32,6 +33,7 @@ mod unroll;
 
 pub use call_graph::CallGraph;
 pub use carry_keys::carry_keys;
+pub use count_pointer_steps::count_pointer_steps;
 pub use cse::{cse, cse_memory};
 pub use dce::dce;
 pub use fold::fold;

@@ -38,6 +38,7 @@ pub const PASS_NAMES: &[&str] = &[
     tiny_loops::PASS,
     "gather",
     "row-pointers",
+    "raise-loops",
     "scop",
     "untile",
     "expand",
@@ -164,7 +165,10 @@ fn build_region(
     {
         return Err(Refusal { obstacle, try_parts: false });
     }
-    let (mut scop, analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
+    let (mut scop, mut analysis) = model(&region, candidate.level == Level::OpenMp, &mut passes)?;
+    if let Some(raised) = model_with_raised_loops(&region, &scop, &mut passes) {
+        (scop, analysis) = raised;
+    }
     report.guide.review_model(candidate, source_function, &mut scop, &analysis)?;
     report.evidence.keep_model(candidate, &scop, &analysis);
     let source_scop = if describe { scop.to_string() } else { String::new() };
@@ -214,6 +218,7 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     // These make code slower that does not become a SCoP.
     if passes.run("induction", &mut region, opt::induction_with_variable_steps)
         | passes.run("gather", &mut region, opt::quadratic_induction)
+        | passes.run("gather", &mut region, opt::count_pointer_steps)
         | passes.run("induction", &mut region, opt::flag_early_exits)
     {
         simplify(&mut region, passes);
@@ -315,6 +320,24 @@ fn model(region: &Function, is_resident: bool, passes: &mut Passes) -> Result<(S
         format!("found an affine region with {} statements", scop.statements.len()),
     );
     Ok((scop, analysis))
+}
+
+/// The model in which the affine loops inside loops and conditions on data come first, if they are parallel there.
+fn model_with_raised_loops(region: &Function, scop: &Scop, passes: &mut Passes) -> Option<(Scop, Analysis)> {
+    let (raised, loops) = passes.is_enabled("raise-loops").then(|| scop::raise_inner_loops(region, scop))??;
+    let (scop, analysis) = model(&raised, false, passes).ok()?;
+    loops
+        .iter()
+        .all(|&inst| schedule::is_parallel_loop(&scop, &analysis.dependences, inst) == Ok(true))
+        .then_some(())?;
+    for inst in loops {
+        passes.remarks.done(
+            "raise-loops",
+            raised[inst].loc,
+            "moved out of a loop or condition on data, to run in parallel",
+        );
+    }
+    Some((scop, analysis))
 }
 
 fn plan(

@@ -39,7 +39,7 @@ pub use dependences::{Analysis, Dependence, Dependences};
 pub use describe::Line;
 pub use directives::carried_by_shared_loop;
 pub use plan::*;
-pub use privatize::{is_in_parallel_loop, scopes_to_keep_whole};
+pub use privatize::{is_in_parallel_loop, is_parallel_loop, scopes_to_keep_whole};
 pub use reduction::{Cell, Formula, Operator, Reduction, Role, Rule, Table, Variable, Watch};
 pub use sequential::deepest_sequential_kernel;
 pub use stencil::{Field, Home, Margins, Offset, Pipeline, Stage, Stencil, Tap};

@@ -53,15 +53,29 @@ fn steps_through_reductions(scop: &Scop, dependences: &Dependences, loops: &[usi
         && !has_parallel_loop(scop, dependences, &loops[..1])?)
 }
 
+/// Whether a source loop is one of the model's, and parallel as it stands.
+pub fn is_parallel_loop(scop: &Scop, dependences: &Dependences, looping: Inst) -> Result<bool> {
+    let up_to_it = |statement: &Statement| {
+        let depth = statement.loops.iter().position(|&index| scop.loops[index].inst == looping)?;
+        Some(statement.loops[..=depth].to_vec())
+    };
+    let Some(loops) = scop.statements.iter().find_map(up_to_it) else { return Ok(false) };
+    with_budget(BUDGET, || has_parallel_loop_from(scop, dependences, &loops, loops.len() - 1))
+}
+
 /// Whether one of these nested source loops is parallel as it stands.
 fn has_parallel_loop(scop: &Scop, dependences: &Dependences, loops: &[usize]) -> Result<bool> {
+    has_parallel_loop_from(scop, dependences, loops, 0)
+}
+
+fn has_parallel_loop_from(scop: &Scop, dependences: &Dependences, loops: &[usize], least_depth: usize) -> Result<bool> {
     let mut left = dependences.clone();
     for depth in 0..loops.len() {
         let is_inside = |&statement: &usize| scop.statements[statement].loops.starts_with(&loops[..=depth]);
         let inside: Vec<usize> = (0..scop.statements.len()).filter(is_inside).collect();
         let member = Member::counter(&inside, depth);
         left = left.among(&inside);
-        if left.carried_by(scop, &member)?.is_none() {
+        if depth >= least_depth && left.carried_by(scop, &member)?.is_none() {
             return Ok(true);
         }
         left = left.within(scop, &member)?;

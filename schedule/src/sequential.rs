@@ -1,8 +1,8 @@
 //! The parts of a plan that one device thread would run, and a CPU would run faster.
 
-use polygpu_ir::{Diagnostic, Op};
+use polygpu_ir::{Diagnostic, Flags, Op};
 use polygpu_poly::{Expr, Member, Result};
-use polygpu_scop::{Scop, Statement};
+use polygpu_scop::{Access, Scop, Statement};
 
 use crate::strategy::by_loop;
 use crate::{Dependences, Kernel, Plan};
@@ -34,7 +34,42 @@ pub fn sequential_nest(scop: &Scop, dependences: &Dependences, kernels: &[Kernel
             return explain(scop, dependences, nest).map(Some);
         }
     }
+    if let Some(obstacle) = scop.has_windows().then(|| better_in_parts(scop, &is_parallel)).flatten() {
+        return Ok(Some(obstacle));
+    }
     Ok((!has_parallel_loop).then(|| Diagnostic::new(scop.function.loc, "no loop is left once it is simplified")))
+}
+
+/// Why the loops inside a region with indirect accesses are better off as regions of their own.
+fn better_in_parts(scop: &Scop, is_parallel: &dyn Fn(&usize) -> bool) -> Option<Diagnostic> {
+    let all = 0..scop.statements.len();
+    let widest = all.clone().filter(is_parallel).map(|statement| scop.statements[statement].depth()).max()?;
+    for (number, statement) in scop.statements.iter().enumerate() {
+        let is_promised = |&index: &usize| scop.function[scop.loops[index].inst].flags.contains(Flags::INDEPENDENT);
+        let scatter = statement.accesses.iter().find(|access| access.is_write && access.is_indirect());
+        let (Some(&outer), Some(scatter)) = (statement.loops.first(), scatter) else { continue };
+        let is_long = |&&index: &&usize| !matches!(scop.loops[index].range, Some([Expr::Int(_), Expr::Int(_)]));
+        let mut inner =
+            statement.work.iter().map(|work| work.loops[statement.depth()..].iter().filter(is_long).count());
+        let (name, line) = (&scop.arrays[scatter.array].name, scop.function[scatter.inst].loc.line);
+        let reason = if is_parallel(&number) {
+            // As in a batch of products whose sizes are in arrays.
+            if statement.loops.iter().any(is_promised) || inner.all(|depth| depth < 2) {
+                continue;
+            }
+            format!(
+                "each iteration writes `{name}` in a nest whose size depends on data, which is too much for one thread"
+            )
+        } else if statement.deepest_nest() >= widest && iterations(scop, statement) > NEGLIGIBLE_ITERATIONS {
+            format!(
+                "line {line} writes `{name}` at a subscript that depends on data, which one thread would have to do"
+            )
+        } else {
+            continue;
+        };
+        return Some(Diagnostic::new(scop.loops[outer].loc, reason));
+    }
+    None
 }
 
 /// How often the innermost code of a statement runs, or the greatest number if constants do not say.
@@ -69,7 +104,13 @@ fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Dia
                 [first, second] if first == second => format!("in both, line {first} accesses"),
                 [first, second] => format!("line {first} and then line {second} access"),
             };
-            format!("each iteration must wait for an earlier one: {place} the same `{name}`")
+            let mut ends = [dependence.source, dependence.sink].into_iter().map(|end| &scop.statements[end]);
+            if ends.any(|end| end.accesses_to(dependence.array).any(Access::is_indirect)) {
+                let advice = "if that never happens, say so with `#pragma polygpu independent`";
+                format!("two iterations may use the same `{name}`, since a subscript of it depends on data; {advice}")
+            } else {
+                format!("each iteration must wait for an earlier one: {place} the same `{name}`")
+            }
         }
         None => "it has at most one iteration with any effect".into(),
     };

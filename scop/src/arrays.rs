@@ -6,6 +6,7 @@ use polygpu_abi::MAX_RANK;
 use polygpu_abi::irregular::Table;
 use polygpu_ir::{Binary, Flags, Inst, Loc, Op, Type, Value};
 use polygpu_poly::Expr;
+use rustc_hash::FxHashSet;
 
 use crate::affine::Analysis;
 use crate::delinearize::{Offset, Shape, delinearize, written_row_lengths};
@@ -27,12 +28,14 @@ struct Found {
 pub fn model_accesses(
     analysis: &mut Analysis,
     structure: &Structure,
-    drafts: Vec<Draft>,
+    (drafts, needed): (Vec<Draft>, &FxHashSet<Inst>),
 ) -> Result<(Vec<Array>, Vec<Statement>)> {
     let (mut statements, mut found) = (Vec::new(), Vec::new());
     for draft in drafts {
         statements.push(survey(analysis, structure, draft, statements.len(), &mut found)?);
     }
+    // A row pointer that is only followed is no data of the kernel's.
+    found.retain(|access| needed.contains(&access.inst));
     let mut numbers = number_arrays(&analysis.function, &found.iter().map(|access| &access.path).collect::<Vec<_>>());
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     numbers.iter().enumerate().for_each(|(access, &array)| members.entry(array).or_default().push(access));

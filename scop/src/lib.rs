@@ -18,6 +18,7 @@ mod open_loops;
 mod paths;
 mod pauses;
 mod polynomial;
+mod raise_loops;
 mod scalars;
 mod statements;
 mod structure;
@@ -26,11 +27,12 @@ mod written_cells;
 use polygpu_ir::{Block, Diagnostic, Function, Inst, Loc, Op, Remarks, Type, Value};
 
 pub use doubts::{Doubts, Misses, miss_of};
-pub use indirect::mark_invariant_bounds;
 pub use error_exits::mark_error_exits;
+pub use indirect::mark_invariant_bounds;
 pub use invariant_load::mark_invariant_loads;
 pub use model::*;
 pub use open_loops::convergence_loops;
+pub use raise_loops::raise_inner_loops;
 pub use written_cells::promote_written_cells;
 
 const MAX_STATEMENTS: usize = 128;
@@ -121,7 +123,7 @@ fn build_model(
     if let Some(excess) = cut.statements.get(MAX_STATEMENTS) {
         return obstacle(excess.loc, format!("the region has more than {MAX_STATEMENTS} statements"));
     }
-    let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, cut.statements)?;
+    let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, (cut.statements, &cut.needed))?;
     let open_loops = pauses::open_loops(&analysis.function, &markers);
     let mut invariant_loads = invariant_load::find_contexts(&mut analysis, &hoisted.sites, &open_loops, remarks)?;
     // Their contexts rest on equalities that can only be checked afterwards.

@@ -10,6 +10,7 @@ mod device_passes;
 mod doctor;
 mod explain;
 mod hip;
+mod irregular;
 mod libraries;
 mod loop_files;
 mod mpi;

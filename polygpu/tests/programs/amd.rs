@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::Program;
-use crate::support::{Finish, Stats};
+use crate::support::{Finish, Stats, repository};
 
 /// Wavefronts of 64 lanes, and of 32.
 const BOTH_WIDTHS: &[&str] = &["gfx942", "gfx1100"];
@@ -12,6 +12,11 @@ const EVERY_TARGET: &[&str] = &["gfx942", "gfx1100", "gfx90a", "gfx1201"];
 /// Between them, these have every tuned path, and every construct of OpenMP that is device code.
 const PROGRAMS: &[(&str, &[&str], &str)] = &[
     ("loops", &["gfx942"], "aggregates conditions_on_data conversions grids integer_arithmetic math_float time_loop"),
+    ("irregular", &["gfx942"], "row_pointers sparse_products time_loops"),
+    ("irregular", &["gfx1100"], "gathers"),
+    ("loops", &["gfx1100"], "convergence swapped_pointers"),
+    ("irregular", &["gfx942"], "gathers row_pointers"),
+    ("irregular", &["gfx1100"], "sparse_products"),
     ("loops", EVERY_TARGET, "math_double"),
     ("openmp", EVERY_TARGET, "atomic_forms printing_and_pointers team_synchronization"),
     (
@@ -26,12 +31,19 @@ const PROGRAMS: &[(&str, &[&str], &str)] = &[
     (
         "tuned",
         BOTH_WIDTHS,
-        "few_launches fused_time_tiles ragged_products scratch_arrays solvers sweeps time_tiles wavefronts",
+        "few_launches fused_time_tiles ragged_products scratch_arrays solvers sweeps time_tiles updates_in_place wavefronts",
     ),
 ];
 
 /// The LDS holds the vote of a barrier too, and LLVM may pad between variables.
 const UNCOUNTED_LDS_BYTES: u64 = 64;
+
+/// One that has been renamed would silently not run.
+pub fn check_that_the_programs_exist() {
+    for (folder, file) in PROGRAMS.iter().flat_map(|&(folder, _, files)| files.split(' ').map(move |it| (folder, it))) {
+        assert!(repository(&format!("tests/programs/{folder}/{file}.c")).exists(), "there is no {folder}/{file}.c");
+    }
+}
 
 pub fn gpus_for(name: &str) -> Option<&'static [&'static str]> {
     let (folder, file) = name.split_once('/')?;
