@@ -137,7 +137,7 @@ fn region(region: &Region) -> String {
     if !region.schedule.is_empty() {
         html += &format!(
             "<details open><summary>Schedule tree <small>Bounds are those for large sizes; t0, t1, … are the \
-             compiler's own counters.</small></summary><div class=\"tree\">{}</div></details>\n",
+             compiler's own counters, and i' numbers the iterations of i.</small></summary><div class=\"tree\">{}</div></details>\n",
             tree(&region.schedule),
         );
     }

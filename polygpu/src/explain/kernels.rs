@@ -6,7 +6,7 @@ use polygpu_scop::{Scop, Storage};
 
 use super::notation::{ELLIPSIS, brief, shape};
 use super::picture::{Extent, Operand, Picture};
-use super::roles::{Role, Roles};
+use super::roles::{Role, Roles, loop_name};
 use super::{Fact, Kernel, counted, distinct, quoted_list};
 
 pub fn describe(scop: &Scop, number: usize, kernel: &schedule::Kernel, roles: &Roles) -> Kernel {
@@ -30,7 +30,7 @@ pub fn describe(scop: &Scop, number: usize, kernel: &schedule::Kernel, roles: &R
 type Tiles = (Vec<String>, Option<Picture>);
 
 fn axis_name(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles, axis: usize) -> String {
-    roles.name(scop, kernel.symbols.coordinate(axis)).unwrap_or_else(|| format!("axis {}", ["x", "y", "z"][axis]))
+    roles.direction(scop, kernel.symbols.coordinate(axis)).unwrap_or_else(|| format!("axis {}", ["x", "y", "z"][axis]))
 }
 
 fn grid(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles) -> Tiles {
@@ -53,7 +53,7 @@ fn grid(scop: &Scop, kernel: &schedule::Kernel, roles: &Roles) -> Tiles {
     let mut words =
         vec![format!("a block of {threads} covers {covered} values of {names}, and each thread {each} of them")];
     let strips = kernel.phases.iter().filter(|phase| !phase.tiles.is_empty()).find_map(|phase| phase.strips.as_ref());
-    let strip = roles.name(scop, kernel.symbols.strip_counter()).zip(strips.map(|strips| strips.length));
+    let strip = roles.direction(scop, kernel.symbols.strip_counter()).zip(strips.map(|strips| strips.length));
     words.extend(strip.iter().map(|(name, length)| format!("`{name}` is taken {length} values at a time")));
     let smaller = kernel.smaller.iter().map(|(_, smaller)| sizes(smaller, schedule::Axis::size));
     words.extend(smaller.map(|size| format!("for small problems a block covers {size}, to keep the whole GPU busy")));
@@ -70,7 +70,7 @@ fn time_tiles(scop: &Scop, kernel: &schedule::Kernel, stencil: &Stencil, roles: 
     let pipeline = &stencil.pipeline;
     let statements = kernel.statements.iter().map(|&statement| &scop.statements[statement]);
     let loops = statements.max_by_key(|statement| statement.depth()).map_or(&[][..], |statement| &statement.loops);
-    let name = |depth: usize| loops.get(depth).map_or("", |&index| &*scop.loops[index].name);
+    let name = |depth: usize| loops.get(depth).map_or("", |&index| loop_name(scop, index));
     let names: Vec<_> = pipeline.across().rev().map(|it| format!("`{}`", axis_name(scop, kernel, roles, it))).collect();
     let cells = |along: &dyn Fn(usize) -> i64| shape(pipeline.across().rev().map(|axis| along(axis) as u32));
     let (loaded, stored) = (cells(&|axis| pipeline.width(axis)), cells(&|axis| pipeline.owned(axis)));
@@ -97,7 +97,7 @@ fn time_tiles(scop: &Scop, kernel: &schedule::Kernel, stencil: &Stencil, roles: 
 fn team_tiles(scop: &Scop, kernel: &schedule::Kernel, threads: u32, roles: &Roles) -> Tiles {
     let playing = |wanted: Role| {
         let loops = roles.loops.iter().filter(|&&(_, role, _)| role == wanted);
-        distinct(loops.map(|&(index, ..)| scop.loops[index].name.clone()))
+        distinct(loops.map(|&(index, ..)| loop_name(scop, index).to_owned()))
     };
     let blocks = match &playing(Role::Blocks)[..] {
         _ if kernel.axes.is_empty() => format!("one block of {threads} threads does all the work"),
@@ -136,7 +136,12 @@ fn placement(scop: &Scop, kernel: &schedule::Kernel) -> Vec<String> {
 
     let accessed = kernel.statements.iter().flat_map(|&statement| &scop.statements[statement].accesses);
     // The arrays that transformations add mean nothing to the reader.
-    for array in accessed.map(|access| access.array).filter(|&array| scop.arrays[array].storage != Storage::Device) {
+    places.retain(|&(array, _)| !(scop.is_variable(array) && kernel.private.contains(&array)));
+    for array in accessed
+        .filter(|access| !kernel.private.contains(&access.array))
+        .map(|access| access.array)
+        .filter(|&array| scop.arrays[array].storage != Storage::Device)
+    {
         if places.iter().all(|&(placed, _)| placed != array) {
             places.push((array, "used directly in the GPU's main memory".to_owned()));
         }

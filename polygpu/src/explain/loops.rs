@@ -33,6 +33,12 @@ fn carried_in(attempt: &Attempt) -> HashMap<Loc, Carried> {
     loops.filter_map(|(looping, carried)| Some((looping.loc, carried?))).collect()
 }
 
+/// A remark without its clause that two lines access "the same `a`".
+fn without_accesses(remark: &str) -> Option<String> {
+    let (before, after) = remark.split_once("the same `")?;
+    Some(format!("{}{}", before.rsplit_once(": ")?.0, after.split_once('`')?.1))
+}
+
 impl<'a> Accepted<'a> {
     pub fn new(attempt: &'a Attempt) -> Accepted<'a> {
         let roles = attempt.plans.first().map(|it| it.plan.kernels.iter().map(|kernel| Roles::of(&it.scop, kernel)));
@@ -58,7 +64,8 @@ impl Judge<'_> {
         let (verdict, reason) = if let Some(region) = own.or(callers.first().copied()) {
             let roles = region.roles(loc);
             let is_parallel = !roles.is_empty() && roles.iter().all(|role| role.is_parallel());
-            carried = region.carried.get(&loc).filter(|_| !is_parallel || roles == [Role::Diagonals]).cloned();
+            let keeps_order = roles.iter().any(|&role| !role.is_parallel() || role == Role::Diagonals);
+            carried = region.carried.get(&loc).filter(|_| keeps_order).cloned();
             let mut reason = match &roles[..] {
                 [] => "it is unrolled, or merged with another loop".to_owned(),
                 _ => roles.iter().map(|role| role.words()).collect::<Vec<_>>().join("; in another kernel, "),
@@ -72,7 +79,8 @@ impl Judge<'_> {
                 reason = format!("called from the region at {caller}, {reason}");
                 reason.extend(obstacle.map(|obstacle| format!(". In other calls it stays on the host: {obstacle}")));
             }
-            (if is_parallel { Verdict::Parallel } else { Verdict::InOrder }, reason)
+            let in_order = if roles.is_empty() { Verdict::Merged } else { Verdict::InOrder };
+            (if is_parallel { Verdict::Parallel } else { in_order }, reason)
         } else if let Some((_, directive)) = self.device.shared_loops.iter().find(|(shared, _)| *shared == loc) {
             (Verdict::Parallel, format!("`{directive}` shares out its iterations"))
         } else if self.device.device_code.iter().any(|[first, last]| (first..=last).contains(&&loc)) {
@@ -85,13 +93,7 @@ impl Judge<'_> {
         };
         let dependence = carried.map(|carried| self.dependence(source, &carried));
         // The dependence says the same, and better.
-        let reason = match reason.split_once(": ") {
-            Some((waits, rest)) if dependence.is_some() && rest.contains("the same `") => {
-                let advice = rest.split_once("; ").map(|(_, advice)| format!("; {advice}"));
-                format!("{waits}{}", advice.unwrap_or_default())
-            }
-            _ => reason,
-        };
+        let reason = dependence.as_ref().and_then(|_| without_accesses(&reason)).unwrap_or(reason);
         let reason = reason.strip_suffix(&format!(" (line {})", loc.line)).unwrap_or(&reason).to_owned();
         Loop { place: self.listing.place(loc), counter: source.counter.clone(), verdict, reason, dependence }
     }

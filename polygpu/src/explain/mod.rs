@@ -71,6 +71,8 @@ enum Verdict {
     Parallel,
     /// Inside a region, but one iteration after the other.
     InOrder,
+    /// Inside a region, but no longer a loop of its own.
+    Merged,
     Host,
     /// No code is made for it.
     Unused,
@@ -204,13 +206,14 @@ impl Kernel {
 
 impl Verdict {
     fn is_offloaded(self) -> bool {
-        matches!(self, Verdict::Parallel | Verdict::InOrder)
+        matches!(self, Verdict::Parallel | Verdict::InOrder | Verdict::Merged)
     }
 
     fn words(self) -> &'static str {
         match self {
             Verdict::Parallel => "offloaded, parallel",
             Verdict::InOrder => "offloaded, in order",
+            Verdict::Merged => "offloaded",
             Verdict::Host => "stays on the host",
             Verdict::Unused => "not compiled",
         }
@@ -221,6 +224,7 @@ impl Verdict {
         match self {
             Verdict::Parallel => "parallel",
             Verdict::InOrder => "sequential",
+            Verdict::Merged => "merged",
             Verdict::Host => "host",
             Verdict::Unused => "unused",
         }

@@ -37,6 +37,8 @@ pub struct Roles {
     pub loops: Vec<(usize, Role, usize)>,
     /// For the kernel's own counters, the source's loops that they count.
     counted: BTreeMap<Symbol, Vec<usize>>,
+    /// The same, with the loops that only move in step with them.
+    moved: BTreeMap<Symbol, Vec<usize>>,
 }
 
 type Parts = BTreeMap<Symbol, Role>;
@@ -136,6 +138,9 @@ impl Roles {
         for (&index, counter) in statement.loops.iter().zip(counters) {
             let role = times(counter).map(|it| if skewed.contains(&it) { Role::Diagonals } else { part(it) }).min();
             self.loops.extend(role.map(|role| (index, role, statement.deepest_nest())));
+            if let [only] = times(counter).collect::<Vec<_>>()[..] {
+                self.moved.entry(only).or_default().push(index);
+            }
             if let Expr::Symbol(symbol) = counter {
                 self.counted.entry(*symbol).or_default().push(index);
             }
@@ -149,6 +154,17 @@ impl Roles {
         let names = self.counted.get(&symbol)?.iter().map(|&index| &*scop.loops[index].name);
         Some(super::distinct(names).join("/"))
     }
+
+    /// The name of the loop along which one of the kernel's counters goes, whatever its values.
+    pub fn direction(&self, scop: &Scop, symbol: Symbol) -> Option<String> {
+        let loops = self.counted.get(&symbol).or(self.moved.get(&symbol))?;
+        Some(super::distinct(loops.iter().map(|&index| loop_name(scop, index))).join("/"))
+    }
+}
+
+/// The model's counter has a prime where it only numbers the iterations.
+pub fn loop_name(scop: &Scop, index: usize) -> &str {
+    scop.loops[index].name.trim_end_matches('\'')
 }
 
 fn time(depth: usize) -> Symbol {

@@ -82,7 +82,7 @@ fn every_loop_has_a_verdict() {
         "kinds.c",
         "int puts(const char *);
          static double power(double x, int n) { double p = 1; for (int k = 0; k < n; k++) p *= x; return p; }
-         static void unused(int n, int *a) { while (n--) a[n] = 0; }
+         static inline void unused(int n, int *a) { while (n--) a[n] = 0; }
          void raise_all(int n, int m, double *a) {
              do {
                  for (int i = 0; i < n; i++) a[i] = power(a[i], m);

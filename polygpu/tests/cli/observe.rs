@@ -9,8 +9,8 @@ const DECISIONS: &str = r#"
 void add(int n, float *to, float *from) {
     for (int i = 0; i < n; i++) to[i] += from[i];
 }
-void wrap(unsigned char first, int n, float *a) {
-    for (int i = 0; i < n; i++) a[(unsigned char)(first + i)] = 1;
+void wrap(unsigned char first, unsigned char last, float *a) {
+    for (unsigned char i = first; i != last; i++) a[i] = 1;
 }
 int main(int count, char **words) {
     static float a[1 << 20], b[1 << 20];

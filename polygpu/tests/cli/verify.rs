@@ -14,14 +14,14 @@ static void relax(int lag, double **rows) {
 #pragma polygpu independent
     for (int t = 0; t < 40; t++) {
         SWEEP half[t][j] = rows[t][j] + 0.5;
-        SWEEP rows[t + lag][j] = half[t][49 - j] + half[t][j];
+        SWEEP rows[t + lag][j] += half[t][49 - j] + half[t][j];
     }
 }
 static void spread(int lag) {
 #pragma polygpu independent
     for (int t = 0; t < 40; t++) {
         SWEEP half[t][j] = marks[t][j];
-        SWEEP if (half[t][49 - j] + half[t][j] > 0) marks[t + lag][j] = -1 - j;
+        SWEEP if (half[t][49 - j] + half[t][j] > 0) marks[t + lag][j] = 1 + j;
     }
 }
 int main(int count, char **words) {
@@ -80,6 +80,11 @@ fn a_false_promise_of_independence_is_caught() {
             "polygpu: error: prog.c:8: in `relax`: verification failed: `rows[2][0]` is 1.0 on the device and 3.0 on the \
            host; line 10 writes it\n",
         ],
+    );
+    // Here the device writes nothing.
+    assert_stops(
+        run(&folder, "0 1", &[]),
+        &["`marks[2][0]` (element 100) is 0 on the device and 1 on the host; line 17"],
     );
 }
 

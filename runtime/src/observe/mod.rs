@@ -121,7 +121,7 @@ impl Observers {
             self.decision(
                 region,
                 "runs on the device",
-                &format!("{} (device {}){}", device.name, device.index, after_semicolon(grounds())),
+                &format!("{}, number {}{}", device.name, device.index, after_semicolon(grounds())),
             );
         }
     }
