@@ -56,6 +56,8 @@ pub fn gather(listing: &Listing, compiled: &Regions, device: &DeviceSynopsis, me
     let evidence = &compiled.report.evidence;
     let accepted = compiled.accepted.iter().filter_map(|region| evidence.attempt_at(region.host.loc));
     let warning = messages.warnings.iter().find(|warning| warning.loc.line == 0).map(|warning| &*warning.message);
+    // Its advice need not be repeated for each loop.
+    let warning = warning.and_then(|text| text.split_once(": ").map_or(text, |it| it.1).split(". ").next());
     let accepted = accepted.map(Accepted::new).collect();
     let judge = Judge { listing, evidence, device, remarks: &messages.remarks, accepted, warning };
     let mut parts = parts(&judge);

@@ -3,13 +3,13 @@
 use polygpu_ir::Loc;
 use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::{Elements, Footprint, Plan, Reduction, deepest_sequential_kernel};
-use polygpu_scop::{Access, Array, AssumptionKind, Scop, Storage};
+use polygpu_scop::{Access, Array, AssumptionKind, Scop, Statement, Storage};
 
 use super::evidence::Planned;
 use super::listing::Listing;
 use super::notation::{ELLIPSIS, brief, section, when_large};
 use super::roles::Roles;
-use super::{Branch, Fact, Kernel, Region, counted, kernels, quoted_list};
+use super::{Branch, Fact, Kernel, Region, counted, distinct, kernels, quoted_list};
 
 pub fn describe(listing: &Listing, loc: Loc, title: String, Planned { scop, plan, .. }: &Planned) -> Region {
     let roles: Vec<Roles> = plan.kernels.iter().map(|kernel| Roles::of(scop, kernel)).collect();
@@ -139,15 +139,24 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
     checks
 }
 
+fn source_of(listing: &Listing, scop: &Scop, statement: &Statement) -> String {
+    let (loc, written) = (statement.loc, statement.accesses.iter().filter(|access| access.is_write));
+    // What only passes a variable into a loop or out of it is located at that loop.
+    if statement.deepest_nest() == statement.depth() && listing.loops.iter().any(|looping| looping.loc == loc) {
+        let names = distinct(written.map(|access| scop.arrays[access.array].source_name()));
+        return format!("line {}: sets {}", loc.line, names.join(", "));
+    }
+    format!("line {}: {}", loc.line, listing.statement(loc))
+}
+
 fn schedule(listing: &Listing, scop: &Scop, plan: &Plan, roles: &[Roles]) -> Vec<Branch> {
     let spell = |expr: &Expr, kernel: usize| {
         let name = |symbol: Symbol| roles.get(kernel)?.name(scop, symbol);
         brief(scop.describe_with(&when_large(expr), &name))
     };
     let branch = |line: polygpu_schedule::Line| {
-        let loc = line.statement.map(|statement| scop.statements[statement].loc);
-        let source = loc.map(|loc| format!("line {}: {}", loc.line, listing.statement(loc)));
-        Branch { depth: line.depth, is_source: source.is_some(), text: source.unwrap_or(line.text) }
+        let source = line.statement.map(|statement| source_of(listing, scop, &scop.statements[statement]));
+        Branch { depth: line.depth, is_source: source.is_some(), text: source.unwrap_or(line.text.replace('`', "")) }
     };
     let mut branches: Vec<Branch> = plan.lines(scop, &spell).into_iter().map(branch).collect();
     // A time tile has each statement once for each step.

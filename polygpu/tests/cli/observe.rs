@@ -9,12 +9,12 @@ const DECISIONS: &str = r#"
 void add(int n, float *to, float *from) {
     for (int i = 0; i < n; i++) to[i] += from[i];
 }
-void wrap(unsigned char first, unsigned char last, float *a) {
-    for (unsigned char i = first; i != last; i++) a[i] = 1;
+void wrap(unsigned n, unsigned count, float *a) {
+    for (unsigned i = 0; i < n; i++) if (i < count) a[i] = 1;
 }
 int main(int count, char **words) {
     static float a[1 << 20], b[1 << 20];
-    if (count > 1) return add(1000, a + 1, a), wrap(200, 100, a), 0;
+    if (count > 1) return add(1000, a + 1, a), wrap(200, -1, a), 0;
     add(1 << 20, a, b);
     _Pragma("polygpu host") for (int round = 0; round < 1000; round++) add(40, a, b);
 }
