@@ -171,7 +171,11 @@ impl<'a> Lowering<'_, 'a> {
                 let sets_errno = self.translator.dialect.math_errno && !self.is_on_device() && may_set_errno(function);
                 self.builder.flagged(result, if sets_errno { Flags::ERRNO } else { Flags::empty() })
             }
-            (None, None) => self.at(at).fma(values[0], values[1], values[2]),
+            (None, None) => {
+                let result = self.at(at).fma(values[0], values[1], values[2]);
+                let may_reorder = self.definition.settings.may_reorder;
+                self.builder.flagged(result, if may_reorder { Flags::MAY_REORDER } else { Flags::empty() })
+            }
         };
         self.convert(result, operand_type, &call.ty, at).map(Some)
     }

@@ -17,6 +17,7 @@ mod mpi;
 mod observe;
 mod openmp;
 mod options;
+mod reductions;
 mod run;
 #[path = "../support/mod.rs"]
 mod support;

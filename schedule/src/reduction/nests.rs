@@ -96,7 +96,7 @@ impl<'a> Finder<'a> {
         if !(1..=MOST_ROWS.len()).contains(&rows.len())
             || !statements.iter().any(is_worth_a_look)
             || !rows.iter().flat_map(|row| row.position.values()).all(is_plain)
-            || statements.iter().any(|&statement| contraction::has_shape_below(scop, statement, 0))
+            || statements.iter().any(|&statement| contraction::has_shape_below(scop, statement, host.len()))
         {
             return Ok(None);
         }

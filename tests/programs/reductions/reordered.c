@@ -16,7 +16,7 @@ static double dot(int n, const double *x, const double *y) {
 
 static void moments(int n, const float *x, double *out) {
     for (int i = 0; i < n; i++) {
-        out[0] -= x[i];
+        out[0] = fma(x[i], -2, out[0] - x[i]);
         if (x[i] > 1.5f) out[1] = x[i] * x[i] + out[1] + 1;
     }
 }

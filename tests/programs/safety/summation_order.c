@@ -1,5 +1,6 @@
 // Floating-point sums keep their order, and a multiply and an add keep their two roundings.
 // offloads: column_sums
+// stays-on-host: norm_squared
 #include "../support.h"
 
 float norm_squared(int n, const float *x) {
