@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use polygpu_abi::irregular::{Irregular, IrregularInfo};
 use polygpu_abi::{Array, ArrayInfo, ArrayKind, Dimension, Runtime, Span};
-use polygpu_ir::{Binary, Builder, Type, Value};
+use polygpu_ir::{Binary, Builder, Compare, Type, Value};
 use polygpu_poly::{Ast, Bounds, Expr, Piece};
 use polygpu_schedule::{Elements, Footprint, Plan};
 use polygpu_scop::Storage;
@@ -155,19 +155,30 @@ impl Descriptors {
     pub fn window(&self, builder: &mut Builder, array: usize, part: WindowPart) -> Value {
         let number = self.numbers[&array];
         let span = |dimension| dimension_offset(number, dimension) + offset_of!(Dimension, accessed);
-        let offset = match part {
-            WindowPart::First(dimension) => span(dimension) + offset_of!(Span, first),
-            WindowPart::Count(dimension) => span(dimension) + offset_of!(Span, last),
-            WindowPart::Misses => irregular_offset(number) + offset_of!(Irregular, misses),
-            WindowPart::RowLengths => irregular_offset(number) + offset_of!(Irregular, row_lengths),
-            WindowPart::Patience => irregular_offset(number) + offset_of!(Irregular, patience),
+        let load = |builder: &mut Builder, offset| load_at(builder, self.address, offset, Type::I64);
+        let ends = |builder: &mut Builder, dimension| {
+            [offset_of!(Span, first), offset_of!(Span, last)].map(|end| load(builder, span(dimension) + end))
         };
-        let value = load_at(builder, self.address, offset, Type::I64);
-        let WindowPart::Count(dimension) = part else { return value };
-        let (first, end) =
-            (self.window(builder, array, WindowPart::First(dimension)), builder.binary_int(Binary::Add, value, 1));
-        let count = builder.binary(Binary::Sub, end, first);
-        builder.binary_int(Binary::SMax, count, 0)
+        match part {
+            WindowPart::First(dimension) => ends(builder, dimension)[0],
+            WindowPart::Count(dimension) => {
+                let [first, last] = ends(builder, dimension);
+                let distance = builder.binary(Binary::Sub, last, first);
+                let count = builder.binary_int(Binary::Add, distance, 1);
+                builder.binary_int(Binary::SMax, count, 0)
+            }
+            WindowPart::NarrowEnd(dimension, side) => {
+                let [first, last] = ends(builder, dimension);
+                let first = builder.binary_int(Binary::SMax, first, i32::MIN.into());
+                let last = builder.binary_int(Binary::SMin, last, i32::MAX.into());
+                let is_empty = builder.compare(Compare::SGt, first, last);
+                let of_nothing = builder.int(Type::I64, [0, -1][side]);
+                builder.select(is_empty, of_nothing, [first, last][side])
+            }
+            WindowPart::Misses => load(builder, irregular_offset(number) + offset_of!(Irregular, misses)),
+            WindowPart::RowLengths => load(builder, irregular_offset(number) + offset_of!(Irregular, row_lengths)),
+            WindowPart::Patience => load(builder, irregular_offset(number) + offset_of!(Irregular, patience)),
+        }
     }
 
     /// Where the runtime has put an array or its mask.

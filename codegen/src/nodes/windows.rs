@@ -18,6 +18,8 @@ pub enum WindowPart {
     /// The first subscript of this dimension that is on the device, and how many there are.
     First(usize),
     Count(usize),
+    /// The first (0) or last (1) of them that is an `i32`, as one.
+    NarrowEnd(usize, usize),
     Misses,
     RowLengths,
     Patience,
@@ -35,7 +37,9 @@ pub struct Watch {
 struct Record {
     array: usize,
     dimension: usize,
-    /// They hold the two words of [`Irregular::misses`](polygpu_abi::irregular::Irregular::misses).
+    /// `i32` where that holds every subscript, which takes a third of the instructions to test and to record.
+    ty: Type,
+    /// They hold the least and the greatest subscript that has missed.
     ends: [Value; 2],
 }
 
@@ -63,10 +67,25 @@ pub fn set_status(builder: &mut Builder) {
     builder.store(status, one);
 }
 
-fn variable(builder: &mut Builder, ty: Type) -> Value {
-    let (slot, zero) = (builder.alloca(Space::Generic, ty.bytes(), ty.bytes()), builder.int(ty, 0));
-    builder.store(slot, zero);
+fn variable(builder: &mut Builder, ty: Type, initial: i64) -> Value {
+    let (slot, initial) = (builder.alloca(Space::Generic, ty.bytes(), ty.bytes()), builder.int(ty, initial));
+    builder.store(slot, initial);
     slot
+}
+
+/// How many more subscripts than one an access covers in a dimension.
+fn more_units(scop: &Scop, access: &Access, dimension: usize) -> u32 {
+    let array = &scop.arrays[access.array];
+    if dimension + 1 == array.rank() { access.ty.bytes() / array.unit - 1 } else { 0 }
+}
+
+fn is_narrow(scop: &Scop, access: &Access, dimension: usize) -> bool {
+    let (function, &Expr::Symbol(symbol)) = (&scop.function, &access.subscripts[dimension]) else { return false };
+    let is_extended = |inst: Inst| {
+        function[inst].op == Op::Cast(Cast::ZExt) && function.ty(function[inst].args[0]).bits() < i32::BITS
+    };
+    let fits = |value| function.ty(value).bits() <= i32::BITS || function.def_inst(value).is_some_and(is_extended);
+    scop.data_value(symbol).is_some_and(fits) && more_units(scop, access, dimension) == 0
 }
 
 pub fn zeros(builder: &mut Builder, types: &[Type]) -> Vec<Value> {
@@ -91,13 +110,23 @@ pub fn start_watch(builder: &mut Builder, memory: &mut Memory) {
 
     let mut records = Vec::new();
     for array in 0..scop.arrays.len() {
-        if scop.accesses_to(array).any(|(statement, access)| access.is_indirect() && statements.contains(&statement)) {
-            let record = |dimension| Record { array, dimension, ends: [0, 1].map(|_| variable(builder, Type::I64)) };
-            records.extend(scop.windowed_dimensions(array).into_iter().map(record));
+        let is_own = |(statement, access): &(usize, &Access)| access.is_indirect() && statements.contains(statement);
+        let own: Vec<(usize, &Access)> = scop.accesses_to(array).filter(is_own).collect();
+        for dimension in scop.windowed_dimensions(array).into_iter().filter(|_| !own.is_empty()) {
+            let ty =
+                if own.iter().all(|(_, access)| is_narrow(scop, access, dimension)) { Type::I32 } else { Type::I64 };
+            let greatest = i64::MAX >> (i64::BITS - ty.bits());
+            records.push(Record {
+                array,
+                dimension,
+                ty,
+                ends: [greatest, !greatest].map(|it| variable(builder, ty, it)),
+            });
         }
     }
     if !records.is_empty() {
-        memory.watch = Some(Watch { doubts: scop.doubts(statements), missed: variable(builder, Type::I32), records });
+        memory.watch =
+            Some(Watch { doubts: scop.doubts(statements), missed: variable(builder, Type::I32, 0), records });
     }
 }
 
@@ -107,14 +136,18 @@ pub fn report_misses(builder: &mut Builder, memory: &mut Memory) {
     let has_missed = watch.has_missed(builder, Misses::MAX);
     builder.if_then(has_missed, |builder| {
         set_status(builder);
-        for Record { array, dimension, ends } in watch.records {
-            let words = memory.window(builder, array, WindowPart::Misses);
+        for Record { array, dimension, ty, ends } in watch.records {
+            let (words, ends) =
+                (memory.window(builder, array, WindowPart::Misses), ends.map(|it| builder.load(ty, it)));
+            let has_any = builder.compare(Compare::SLe, ends[0], ends[1]);
             for (side, end) in ends.into_iter().enumerate() {
-                let (word, own) =
-                    (builder.field(words, 8 * (2 * dimension + side) as i64), builder.load(Type::I64, end));
+                let (word, end) =
+                    (builder.field(words, 8 * (2 * dimension + side) as i64), builder.resize(end, Type::I64, true));
+                let own = builder.binary_int(Binary::Xor, end, MISS_BIASES[side]);
                 // In the first round every thread comes here, and few have anything to add.
                 let known = builder.atomic(Atomic::Load, Type::I64, &[word]);
                 let is_further = builder.compare(Compare::UGt, own, known);
+                let is_further = builder.binary(Binary::And, is_further, has_any);
                 builder.if_then(is_further, |builder| {
                     builder.atomic(Atomic::Update(Binary::UMax), Type::I64, &[word, own]);
                 });
@@ -145,7 +178,11 @@ impl Element {
 
 impl Memory<'_> {
     pub fn window(&mut self, builder: &mut Builder, array: usize, part: WindowPart) -> Value {
-        let ty = if matches!(part, WindowPart::Misses | WindowPart::RowLengths) { GLOBAL } else { Type::I64 };
+        let ty = match part {
+            WindowPart::Misses | WindowPart::RowLengths => GLOBAL,
+            WindowPart::NarrowEnd(..) => Type::I32,
+            _ => Type::I64,
+        };
         self.argument(builder, Argument::Window { array, part }, ty)
     }
 
@@ -186,26 +223,32 @@ impl Memory<'_> {
         let mut element = Element { subscripts: subscripts.to_vec(), windowed: Vec::new(), array };
         // The first and the last subscript that the access covers, for each record.
         let (mut covered, mut is_inside) = (Vec::new(), builder.bool(true));
-        for dimension in info.windowed.iter().map(|&dimension| dimension as usize) {
+        let watch = self.watch.as_ref().expect("a kernel with an indirect access has a watch");
+        for record in watch.records.clone().into_iter().filter(|record| record.array == array) {
+            let dimension = record.dimension;
             let subscript = evaluate(builder, indices, &subscripts[dimension], data);
             element.subscripts[dimension] = Expr::Int(0);
             element.windowed.push((dimension, subscript));
-            let more = if dimension + 1 == subscripts.len() {
-                access.ty.bytes() / self.scop.arrays[array].unit - 1
-            } else {
-                0
-            };
-            let ends = [subscript, builder.binary_int(Binary::Add, subscript, more.into())];
-            let count = self.window(builder, array, WindowPart::Count(dimension));
-            for end in ends {
-                let position = self.position(builder, array, dimension, end);
-                let holds = builder.compare(Compare::ULt, position, count);
+            let ends = [
+                subscript,
+                builder.binary_int(Binary::Add, subscript, more_units(self.scop, access, dimension).into()),
+            ];
+            for (side, end) in ends.into_iter().enumerate() {
+                let holds = if record.ty == Type::I32 {
+                    let limit = self.window(builder, array, WindowPart::NarrowEnd(dimension, side));
+                    let end = builder.resize(end, Type::I32, true);
+                    builder.compare([Compare::SGe, Compare::SLe][side], end, limit)
+                } else {
+                    let count = self.window(builder, array, WindowPart::Count(dimension));
+                    let position = self.position(builder, array, dimension, end);
+                    builder.compare(Compare::ULt, position, count)
+                };
                 is_inside = builder.binary(Binary::And, is_inside, holds);
             }
-            covered.push(ends);
+            covered.push((record, ends));
         }
         if let Some(ragged) = info.ragged_dimension() {
-            let last = covered[info.windowed.partition_point(|&dimension| (dimension as usize) < ragged)][1];
+            let last = covered[info.windowed.partition_point(|&dimension| (dimension as usize) < ragged)].1[1];
             let is_in_row = |builder: &mut Builder| {
                 let row: Vec<Value> =
                     subscripts[..ragged].iter().map(|it| evaluate(builder, indices, it, data)).collect();
@@ -250,17 +293,16 @@ impl Memory<'_> {
         builder.flagged(length, Flags::INVARIANT)
     }
 
-    fn note_miss(&self, builder: &mut Builder, access: &Access, covered: &[[Value; 2]]) {
+    fn note_miss(&self, builder: &mut Builder, access: &Access, covered: &[(Record, [Value; 2])]) {
         let watch = self.watch.as_ref().expect("a kernel with an indirect access has a watch");
         let is_in_doubt = watch.has_missed(builder, watch.doubts.of(access.inst));
         let is_sure = builder.not(is_in_doubt);
         builder.if_then(is_sure, |builder| {
-            let records = watch.records.iter().filter(|record| record.array == access.array);
-            for (record, ends) in records.zip(covered) {
-                for side in 0..2 {
-                    let own = builder.binary_int(Binary::Xor, ends[side], MISS_BIASES[side]);
-                    let known = builder.load(Type::I64, record.ends[side]);
-                    let furthest = builder.binary(Binary::UMax, known, own);
+            for (record, ends) in covered {
+                for (side, op) in [Binary::SMin, Binary::SMax].into_iter().enumerate() {
+                    let own = builder.resize(ends[side], record.ty, true);
+                    let known = builder.load(record.ty, record.ends[side]);
+                    let furthest = builder.binary(op, known, own);
                     builder.store(record.ends[side], furthest);
                 }
             }

@@ -60,18 +60,19 @@ impl Session {
     pub(super) fn find_elements(&mut self, arrays: &mut [Array]) -> Result<Vec<Option<Rows>>> {
         let infos = &self.region.image.arrays;
         let Some(search) = &mut self.search else { return rows::find(arrays, &[], infos) };
-        let windows = &search.windows;
+        let (windows, estimates) = (&search.windows, search.estimates.as_ref().filter(|_| !self.arrays.is_empty()));
+        let check_gain =
+            |arrays: &[Array]| estimates.map_or(Ok(()), |it| Forecast::favourable(arrays, infos, it).map(drop));
+        let needed = windows.needed();
+        check_gain(&needed).inspect_err(|_| _ = windows.remember(&needed))?;
         arrays.copy_from_slice(&windows.fit()?);
-        // A guess knows nothing of rows.
-        let rows = rows::find(arrays, windows.given(), infos).or_else(|_| {
-            arrays.copy_from_slice(&windows.needed());
+        // A guess knows nothing of costs and rows.
+        let rows = check_gain(arrays).and_then(|()| rows::find(arrays, windows.given(), infos)).or_else(|_| {
+            arrays.copy_from_slice(&needed);
             rows::find(arrays, windows.given(), infos)
         })?;
         search.current = windows.remember(arrays);
         (search.guarded_launches, search.is_due, search.is_lost) = (0, false, false);
-        if let Some(estimates) = search.estimates.as_ref().filter(|_| !self.arrays.is_empty()) {
-            Forecast::favourable(arrays, infos, estimates)?;
-        }
         Ok(rows)
     }
 
@@ -106,6 +107,11 @@ impl Session {
         // SAFETY: the lengths live until the lane has been waited for.
         let copied = unsafe { transfer::copy_strip(&mut self.lane, Direction::ToDevice, strip) };
         self.lane.wait().and(copied)
+    }
+
+    /// For one who has found the status set. Gives whether there may be another round.
+    pub(super) fn lose_round(&mut self) -> bool {
+        self.search.as_mut().map(|search| (search.is_lost, search.is_due) = (true, false)).is_some()
     }
 
     /// The status pointer for a launch with these arguments, or `None` if its results would be thrown away.
