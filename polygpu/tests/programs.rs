@@ -37,6 +37,7 @@ const OTHER_CODE: &[&str] = &[
 ];
 
 fn main() {
+    amd::check_that_the_programs_exist();
     let mut trials = Vec::new();
     for path in entries(&repository("tests/programs")).iter().filter(|path| path.is_dir()).flat_map(|it| entries(it)) {
         let name = path.with_extension("").strip_prefix(repository("tests/programs")).unwrap().display().to_string();

@@ -39,7 +39,7 @@ fn an_output_and_its_architecture_must_agree() {
 
 #[test]
 fn one_object_holds_every_architecture_and_is_reproducible() {
-    let folder = Folder::with_sources();
+    let folder = Folder::with_sources().for_nvidia();
     let [first, second] = [(); 2].map(|()| {
         let mut command = folder.polygpu(&format!("cc -c scale.c {ALL} --offload-arch=sm_70"));
         command.env_remove("POLYGPU_AMDGCN_KEEP_IR").succeed();

@@ -23,6 +23,7 @@ fn every_way_to_build_offloads() {
         &["-r scale.c -o part.o", "main.c part.o"],
     ] {
         let folder = Folder::with_sources();
+        let folder = if lines[0].contains("-static") { folder.on_simulator() } else { folder };
         lines.iter().for_each(|line| folder.quietly(&format!("cc {line}")));
         assert_eq!(folder.offloads_of("a.out"), 1, "{lines:?}");
     }
@@ -58,7 +59,7 @@ fn languages_stdin_and_stdout() {
 
 #[test]
 fn response_files_nest_and_may_be_long() {
-    let folder = Folder::with_sources();
+    let folder = Folder::with_sources().for_nvidia();
     folder.write("a b.c", SCALE);
     folder.write("inner", format!("'a b.c' --offload-arch=sm_70 {}", "-L/usr/lib/./././././././././. ".repeat(3500)));
     folder.write("outer", "@inner main.c\n-o \"my program\"");
@@ -182,7 +183,7 @@ fn an_interrupted_build_leaves_nothing() {
 
 #[test]
 fn without_a_gpu_the_original_code_runs() {
-    let folder = Folder::with_sources();
+    let folder = Folder::with_sources().for_nvidia();
     folder.quietly("cc whole.c");
     for (name, value) in [("POLYGPU_DEVICE", "auto"), ("POLYGPU_DEVICE", "host"), ("POLYGPU_OFFLOAD", "never")] {
         let finished = folder.program("a.out").env("CUDA_VISIBLE_DEVICES", "").env(name, value).succeed();

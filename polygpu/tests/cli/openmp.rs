@@ -63,6 +63,7 @@ fn files_share_device_functions_and_variables() {
     for flags in ["-O0", "-O2 -Wall -Wextra -Werror -std=c99 -pedantic", "-O2 -flto", "-static -s -Wl,--gc-sections -w"]
     {
         let folder = with_two_files();
+        let folder = if flags.contains("-static") { folder.on_simulator() } else { folder };
         folder.polygpu(&format!("cc -fopenmp {flags} user.c library.c")).succeed();
         runs_on_the_device(&folder);
     }

@@ -25,14 +25,15 @@ fn bad_values_are_errors_in_every_command() {
 
 #[test]
 fn native_needs_a_gpu() {
-    let folder = Folder::with_sources();
+    let mut folder = Folder::with_sources();
+    folder.use_stand_in("none");
     let finished = folder.polygpu("cc --offload-arch=native whole.c").env("CUDA_VISIBLE_DEVICES", "").finish();
     assert!(finished.code != 0 && finished.stderr.contains("name an architecture"), "{finished:?}");
 }
 
 #[test]
 fn each_architecture_is_embedded_once() {
-    let folder = Folder::with_sources();
+    let folder = Folder::with_sources().for_nvidia();
     folder.quietly("cc --offload-arch=sm_90 --offload-arch sm_70 --offload-arch=sm_90 whole.c");
     assert_eq!([".target sm_70", ".target sm_90"].map(|target| folder.read("a.out").matches(target).count()), [1, 1]);
     assert_eq!(folder.offloads_of("a.out"), 1);
@@ -69,7 +70,7 @@ fn a_pass_can_be_shown_and_disabled() {
 /// The simulator is the newest device, so the other programs' tests run only the newest code.
 #[test]
 fn code_for_older_devices_gives_the_same_results() {
-    let folder = Folder::new();
+    let folder = Folder::new().for_nvidia();
     let [fused, sweeps] =
         ["fused_products", "sweeps"].map(|name| repository(&format!("tests/programs/tuned/{name}.c")));
     for flags in ["--offload-arch=sm_70", "--offload-arch=sm_80", "--tile=24x20x6/3x4"] {

@@ -20,7 +20,7 @@ fn kernels_come_for_both_vendors() {
 
 #[test]
 fn an_object_links_into_a_c_program() {
-    let folder = Folder::new();
+    let folder = Folder::new().for_nvidia();
     let main = "void saxpy(long, float, float *, float *);
         int main(void) { float x[] = {1, 2}, y[] = {3, 4}; saxpy(2, 10, x, y); return y[1] != 24; }";
     std::fs::write(folder.path("main.c"), main).unwrap();
@@ -84,6 +84,8 @@ fn the_one_call_forms_work() {
 fn modules_need_no_c_tools_and_no_variables_and_print_nothing() {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--nocapture", "calls::the_policy", "safety::traps"]).env("LD_DEBUG", "files");
+    // Code for AMD needs clang.
+    command.env_remove("POLYGPU_DEVICE");
     let finished = command
         .envs(["PATH", "POLYGPU_CC", "POLYGPU_OFFLOAD", "POLYGPU_STATS"].map(|name| (name, "/nowhere/x")))
         .succeed();

@@ -15,8 +15,6 @@ const PROGRAMS: &[(&str, &[&str], &str)] = &[
     ("irregular", &["gfx942"], "row_pointers sparse_products time_loops"),
     ("irregular", &["gfx1100"], "gathers"),
     ("loops", &["gfx1100"], "convergence swapped_pointers"),
-    ("irregular", &["gfx942"], "gathers row_pointers"),
-    ("irregular", &["gfx1100"], "sparse_products"),
     ("loops", EVERY_TARGET, "math_double"),
     ("openmp", EVERY_TARGET, "atomic_forms printing_and_pointers team_synchronization"),
     (

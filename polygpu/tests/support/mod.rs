@@ -55,6 +55,7 @@ impl Finish for Command {
 /// A working folder, and beside it one for temporary files, which must be empty in the end.
 pub struct Folder {
     root: TempDir,
+    device: String,
     /// The GPUs that the stand-in for HIP shows, if programs run on that.
     stand_in: Option<String>,
 }
@@ -63,7 +64,20 @@ impl Folder {
     pub fn new() -> Folder {
         let root = tempfile::tempdir().unwrap();
         ["work", "tmp"].iter().for_each(|name| fs::create_dir(root.path().join(name)).unwrap());
-        Folder { root, stand_in: None }
+        Folder { root, device: device(), stand_in: None }
+    }
+
+    /// For programs that no GPU can run, such as static ones.
+    #[allow(dead_code, reason = "not every user of this module has such programs")]
+    pub fn on_simulator(mut self) -> Folder {
+        self.device = "sim".into();
+        self
+    }
+
+    /// For tests of PTX, which take the simulator in place of an AMD GPU.
+    #[allow(dead_code, reason = "not every user of this module has such tests")]
+    pub fn for_nvidia(self) -> Folder {
+        if self.device == "hip" { self.on_simulator() } else { self }
     }
 
     /// From now on programs run on the stand-in for HIP, which shows these GPUs.
@@ -83,14 +97,17 @@ impl Folder {
     pub fn command(&self, program: impl AsRef<OsStr>, line: &str) -> Command {
         let mut command = Command::new(program);
         command.args(line.split_whitespace()).current_dir(self.path("")).env("TMPDIR", self.root.path().join("tmp"));
-        command.env("POLYGPU_CC", "gcc").env("POLYGPU_DEVICE", device()).env("POLYGPU_OFFLOAD", "always");
+        command.env("POLYGPU_CC", "gcc").env("POLYGPU_DEVICE", &self.device).env("POLYGPU_OFFLOAD", "always");
         command.env("POLYGPU_STATS", self.root.path().join("stats.json")).env("LC_ALL", "C");
         if let Some(gpus) = &self.stand_in {
             command.env("POLYGPU_DEVICE", "hip").env("POLYGPU_HIP_GPUS", gpus).env("POLYGPU_AMDGCN_KEEP_IR", "1");
             command.env("LD_LIBRARY_PATH", self.root.path()).env("POLYGPU_HIP_CACHE", self.root.path().join("cache"));
-        } else if device() == "hip" && !line.starts_with("compile") && !line.starts_with("explain") {
-            // The default code is for NVIDIA's GPUs.
-            command.env("POLYGPU_OFFLOAD_ARCH", "native");
+        } else if self.device == "hip"
+            && !line.starts_with("explain")
+            && !line.replace("--emit=obj", "").contains("--emit")
+        {
+            // The default code is not for AMD's GPUs. The second is for tests that choose the simulator.
+            command.env("POLYGPU_OFFLOAD_ARCH", "native,sm_90");
         }
         command
     }
