@@ -2,7 +2,9 @@
 
 mod support;
 
-use polygpu_cfront::{CompiledDevice, DeviceSource, Dialect, Outcome, Refusal, TargetCompiler, offload_with_openmp};
+use polygpu_cfront::{
+    CompiledDevice, DeviceSource, Dialect, LazyImage, Outcome, Refusal, TargetCompiler, offload_with_openmp,
+};
 use polygpu_ir::{Diagnostic, Function, Module, filetest, verify};
 
 /// Stands in for the rest of the compiler.
@@ -17,7 +19,7 @@ impl TargetCompiler for Recorder {
         self.module = source.module.clone();
         let kernels = source.kernels.iter().map(|kernel| kernel.name.to_string());
         Ok(CompiledDevice {
-            image: Vec::new(),
+            image: LazyImage::new(Box::new(Vec::new)),
             symbols: kernels.chain(source.variables.iter().map(|variable| variable.symbol.clone())).collect(),
             scheduled: source.kernels.iter().map(|_| None).collect(),
             linkable: None,

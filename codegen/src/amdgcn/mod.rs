@@ -25,13 +25,13 @@ const MODULE_FLAGS: &str = "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_
 
 /// What makes clang compile and link the text for `arch`.
 pub fn clang_flags(arch: &Arch) -> Vec<String> {
-    let common = "--target=amdgcn-amd-amdhsa -nogpulib -mcode-object-version=5 -ffp-contract=off";
+    // -O2 takes longer for no fewer instructions, and its scheduler spills from tiles that would fit.
+    let common = "--target=amdgcn-amd-amdhsa -nogpulib -mcode-object-version=5 -ffp-contract=off -O1 -funroll-loops";
     let own = match arch.family {
-        // At -O2, the instruction scheduler spills from tiles that would fit. With the last flag, a block stays on one of
-        // a pair of compute units, so that its barriers need not empty a cache.
-        Family::Rdna => "-O1 -funroll-loops -mcumode",
-        // Straight-line code is still vectorized, for the instructions that work on two `float`s.
-        _ => "-O2 -fno-vectorize",
+        // A block then stays on one of a pair of compute units, so that its barriers need not empty a cache.
+        Family::Rdna => "-mcumode",
+        // For the instructions that work on two `float`s.
+        _ => "-fslp-vectorize",
     };
     format!("{common} {own} -mcpu={}", arch.name).split(' ').map(String::from).collect()
 }
