@@ -75,7 +75,14 @@ impl Stopwatch {
 
     pub fn stop(self, region: &Region, step: Step) {
         if let Some((observers, start)) = self.0 {
-            observers.finished(region, start, step);
+            observers.finished(region, start, start.elapsed(), step);
+        }
+    }
+
+    /// For a step that ended when `next` was started.
+    pub fn stop_at(self, next: Stopwatch, region: &Region, step: Step) {
+        if let Some(((observers, start), (_, end))) = self.0.zip(next.0) {
+            observers.finished(region, start, end - start, step);
         }
     }
 }
@@ -147,8 +154,7 @@ impl Observers {
         self.trace.iter().for_each(|trace| trace.decision(region, outcome, grounds, self.start.elapsed()));
     }
 
-    fn finished(&self, region: &Region, start: Instant, step: Step) {
-        let length = start.elapsed();
+    fn finished(&self, region: &Region, start: Instant, length: Duration, step: Step) {
         let (account, category, name) = match step {
             Step::Copy { traffic: [0, 0], .. } => return,
             Step::SetUp(_) if region.observed.nanoseconds[0].load(Ordering::Relaxed) > 0 => return,

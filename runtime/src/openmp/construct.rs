@@ -153,17 +153,18 @@ impl Construct {
     /// The launch must be as the interface requires, and these its arguments.
     unsafe fn compute(&self, launch: &Launch, arguments: &[u64]) -> Result<Option<f64>> {
         let (device, settings, stats) = (self.target.device, settings::get(), &self.region.stats);
+        let set_up = Stopwatch::start(settings);
         if let Some(code) = launch.scheduled_code
             // SAFETY: the caller's promise.
             && let Some(session) = unsafe { scheduled::run(device, code, launch.scheduled_image, arguments) }?
         {
             session.kernels().for_each(|(info, counters)| stats.count_kernel(settings, info, counters));
+            set_up.stop_at(session.computing, self.region, Step::SetUp("set-up of the kernels"));
             session.computing.stop(self.region, Step::Kernels);
             return Ok(session.kernel_seconds());
         }
         // SAFETY: the caller's promise.
         let (encoded, name) = unsafe { (EncodedImage::at(launch.image), CStr::from_ptr(launch.kernel)) };
-        let set_up = Stopwatch::start(settings);
         let kernel = self.target.environment()?.modules.kernel(device, encoded, &name.to_string_lossy())?;
         let mut lane = device.lane(settings)?;
         set_up.stop(self.region, Step::SetUp("set-up of the kernel"));
