@@ -166,6 +166,17 @@ pub struct Runtime {
     /// Names elements of an array that the region certainly wrote, with one [`Progression`] for each dimension.
     /// Boxes may overlap or be empty. Only these, and the elements flagged in a mask, are copied back.
     pub written: unsafe extern "C" fn(session: Session, array: i64, subscripts: *const Progression),
+    /// Waits for the kernels. If all succeeded, copies back and gives 1, unless the region is to be
+    /// [verified](verify). Frees the session.
+    pub end: unsafe extern "C" fn(session: Session) -> i64,
+    /// For a region with several plans. Gives the number of the plan for the open device, or else 0, and replaces the
+    /// first plan's image by that plan's. `begin` gives null when it opens a device that a later plan is for.
+    pub choose_plan: unsafe extern "C" fn(image: *mut *const u8) -> i64,
+    /// The table to give to a region's host code: that of [the first copy of the runtime](copies) in the process.
+    pub shared: extern "C" fn() -> *const Runtime,
+    /// For a region with [windows](irregular), after its launches. Gives 1 if they must be repeated. The arrays then
+    /// have new places and accessed spans, and hold what they held at the start.
+    pub again: unsafe extern "C" fn(session: Session) -> i64,
     /// Waits for the kernels, and gives whether to leave a loop: one has set the flag at the device address `record`, or
     /// the run has failed. A flag is 8 bytes, and is cleared when it is read.
     pub leaves: unsafe extern "C" fn(session: Session, record: u64) -> i64,
@@ -181,15 +192,4 @@ pub struct Runtime {
     ),
     /// Makes the run fail.
     pub abandon: unsafe extern "C" fn(session: Session),
-    /// Waits for the kernels. If all succeeded, copies back and gives 1, unless the region is to be
-    /// [verified](verify). Frees the session.
-    pub end: unsafe extern "C" fn(session: Session) -> i64,
-    /// For a region with several plans. Gives the number of the plan for the open device, or else 0, and replaces the
-    /// first plan's image by that plan's. `begin` gives null when it opens a device that a later plan is for.
-    pub choose_plan: unsafe extern "C" fn(image: *mut *const u8) -> i64,
-    /// The table to give to a region's host code: that of [the first copy of the runtime](copies) in the process.
-    pub shared: extern "C" fn() -> *const Runtime,
-    /// For a region with [windows](irregular), after its launches. Gives 1 if they must be repeated. The arrays then
-    /// have new places and accessed spans, and hold what they held at the start.
-    pub again: unsafe extern "C" fn(session: Session) -> i64,
 }

@@ -233,6 +233,7 @@ impl<'a> Search<'a> {
             span: statements[0].span.start..statements[statements.len() - 1].span.end,
             inputs: outlined.inputs,
             outputs: outlined.outputs,
+            returned: outlined.returned,
             records: outlined.records,
             host_calls: outlined.host_calls,
             lifted,

@@ -1,19 +1,27 @@
 //! What a range takes from the statements before it, and the declarations that it hands to those after it.
 
 use crate::Dialect;
-use crate::ast::{Definition, ExprKind, Stmt, StmtKind, Storage, Unit, VariableId};
+use crate::ast::{Definition, Expr, ExprKind, Stmt, StmtKind, Storage, Unit, VariableId};
 use crate::pragmas::parallel_pragmas;
 use crate::source::{Source, Span, WORD};
 use crate::types::CType;
 
-/// The value of a local integer where `first` starts, if the last statement of its block to name it sets it to a constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Known {
+    Bits(i64),
+    /// A local pointer, which has not changed since.
+    ValueOf(VariableId),
+    AddressOf(VariableId),
+}
+
+/// The value of a local integer or pointer where `first` starts, if the last statement of its block to name it says.
 pub fn known_value(
     unit: &Unit,
     (source, dialect): (&Source, &Dialect),
     definition: &Definition,
     first: &Stmt,
     id: VariableId,
-) -> Option<i64> {
+) -> Option<Known> {
     let name = unit.variables[id].name.as_bytes();
     let mentions = |statement: &Stmt| source.words_in(&statement.span).filter(|&word| word == name).count();
     let holds_it = |statement: &&Stmt| statement.span.contains(&first.span.start) && statement.span != first.span;
@@ -32,7 +40,24 @@ pub fn known_value(
         }
         _ => return None,
     };
-    value.integer(unit).filter(|_| mentions(&since[0]) == 1 && value.ty == unit.variables[id].ty)
+    if mentions(&since[0]) > 1 || value.ty != unit.variables[id].ty {
+        return None;
+    } else if !value.ty.is_pointer() {
+        return value.integer(unit).map(Known::Bits);
+    }
+    let cast = |pointer: &&Expr| matches!(pointer.kind, ExprKind::Convert) && pointer.operands[0].ty.is_pointer();
+    let pointer = std::iter::successors(Some(value), |pointer| cast(pointer).then(|| &pointer.operands[0])).last()?;
+    if let ExprKind::AddressOf = pointer.kind {
+        return pointer.operands[0].variable().map(Known::AddressOf);
+    }
+    let other =
+        pointer.variable().filter(|&other| unit.variables[other].is_automatic() && !unit.variables[other].escapes)?;
+    let may_change = |part: &Expr| {
+        let may_write = part.target().is_some() || matches!(part.kind, ExprKind::AddressOf | ExprKind::Unsupported(_));
+        let operands = if part.target().is_some() { &part.operands[..1] } else { &part.operands[..] };
+        may_write && operands.iter().any(|operand| operand.variable() == Some(other))
+    };
+    (!since.iter().flat_map(Stmt::parts).any(may_change)).then_some(Known::ValueOf(other))
 }
 
 /// Whether a jump may land in these statements.

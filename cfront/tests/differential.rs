@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use polygpu_abi::copies::SAVING_CALL_ASSEMBLY;
-use polygpu_abi::{RUNTIME_SYMBOL, Runtime};
-use polygpu_cfront::{Accepted, Candidate, LazyImage, offload};
+use polygpu_abi::{HOST_CALL_PREFIX, RUNTIME_SYMBOL, Runtime};
+use polygpu_cfront::{Accepted, Candidate, LazyImage, Refusal, offload};
 use polygpu_codegen::native::{Target, object, region_code};
-use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Linkage, Op, Type, verify};
+use polygpu_ir::{Binary, Builder, Cast, Compare, Diagnostic, Function, Linkage, Op, Type, verify};
 use support::output;
 
 const SHARED: usize = offset_of!(Runtime, shared);
@@ -87,6 +87,10 @@ fn check(name: &str, build: &Build) -> u64 {
     let outcome = offload(&text, &support::dialect(&flags), &mut |Candidate { module, .. }| {
         verify(module).unwrap_or_else(|error| panic!("{name}: {error}\n{module}"));
         let (range, number) = (&module.functions[0], objects.len());
+        // Only the real runtime calls back into the program.
+        if let Some(call) = module.functions.iter().find(|function| function.name.starts_with(HOST_CALL_PREFIX)) {
+            return Err(Refusal { obstacle: Diagnostic::new(call.loc, "it prints"), try_parts: true });
+        }
         let mut module = module.clone();
         module.functions[0].linkage = Linkage::Internal;
         module.functions.push(entry_function(range, &format!("candidate_{number}")));

@@ -148,3 +148,17 @@ fn copy_seconds(array: &Array, info: &ArrayInfo) -> f64 {
         + seconds(WRITTEN, info.unit + u32::from(info.masked))
         + rows.unwrap_or(0.0) * ROW_SECONDS
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_loop_that_ends_before_its_copies_are_paid_for_is_regretted() {
+        // A thousand rounds of ten launches gain a millisecond each, and the copies take five.
+        let forecast =
+            Forecast { work: 0.0, host_seconds: 1.1, device_seconds: 0.105, copy_seconds: 0.005, launches: 10_000.0 };
+        assert!(forecast.was_too_hopeful(40.0));
+        assert!(!forecast.was_too_hopeful(60.0));
+    }
+}

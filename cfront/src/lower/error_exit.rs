@@ -2,6 +2,7 @@
 
 use polygpu_ir::{ERROR_EXIT, Function, Linkage, Module, Op};
 
+use super::early_return::has_return;
 use super::{Lowered, Lowering};
 use crate::ast::{Expr, Stmt, StmtKind};
 use crate::error_exits::ErrorExits;
@@ -37,7 +38,9 @@ impl Lowering<'_, '_> {
             _ => false,
         };
         let has_label = arm.walk().any(|inner| matches!(inner.kind, StmtKind::Label(_) | StmtKind::Case(_)));
-        if is_plain_jump || has_label || !self.error_exits().is_some_and(|exits| exits.is_arm(arm)) {
+        // Out of a time loop, a `return` may well be how it is meant to end.
+        let is_early_return = self.may_return_early() && has_return(arm) && self.makes_only_host_calls(arm);
+        if is_plain_jump || is_early_return || has_label || !self.error_exits().is_some_and(|exits| exits.is_arm(arm)) {
             return self.statement(arm);
         }
         self.exit(arm.span.start);

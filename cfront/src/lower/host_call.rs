@@ -5,7 +5,7 @@
 use polygpu_abi::{HOST_CALL_PREFIX, MAX_HOST_CALL_SLOTS};
 use polygpu_ir::{Function, Linkage, Type, Value};
 
-use super::{Lowered, Lowering};
+use super::{Lowered, Lowering, is_standard};
 use crate::ast::{Expr, ExprKind, FunctionId, Loop, Stmt, StmtKind, Unit};
 use crate::harmless::{Harmless, classify, is_null, literal_text};
 use crate::source::Span;
@@ -115,6 +115,17 @@ impl Lowering<'_, '_> {
         self.host.calls.push(HostCall { callee: *callee, arguments, result, output });
         self.host.imports.push(import);
         Ok(Some(results))
+    }
+
+    pub(super) fn makes_only_host_calls(&self, statement: &Stmt) -> bool {
+        statement.parts().all(|part| {
+            let ExprKind::Call(callee) = part.kind else { return true };
+            let suits = |kind| {
+                part.operands.iter().zip(0..).all(|(it, position)| self.host_argument(kind, position, it).is_some())
+            };
+            is_standard(&self.unit.functions[callee].name)
+                || classify(self.unit, self.translator.source, callee).is_some_and(suits)
+        })
     }
 
     fn host_argument(&self, kind: Harmless, position: usize, operand: &Expr) -> Option<Argument> {

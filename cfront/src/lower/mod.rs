@@ -5,6 +5,7 @@ mod arithmetic;
 mod bulk;
 mod call;
 mod device;
+mod early_return;
 mod error_exit;
 mod expression;
 mod host_call;
@@ -106,6 +107,7 @@ struct Lowering<'l, 'a> {
     enclosing: Enclosing<'a>,
     evaluated: Evaluated,
     host: HostCalls,
+    early_return: Option<early_return::EarlyReturn>,
 }
 
 impl<'l, 'a> Lowering<'l, 'a> {
@@ -132,6 +134,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             enclosing: Enclosing::default(),
             evaluated: Evaluated::default(),
             host: HostCalls::default(),
+            early_return: None,
         }
     }
 

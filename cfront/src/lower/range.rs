@@ -12,7 +12,7 @@ use super::{Free, HostCall, Lowered, Lowering, Translator};
 use crate::ast::{Declarator, Definition, Expr, Obstacle, Stmt, StmtKind, Storage, VariableId};
 use crate::liveness::Liveness;
 use crate::source::Offset;
-use crate::surroundings::{Lifted, has_label, known_value};
+use crate::surroundings::{Known, Lifted, has_label, known_value};
 use crate::types::{CType, RecordId};
 
 const MAX_SCRATCH_BYTES: i64 = 256;
@@ -38,6 +38,8 @@ pub struct Outlined {
     pub inputs: Vec<Input>,
     /// One for each result.
     pub outputs: Vec<VariableId>,
+    /// The types of the results after those: whether the range has returned, and with what.
+    pub returned: Vec<Type>,
     pub records: BTreeSet<RecordId>,
     pub host_calls: Vec<HostCall>,
     /// For each location in the module, the position of the first statement that has or calls that code.
@@ -72,6 +74,7 @@ impl<'a> Translator<'a> {
                 {
                     variables.iter().try_for_each(|declarator| lowering.initialize_lifted(declarator))
                 }
+                _ if position + 1 == statements.len() => lowering.last_statement(statement),
                 _ => lowering.statement(statement),
             });
             lowered.map_err(|obstacle| (obstacle, Some(position)))?;
@@ -96,12 +99,13 @@ impl<'a> Translator<'a> {
         while callees.iter().any(|callee| callee.function.name == function.name) {
             function.name = format!("{}_", function.name).into();
         }
+        let returned = function.result_types[outputs.len()..].to_vec();
         let mut module = Module::new(Level::Source, files);
         module.functions.push(function);
         module.functions.extend(callees.iter().map(|callee| callee.function.clone()));
         module.functions.extend(host.imports);
         super::error_exit::declare(&mut module);
-        Ok(Outlined { module, inputs, outputs, records, host_calls: host.calls, owners })
+        Ok(Outlined { module, inputs, outputs, returned, records, host_calls: host.calls, owners })
     }
 }
 
@@ -177,7 +181,8 @@ impl Lowering<'_, '_> {
         let needed = liveness.before(statements, &outputs);
 
         let body = self.builder.function.take_insts(self.builder.block);
-        let (mut inputs, mut replacements) = (Vec::new(), ValueMap::default());
+        let (mut inputs, mut replacements, mut stepping) = (Vec::new(), ValueMap::default(), Vec::new());
+        let mut on_entry = FxHashMap::default();
         if !self.host.calls.is_empty() {
             inputs.extend([Input::HostFunction(statements[0].span.start), Input::OutputCount]);
         }
@@ -188,21 +193,16 @@ impl Lowering<'_, '_> {
                 let copy = self.allocate(&variable.ty, at)?;
                 self.name(copy, id);
                 let is_needed = !is_scratch && (!is_followed(id) || needed.contains(id));
-                // A count or an index of a buffer has a period that shows only with its first value.
-                let (context, steps) = (
-                    (self.translator.source, self.translator.dialect),
-                    is_needed && is_followed(id) && written.contains(&id),
-                );
-                if let Some(bits) =
-                    steps.then(|| known_value(self.unit, context, self.definition, &statements[0], id)).flatten()
-                {
-                    let ty = self.scalar(&variable.ty, at)?;
-                    let value = self.builder.int(ty, bits);
-                    self.builder.store(copy, value);
+                let context = (self.translator.source, self.translator.dialect);
+                let known = (is_needed && is_followed(id) && written.contains(&id))
+                    .then(|| known_value(self.unit, context, self.definition, &statements[0], id));
+                if let Some(known) = known.flatten() {
+                    stepping.push((id, copy, known));
                 } else if is_needed {
                     let value = self.parameter(self.scalar(&variable.ty, at)?, id);
                     self.builder.store(copy, value);
                     inputs.push(Input::Value(id));
+                    on_entry.insert(Known::ValueOf(id), value);
                 }
                 copy
             } else if variable.is_register {
@@ -210,7 +210,7 @@ impl Lowering<'_, '_> {
                 return Err(Obstacle::new(free.named_at.unwrap_or(at), message));
             } else {
                 inputs.push(if free.named_at.is_some() { Input::Address(id) } else { Input::GlobalAddress(id) });
-                self.parameter(Type::PTR, id)
+                *on_entry.entry(Known::AddressOf(id)).or_insert(self.parameter(Type::PTR, id))
             };
             replacements.insert(free.address, address);
             for (&level, &stand_in) in free.sizes.iter().rev() {
@@ -220,6 +220,19 @@ impl Lowering<'_, '_> {
                 replacements.insert(stand_in, size);
             }
         }
+        // An index of a buffer shows its period only with its first value. And a pointer that starts as another would
+        // seem to be an array that overlaps it.
+        for (id, copy, known) in stepping {
+            let ty = self.scalar(&variables[id].ty, statements[0].span.start)?;
+            let value = match known {
+                Known::Bits(bits) => self.builder.int(ty, bits),
+                _ => on_entry.get(&known).copied().unwrap_or_else(|| {
+                    inputs.push(Input::Value(id));
+                    self.parameter(ty, id)
+                }),
+            };
+            self.builder.store(copy, value);
+        }
         body.into_iter().for_each(|inst| self.builder.function.append(self.builder.block, inst));
 
         let mut results: Vec<Value> = Vec::new();
@@ -227,6 +240,7 @@ impl Lowering<'_, '_> {
             let ty = self.scalar(&variables[*id].ty, last.span.start)?;
             results.push(self.at(last.span.start).load(ty, free[id].address));
         }
+        results.extend(self.early_results());
         self.builder.function.result_types = self.builder.function.types(&results);
         self.builder.inst(Op::Return, &results, &[]);
         self.builder.function.replace_uses(&replacements);

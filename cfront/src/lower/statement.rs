@@ -70,6 +70,9 @@ impl Lowering<'_, '_> {
 
     /// Also ends a function that runs off its end, where the result has no value.
     pub(super) fn return_(&mut self, value: Option<&Expr>, at: Offset) -> Lowered<()> {
+        if self.return_early(value, at)? {
+            return Ok(());
+        }
         let result = &self.definition.result;
         let returned = match (self.returns, value, result.scalar()) {
             (Returns::Never, ..) if self.is_on_device() => {

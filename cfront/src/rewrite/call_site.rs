@@ -50,6 +50,7 @@ pub fn opening(
         inputs.map(|(position, &input)| declaration(unit, position, input)).collect()
     };
     let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
+    let results = region.outputs.len() + region.returned.len();
     let floats = types.iter().filter(|ty| ty.is_float()).count();
     // gcc copies the path in front of the assembly, and does not escape it.
     let path = &source.files[source.loc(region.span.start).file as usize];
@@ -59,9 +60,9 @@ pub fn opening(
         && !path.contains(['"', '\\', '\n'])
         && dialect.machine == Machine::X86_64
         && dialect.last_flag(|flag| flag.starts_with("-masm=")).is_none_or(|flag| flag == "-masm=att")
-        && floats.max(types.len() - floats).max(region.outputs.len()) <= MOST_IN_REGISTERS
-        && types.len() + region.outputs.len() <= 2 * MOST_IN_REGISTERS;
-    let call = if hides_call { hidden_call } else { plain_call }(number, &types, region.outputs.len());
+        && floats.max(types.len() - floats).max(results) <= MOST_IN_REGISTERS
+        && types.len() + results <= 2 * MOST_IN_REGISTERS;
+    let call = if hides_call { hidden_call } else { plain_call }(number, &types, results);
     let size = test.map_or("0", |test| &test.size);
     let (call, limit) =
         (format!("__extension__ ({{ {}{}{call}; }})", declare(false), declare(true)), limit_variable(number));
@@ -71,10 +72,12 @@ pub fn opening(
             format!("if (__builtin_expect(__extension__ ({{ {}{size}; }}) >= {limit}, 0) && {call})", declare(true))
         }
     };
+    let count = format!("unsigned long {} = 0; ", host_calls::OUTPUT_COUNT);
     format!(
-        "{{ {}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); {condition} {{ {}}} else {{ ",
+        "{{ {}{}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); {condition} {{ {}}} else {{ ",
         assertions::on_variables(unit, region),
-        if hides_call { region.outputs.len() } else { types.len().max(region.outputs.len()) }.max(1),
+        if region.host_calls.is_empty() { "" } else { &count },
+        if hides_call { results } else { types.len().max(results) }.max(1),
         assign_outputs(unit, region),
     )
 }
@@ -149,6 +152,11 @@ fn assign_outputs(unit: &Unit, region: &Region) -> String {
             };
         }
         text += &format!("{name} = {value}; ");
+    }
+    let slot = |(ty, position): (&Type, usize)| format!("__polygpu_slots[{position}].{}", slot_member(*ty));
+    let mut returned = region.returned.iter().zip(region.outputs.len()..).map(slot);
+    if let Some(has_returned) = returned.next() {
+        text += &format!("if ({has_returned}) return {}; ", returned.next().unwrap_or_default());
     }
     text
 }

@@ -18,10 +18,9 @@ pub fn function_name(start: Offset) -> String {
 }
 
 impl Additions {
-    /// Gives the declarations that the call site needs.
-    pub(super) fn add_host_calls(&mut self, unit: &Unit, region: &Region) -> String {
+    pub(super) fn add_host_calls(&mut self, unit: &Unit, region: &Region) {
         if region.host_calls.is_empty() {
-            return String::new();
+            return;
         }
         let name = function_name(region.span.start);
         let header = format!("static void {name}(union __polygpu_slot *__slots, unsigned long *__printed)");
@@ -35,7 +34,6 @@ impl Additions {
             self.insert((statement.start, format!("{OUTPUT_COUNT} ? (void){OUTPUT_COUNT}-- : (void)(")));
             self.edits.push(Edit { span: statement.end - 1..statement.end, text: ");".into() });
         }
-        format!("unsigned long {OUTPUT_COUNT} = 0; ")
     }
 }
 

@@ -85,8 +85,8 @@ impl Additions {
             let weight = test.as_ref().map(|test| test.weight);
             self.prelude += &prelude::region(number, &region.accepted, &types, weight, dialect.machine);
             let opening = call_site::opening(source, unit, dialect, number, region, test.as_ref());
-            let opening = self.lift_declarations(region)
-                + &opening.replacen('{', &format!("{{ {}", self.add_host_calls(unit, region)), 1);
+            self.add_host_calls(unit, region);
+            let opening = self.lift_declarations(region) + &opening;
             self.insert(place_opening(source, dialect, region.span.start, opening));
         }
     }
@@ -97,6 +97,8 @@ pub struct Region {
     pub span: Span,
     pub inputs: Vec<Input>,
     pub outputs: Vec<VariableId>,
+    /// The types of the results after those: whether the range has returned, and with what.
+    pub returned: Vec<Type>,
     pub records: BTreeSet<RecordId>,
     pub host_calls: Vec<HostCall>,
     pub lifted: Vec<Lifted>,

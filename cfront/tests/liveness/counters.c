@@ -9,7 +9,7 @@ void reused(int n, int *a) {
 
 // `i` is always written. `j` and `last` keep their values when the loop does not run.
 void read_afterwards(int n, int *a) {
-    int i, j = 0, last = 0;
+    int i, j = n, last = n;
     for (i = 0; i < n; i++) for (j = 0; j < n; j++) last = a[j];
     use(i + j + last);
 }

@@ -14,13 +14,13 @@ void declarations(int *a) {
     while (a[0]) a[0]--;
     int inside = 1;
     while (a[1]) a[1] -= inside;
-    int used_later = 1;
+    int used_later = 1, *pointer_used_later = a;
     while (a[2]) a[2]--;
     int lives_on[1];
     while (a[3]) a = lives_on;
     typedef int type;
     while (a[4]) a[4]--;
-    use(a + used_later);
+    use(pointer_used_later + used_later);
 }
 
 void jumps(int *a) {

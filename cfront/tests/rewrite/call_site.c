@@ -24,7 +24,7 @@ int rewrite(int n, Cell cells[n][n], const float *in) {
 //> static long __attribute__((__cold__, __noinline__)) __polygpu_region_0(union __polygpu_slot *__slots) {
 //>   typedef long (*__host)(void *, const void *, void *, void *, int, void *, long, void *, int);
 //>   volatile unsigned long __code = (unsigned long)__polygpu_code_0;
-//>   long *__runtime = ((long *(*)(void))polygpu_runtime_v2[11])();
+//>   long *__runtime = ((long *(*)(void))polygpu_runtime_v2[8])();
 //>   long __result = ((__host)__code)(__runtime, __polygpu_image_0, __slots, __slots[0].__ptr, __slots[1].__i32, __slots[2].__ptr, __slots[3].__i64, __slots[4].__ptr, __slots[5].__i32);
 //>   union __polygpu_slot __least;
 //>   __least.__i64 = __atomic_load_n(__runtime, 0);
@@ -41,7 +41,7 @@ int rewrite(int n, Cell cells[n][n], const float *in) {
 //> static double amplified(double x) { return x * gain; }
 //> __inline__ __attribute__((__gnu_inline__)) int rewrite(int n, Cell cells[n][n], const float *in) {
 //>     int i, last;
-//> {  __extension__ _Static_assert(sizeof(n) == 4 && sizeof(in[0]) == 4 && sizeof(last) == 4 && sizeof(last) == 4, "polygpu and the host compiler disagree on the layout of a type"); union __polygpu_slot __polygpu_slots[6] __attribute__((__unused__)); if (__builtin_expect(__extension__ ({ 0; }) >= __polygpu_limit_0, 0) && __extension__ ({ void * __polygpu_a0 = (void *)__polygpu_address_1(); int __polygpu_a1 = (int)n; void * __polygpu_a2 = (void *)cells; long __polygpu_a3 = (long)sizeof(cells[0]); void * __polygpu_a4 = (void *)in; int __polygpu_a5 = (int)({ int __polygpu_value = (int)last; __asm__("" : "+r"(__polygpu_value)); __polygpu_value; }); __polygpu_slots[0].__ptr = __polygpu_a0; __polygpu_slots[1].__i32 = __polygpu_a1; __polygpu_slots[2].__ptr = __polygpu_a2; __polygpu_slots[3].__i64 = __polygpu_a3; __polygpu_slots[4].__ptr = __polygpu_a4; __polygpu_slots[5].__i32 = __polygpu_a5; __polygpu_region_0(__polygpu_slots); })) { last = __polygpu_slots[0].__i32; } else {
+//> { __extension__ _Static_assert(sizeof(n) == 4 && sizeof(in[0]) == 4 && sizeof(last) == 4 && sizeof(last) == 4, "polygpu and the host compiler disagree on the layout of a type"); union __polygpu_slot __polygpu_slots[6] __attribute__((__unused__)); if (__builtin_expect(__extension__ ({ 0; }) >= __polygpu_limit_0, 0) && __extension__ ({ void * __polygpu_a0 = (void *)__polygpu_address_1(); int __polygpu_a1 = (int)n; void * __polygpu_a2 = (void *)cells; long __polygpu_a3 = (long)sizeof(cells[0]); void * __polygpu_a4 = (void *)in; int __polygpu_a5 = (int)({ int __polygpu_value = (int)last; __asm__("" : "+r"(__polygpu_value)); __polygpu_value; }); __polygpu_slots[0].__ptr = __polygpu_a0; __polygpu_slots[1].__i32 = __polygpu_a1; __polygpu_slots[2].__ptr = __polygpu_a2; __polygpu_slots[3].__i64 = __polygpu_a3; __polygpu_slots[4].__ptr = __polygpu_a4; __polygpu_slots[5].__i32 = __polygpu_a5; __polygpu_region_0(__polygpu_slots); })) { last = __polygpu_slots[0].__i32; } else {
 //> # 7
 //> #pragma GCC unroll 2
 //>     for (i = 0; i < n; i++) cells[i][last = i].value = amplified(in[i]); } }

@@ -87,6 +87,11 @@ fn simplify_integer(r: &mut Rewriter, op: Binary, left: Value, right: Value, no_
         Add => [(left, right), (right, left)].into_iter().find_map(|(difference, addend)| {
             binary_operands(r.f, difference, Sub).filter(|&(_, taken)| are_equal(r.f, taken, addend)).map(|pair| pair.0)
         }),
+        Sub if let Some((same, taken)) = binary_operands(r.f, right, Sub)
+            && are_equal(r.f, same, left) =>
+        {
+            Some(taken)
+        }
         Sub => {
             let (a, b) = binary_operands(r.f, left, Add)?;
             [(a, b), (b, a)].into_iter().find(|&(same, _)| are_equal(r.f, same, right)).map(|pair| pair.1)

@@ -47,8 +47,8 @@ impl Session {
         } else {
             self.lane.wait().map(|()| false)?
         };
-        // Without windows to widen there is no second round, and later kernels would read what was never written.
-        if is_void && self.search.is_none() {
+        // No later kernel may run: it would read what was never written.
+        if is_void && !self.lose_round() {
             return Err(Reason::Status.into());
         }
         if is_void || self.lane.device.dry {

@@ -1,8 +1,9 @@
 // Loops that run until a residual is small. The arrays cross the bus once, and the host reads a flag in each round.
 // offloads: copying_back, swapping, testing_last, with_history, checking_seldom, in_each_time_step, conjugate_gradients
+// offloads: returning, returning_nothing
 // remark: convergence
-// max-bytes-to-device: 14000
-// max-bytes-to-host: 28000
+// max-bytes-to-device: 17000
+// max-bytes-to-host: 31000
 #include "../support.h"
 #include <math.h>
 
@@ -98,6 +99,24 @@ int in_each_time_step(int steps, int n, double *pressure, double *next, double *
     return total;
 }
 
+int returning(int n, int limit, double *a) {
+    for (int round = 0; round < limit; round++) {
+        for (int i = 0; i < n; i++) a[i] *= 0.5;
+        if (a[n - 1] < 0.2) return round;
+    }
+    return -1;
+}
+
+void returning_nothing(int n, double *a) {
+    while (1) {
+        for (int i = 0; i < n; i++) a[i] *= 3;
+        if (a[0] > 10) {
+            puts("large enough");
+            return;
+        }
+    }
+}
+
 static double dot(int n, const double *x, const double *y) {
     double sum = 0;
     for (int i = 0; i < n; i++) sum += x[i] * y[i];
@@ -141,6 +160,9 @@ int main(void) {
     CHECKSUM(values, N), CHECKSUM(history, 8);
 
     double *a = make_doubles(N), *b = make_doubles(N), *r = make_doubles(N), *p = make_doubles(N);
+    printf("%d\n", returning(N, 1, a));
+    printf("%d\n", returning(N, 9, a));
+    returning_nothing(N, a);
     printf("%d\n", checking_seldom(N, a, b));
     printf("%d\n", in_each_time_step(3, N, a, b, p));
     memcpy(p, r, N * sizeof *r);

@@ -1,9 +1,9 @@
 // Time loops whose pointers trade places: each array crosses the bus once in each direction.
-// offloads: through_a_temporary, through_a_helper, wave, two_pairs, counting_down, with_rows
+// offloads: through_a_temporary, through_a_helper, wave, two_pairs, counting_down, with_rows, ending_in_place
 // remark: rotate-buffers
 // remark: time-tile
-// max-bytes-to-device: 90000
-// max-bytes-to-host: 100000
+// max-bytes-to-device: 96000
+// max-bytes-to-host: 110000
 #include "../support.h"
 
 enum { N = 300, ROWS = 12, COLUMNS = 70 };
@@ -72,6 +72,17 @@ void with_rows(int steps, int rows, int columns, float (*now)[columns], float (*
     }
 }
 
+// `now` starts as `a`, which the region also names.
+void ending_in_place(int steps, int n, float *a, float *spare) {
+    float *now = a, *next = spare;
+    for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < n; i++) next[i] = now[i] + now[n - 1 - i];
+        swap(&now, &next);
+    }
+    if (now != a)
+        for (int i = 0; i < n; i++) a[i] = now[i];
+}
+
 int main(void) {
     static const int step_counts[] = {0, 1, 2, 40, 41};
     for (int run = 0; run < 5; run++) {
@@ -85,6 +96,7 @@ int main(void) {
         through_a_helper(-3, steps - 4, N, p, q, r);
         two_pairs(steps, N, p, q, r, s);
         printf("%d\n", counting_down(steps, N, p, q));
+        ending_in_place(steps, N, r, s);
         with_rows(steps, ROWS, COLUMNS, (void *)grid, (void *)spare);
         // With one buffer for both, each element depends on the one before it.
         through_a_temporary(steps + 2, N, c, c);
