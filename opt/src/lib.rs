@@ -11,6 +11,7 @@ pub mod motion;
 
 mod call_graph;
 mod carry_keys;
+mod choose_rows;
 mod comparison;
 mod count_pointer_steps;
 mod cse;
@@ -33,6 +34,7 @@ mod unroll;
 
 pub use call_graph::CallGraph;
 pub use carry_keys::carry_keys;
+pub use choose_rows::choose_rows;
 pub use count_pointer_steps::count_pointer_steps;
 pub use cse::{cse, cse_memory};
 pub use dce::dce;

@@ -219,6 +219,7 @@ fn canonicalize(candidate: &Module, passes: &mut Passes) -> Function {
     if passes.run("induction", &mut region, opt::induction_with_variable_steps)
         | passes.run("gather", &mut region, opt::quadratic_induction)
         | passes.run("gather", &mut region, opt::count_pointer_steps)
+        | passes.run("row-pointers", &mut region, opt::choose_rows)
         | passes.run("induction", &mut region, opt::flag_early_exits)
     {
         simplify(&mut region, passes);

@@ -1,7 +1,7 @@
 // Matrices behind tables of pointers, with rows that are allocated one by one, cut from one block, shared or null.
 // offloads: with_borders, in_struct, three_levels, only_some, triangle, ragged_scale, ragged_lists, rows_by_index
-// offloads: members, every_other, each_object
-// min-offloaded: 14
+// offloads: members, every_other, each_object, chosen_rows
+// min-offloaded: 15
 // max-launches: 20
 // remark: row-pointers
 #include "../fences.h"
@@ -10,6 +10,13 @@ void with_borders(int n, int m, double **in, double **out) {
     for (int j = 0; j < m; j++) out[0][j] = in[0][0], out[n - 1][j] = in[n - 1][j];
     for (int i = 1; i < n - 1; i++)
         for (int j = 1; j < m - 1; j++) out[i][j] = in[i - 1][j] + in[i + 1][j] + in[i][j - 1] + in[i][j + 1];
+}
+
+void chosen_rows(int n, int m, double **in, double **out) {
+    for (int i = 0; i < n; i++) {
+        const double *row = in[i], *up = i > 0 ? in[i - 1] : row, *down = i + 1 < n ? in[i + 1] : in[0];
+        for (int j = 0; j < m; j++) out[i][j] += up[j] * row[j] - down[j];
+    }
 }
 
 struct matrix {
@@ -86,6 +93,7 @@ int main(void) {
     double *block = fenced_doubles(N * M, PROT_READ | PROT_WRITE), *x = make_doubles(N);
     for (int i = 0; i < N; i++) cut[i] = block + (N - 1 - i) * M;
     with_borders(N, M, a, b);
+    chosen_rows(N, M, READ_ONLY(a, N), b);
     with_borders(N, M, b, READ_ONLY(cut, N));
     CHECKSUM(block, N * M);
 
