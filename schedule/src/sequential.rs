@@ -94,6 +94,9 @@ fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Dia
         };
         return Ok(Diagnostic::new(inner.map_or(first.loc, |inner| inner.loc), reason));
     };
+    if scop.pauses.iter().any(|pause| nest.contains(&pause.statement)) {
+        return Ok(Diagnostic::new(scop.loops[outer].loc, "the host must run it, and no loop inside it is parallel"));
+    }
     let reason = match dependences.among(nest).carried_by(scop, &Member::counter(nest, 0))? {
         Some(dependence) => {
             let (name, lines) = (

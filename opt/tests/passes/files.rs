@@ -41,7 +41,7 @@ macro_rules! pass_tests {
 }
 
 pass_tests!(cse cse_memory dce flag_early_exits fold fuse_multiply_add induction induction_with_variable_steps);
-pass_tests!(licm_full licm_source promote_scalars reduce_strength structure_exits unroll);
+pass_tests!(licm_full licm_source promote_scalars reduce_strength rotate_buffers structure_exits unroll);
 
 #[test]
 fn inline() {

@@ -24,6 +24,7 @@ fn run_pass(name: &str, f: &mut Function, remarks: &mut Remarks) -> bool {
         "promote_scalars" => polygpu_opt::promote_scalars(f, remarks),
         "quadratic_induction" => polygpu_opt::quadratic_induction(f, remarks),
         "reduce_strength" => polygpu_opt::reduce_strength(f, remarks),
+        "rotate_buffers" => polygpu_opt::rotate_buffers(f, remarks),
         "structure_exits" => polygpu_opt::structure_exits(f, remarks),
         "unroll" => polygpu_opt::unroll(f, remarks),
         _ => panic!("no pass is called {name}"),

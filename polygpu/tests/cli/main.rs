@@ -21,6 +21,7 @@ mod reductions;
 mod run;
 #[path = "../support/mod.rs"]
 mod support;
+mod time_loops;
 mod verify;
 
 use std::fs;
