@@ -85,4 +85,4 @@ void doubling(int n, float *a) {
 //> assume: what is written of a overlaps neither itself nor anything else
 //> statement S0[i], line 32: 0 <= i and i <= last
 //>   write a[i]
-//> bounds.c:36:5: remark: loop stays on the host: a subscript of `a` uses `i` from a loop whose number of iterations is not known when it starts (line 36) [-Rpass-missed=offload]
+//> bounds.c:36:5: remark: loop stays on the host: its number of iterations is not known when it starts (line 36) [-Rpass-missed=offload]

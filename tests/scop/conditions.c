@@ -75,4 +75,4 @@ void left_early(int n, float *a) {
 //>   read break[i][0]
 //>   read tmp[i][0]
 //>   write first[i]
-//> conditions.c:25:5: remark: loop stays on the host: a subscript of `a` uses `i` from a loop whose number of iterations is not known when it starts (line 26) [-Rpass-missed=offload]
+//> conditions.c:25:5: remark: loop stays on the host: its number of iterations is not known when it starts (line 25) [-Rpass-missed=offload]

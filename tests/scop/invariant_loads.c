@@ -102,4 +102,4 @@ void bound_is_written(int *a) {
 //>   read a[0]
 //>   read a[i]
 //>   write a[i]
-//> invariant_loads.c:38:5: remark: loop stays on the host: a subscript of `a` uses `i` from a loop whose number of iterations is not known when it starts (line 38) [-Rpass-missed=offload]
+//> invariant_loads.c:38:5: remark: loop stays on the host: its number of iterations is not known when it starts (line 38) [-Rpass-missed=offload]

@@ -53,4 +53,4 @@ float carried(int n, const float *a) {
 //> statement S2[i], line 13: 0 <= i and i <= n - 1
 //>   read sum[i][0]
 //>   write sums[i]
-//> scalars.c:19:5: remark: loop stays on the host: each iteration must wait for an earlier one: in both, line 19 accesses the same `sum` (line 19) [-Rpass-missed=offload]
+//> scalars.c:19:5: remark: loop stays on the host: each iteration must wait for an earlier one: in both, line 19 accesses the same `sum`; the floating-point reduction into `sum` keeps the source's order, and would run in parallel with -fassociative-math or -ffast-math (line 19) [-Rpass-missed=offload]

@@ -42,7 +42,39 @@ void growing_step(int n, float *b) {
 //> statement S0[i], line 6: 0 <= i and i <= n - 1
 //>   read a[i <= n - 2 ? i + 1 : i <= 2 * n - 2 ? i + 1 - n : i + 1 - 2 * n]
 //>   write b[i]
-//> subscripts.c:11:5: remark: loop stays on the host: a subscript of `a` has a division or remainder by a variable (line 11) [-Rpass-missed=offload]
-//> subscripts.c:15:5: remark: loop stays on the host: a subscript of `a` multiplies loop counters (line 15) [-Rpass-missed=offload]
-//> subscripts.c:19:5: remark: loop stays on the host: a subscript of `a` depends on data that is read in the loop (line 19) [-Rpass-missed=offload]
-//> subscripts.c:23:5: remark: loop stays on the host: a subscript of `b` uses `k`, which does not change by the same amount in each iteration (line 23) [-Rpass-missed=offload]
+//>
+//> // subscripts.c:11 in any_remainder
+//> parameters: n, period
+//> array a, strides in bytes: 4
+//> array b, strides in bytes: 4
+//> assume: what is written of b overlaps neither itself nor anything else
+//> statement S0[i], line 11: 0 <= i and i <= n - 1
+//>   may read a[?]
+//>   write b[i]
+//>
+//> // subscripts.c:15 in squares
+//> parameters: n
+//> array a, strides in bytes: 4
+//> array b, strides in bytes: 4
+//> assume: what is written of b overlaps neither itself nor anything else
+//> statement S0[i], line 15: 0 <= i and i <= n - 1
+//>   may read a[?]
+//>   write b[i]
+//>
+//> // subscripts.c:19 in indirect
+//> parameters: n
+//> array at, strides in bytes: 4
+//> array a, strides in bytes: 4
+//> array b, strides in bytes: 4
+//> assume: what is written of b overlaps neither itself nor anything else
+//> statement S0[i], line 19: 0 <= i and i <= n - 1
+//>   read at[i]
+//>   may read a[at[..]]
+//>   write b[i]
+//>
+//> // subscripts.c:23 in growing_step
+//> parameters: n
+//> array b, strides in bytes: 4
+//> assume: what is written of b overlaps neither itself nor anything else
+//> statement S0[i], line 23: 0 <= i and i <= n - 1
+//>   may write b[k]
