@@ -48,8 +48,7 @@ fn arrays_to_expand(program: &Program, loops: &[usize]) -> Result<Vec<(usize, Ve
         .collect();
     let looks_like_scratch = |&array: &usize| {
         let is_plain = |access: &Access| {
-            !(access.is_write && access.conditional)
-                && !access.is_indirect()
+            !(access.is_indirect() || access.is_write && access.conditional)
                 && access.guard == Expr::Bool(true)
                 && access.ty.bytes() == scop.arrays[array].unit
         };
