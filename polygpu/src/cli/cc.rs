@@ -73,7 +73,13 @@ impl Driver {
         }
         let arguments = if self.has_own_pragmas { arguments.with("-Wno-unknown-pragmas") } else { arguments };
         let runtime = &self.runtime_arguments(&arguments)?;
-        let mut build = HostBuild { compiler: &self.compiler, rewrites: &rewrites, runtime, refused_rewrite: None };
+        let mut build = HostBuild {
+            compiler: &self.compiler,
+            scratch: &self.scratch,
+            rewrites: &rewrites,
+            runtime,
+            refused_rewrite: None,
+        };
         let status = build.run(&arguments)?;
         if !runtime.is_empty() {
             self.messages.extend(link_devices(&build, &arguments, status, &self.options, &self.scratch)?);

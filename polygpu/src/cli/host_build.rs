@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::{ExitStatus, Output, Stdio};
 
 use polygpu::Error;
-use polygpu::cleanup::Provisional;
+use polygpu::cleanup::{Provisional, Scratch};
 use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source, Step};
 
 use super::output::write_stdout;
@@ -27,6 +27,7 @@ pub struct Rewritten {
 
 pub struct HostBuild<'a> {
     pub compiler: &'a HostCompiler,
+    pub scratch: &'a Scratch,
     pub rewrites: &'a [Rewritten],
     /// What a link needs after the user's arguments.
     pub runtime: &'a [OsString],
@@ -65,7 +66,7 @@ impl HostBuild<'_> {
             let needs_check = arguments.asks_for_warnings()
                 || arguments.has(Role::Dependencies)
                 || rewrites.iter().any(|rewrite| rewrite.preprocessor_warned);
-            let quiet = warnings::without_front_end(rewrites[0].for_clang).filter(|_| needs_check);
+            let quiet = warnings::without_front_end(self.is_for_clang()).filter(|_| needs_check);
             let output =
                 self.compiler.run_captured(&[rewritten.clone(), quiet.map(OsString::from).collect()].concat())?;
             has_output = output.status.success();
@@ -105,8 +106,9 @@ impl HostBuild<'_> {
         Ok(output.status)
     }
 
-    /// Checks the syntax of the sources, which writes their dependency files too. If that accounts for what the
-    /// compiler has said of the rewrite, prints the check's warnings and gives true.
+    /// Checks the syntax of the sources, which writes their dependency files too. If that does not account for what the
+    /// compiler has said of the rewrite, compiles more and more of the original. Gives whether one of these runs has
+    /// succeeded and had all warnings, which are then printed.
     fn check_originals(&self, arguments: &Arguments, of_rewrite: &[u8]) -> Result<bool, Error> {
         let links = arguments.last_step() == Step::Link;
         let is_for_linker = |argument: &Argument| {
@@ -118,9 +120,17 @@ impl HostBuild<'_> {
         }
         let mut words = arguments.words_where(|argument| !links || !is_for_linker(argument));
         words.extend(["-fsyntax-only".into()].into_iter().chain(self.allow_unused_flags()));
-        let check = self.compiler.run_captured(&words)?;
-        let is_enough = check.status.success() && warnings::adds_nothing(of_rewrite, &check.stderr);
-        if is_enough && !check.stderr.is_empty() {
+        let mut check = self.compiler.run_captured(&words)?;
+        for step in warnings::later_steps(self.is_for_clang()) {
+            if !check.status.success() || warnings::adds_nothing(of_rewrite, &check.stderr) {
+                break;
+            }
+            words = arguments.words_where(|it| !matches!(it.role, Role::Output | Role::Dependencies | Role::Stop(_)));
+            words.extend(step.split(' ').map(OsString::from));
+            words.extend(["-o".into(), self.scratch.path("original").into()]);
+            check = self.compiler.run_captured(&words)?;
+        }
+        if check.status.success() && !check.stderr.is_empty() {
             if stderr().is_terminal() {
                 // Only this way do they get their colours.
                 self.compiler.run(&words, Stdio::null(), Stdio::inherit())?;
@@ -129,12 +139,16 @@ impl HostBuild<'_> {
                 let _ = stderr().write_all(&check.stderr);
             }
         }
-        Ok(is_enough)
+        Ok(check.status.success())
+    }
+
+    fn is_for_clang(&self) -> bool {
+        self.rewrites.iter().any(|rewrite| rewrite.for_clang)
     }
 
     /// clang warns about flags for a step that does not run.
     fn allow_unused_flags(&self) -> Option<OsString> {
-        self.rewrites.iter().any(|rewrite| rewrite.for_clang).then(|| "-Qunused-arguments".into())
+        self.is_for_clang().then(|| "-Qunused-arguments".into())
     }
 
     /// Runs a link again, with no warnings, and with more words at its end.

@@ -31,6 +31,12 @@ pub fn without_front_end(is_clang: bool) -> impl Iterator<Item = &'static str> {
     if is_clang { QUIET_CLANG } else { QUIET_GCC }.split(' ')
 }
 
+/// The flags of ever longer compilations, of which the last is whole. For link-time optimization, gcc stops early, but
+/// not before it has found unused definitions and missing returns.
+pub fn later_steps(is_clang: bool) -> &'static [&'static str] {
+    if is_clang { &["-c"] } else { &["-S -flto -fno-fat-lto-objects", "-c"] }
+}
+
 /// How many warnings there are, and how many of each option. Their places differ where a macro has been expanded.
 fn count(messages: &[u8]) -> BTreeMap<String, usize> {
     let kind = Regex::new(r"(?i:warning:)|-W[\w+-]+").expect("the pattern is valid");

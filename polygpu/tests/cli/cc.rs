@@ -102,10 +102,11 @@ fn a_program_with_no_region_has_no_runtime() {
 fn the_host_compiler_makes_code_no_more_often_than_needed() {
     let folder = Folder::with_sources();
     folder.write("front_end.c", format!("{SCALE}void f(void) {{ int unused; }}"));
-    folder.write("optimizer.c", format!("{SCALE}int f(void) {{ int unset; return unset; }}"));
+    folder.write("optimizer.c", format!("{SCALE}int table[2]; int f(void) {{ int i = 1; return table[i + 4]; }}"));
+    folder.write("unused.c", format!("{SCALE}static int unused;"));
     folder.write_script(
         "counting",
-        r#"case "$*" in *" -E "* | *-fsyntax-only*) ;; *) echo >> runs;; esac; exec gcc "$@""#,
+        r#"case "$*" in *" -E "* | *-fsyntax-only* | *-flto*) ;; *) echo >> runs;; esac; exec gcc "$@""#,
     );
     for (line, runs) in [
         ("whole.c", 1),
@@ -113,7 +114,8 @@ fn the_host_compiler_makes_code_no_more_often_than_needed() {
         ("-Wall -Werror -MD -c whole.c", 1),
         ("-Wall -c main.c", 1),
         ("-Wall -c front_end.c", 1),
-        ("-Wall -c optimizer.c", 3),
+        ("-Wall -c unused.c", 1),
+        ("-Wall -c optimizer.c", 2),
     ] {
         folder.write("runs", "");
         folder.polygpu(&format!("cc -O2 {line}")).env("POLYGPU_CC", "./counting").succeed();

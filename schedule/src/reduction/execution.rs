@@ -95,6 +95,7 @@ impl<'a> Execution<'a> {
         let args = self.values(&data.args);
         let results = match data.op {
             Op::If => self.branches(args[0], &data.blocks)?,
+            Op::Trap => return None,
             Op::For { .. } => return self.counted_loop(inst, &args),
             Op::Load | Op::Store | Op::Alloca { .. } | Op::Loop | Op::Scope => return self.opaque(inst),
             _ => {

@@ -49,6 +49,14 @@ void checks_indices(int n, double *a, const double *b, const int *index) {
     }
 }
 
+void scatters(int n, double *a, const double *b, const int *index) {
+    for (int i = 0; i < n; i++)
+        if (index[i] >= n)
+            die("bad index");
+        else
+            a[index[i]] = b[i];
+}
+
 int reports(int n, double a[][n]) {
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < n; j++) a[i][j] *= 2;
@@ -92,6 +100,7 @@ int main(void) {
     checks_counters(N, N, a[0]);
     checks_data(N, a[0], b);
     checks_in_helper(&(Vector){N, a[0]}, a[1]);
+    scatters(N, a[2], b, index);
     checks_indices(N, a[2], b, index);
     printf("%d\n", reports(N, a));
     printf("%d\n", jumps(N, a[1]));
