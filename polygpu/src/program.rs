@@ -128,7 +128,7 @@ impl Program {
             let mut messages = Messages { files: module.files.clone(), ..Messages::default() };
             let offload = |module| {
                 let Some(arch) = device.arch() else { return Ok(module) };
-                let options = Options { archs: vec![arch], ..self.options.clone() };
+                let options = Options { archs: vec![arch], verify: false, ..self.options.clone() };
                 let (host, own) = self.guided(Stage::Object, &options, |regions| {
                     regions.report.guide.confines = true;
                     offload_module(module, regions)
