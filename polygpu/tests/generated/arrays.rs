@@ -230,6 +230,13 @@ impl Array {
         last.map_or(0, |last| (last + 1) * if self.layout == Layout::Field { 3 } else { 1 })
     }
 
+    /// A global has room for the longest side of any call in each dimension, which can be far more than one call needs.
+    pub fn avoid_huge_global(&mut self, calls: &[Call]) {
+        if self.layout == Layout::Global && self.count(&calls[0], calls) > 2_000_000 {
+            self.layout = Layout::Flat;
+        }
+    }
+
     /// The inner dimensions whose lengths are passed along with the array.
     fn passed_lengths(&self, calls: &[Call]) -> Vec<usize> {
         let is_passed = |&it: &usize| self.layout == Layout::Described || self.natural_length(it, calls).is_none();

@@ -230,6 +230,7 @@ impl Program {
     pub fn finish(mut self) -> String {
         let count = if self.size_source == SizeSource::Constants { 1 } else { 4 };
         let calls: Vec<Call> = (0..count).map(|call| self.call(call == 0)).collect();
+        self.arrays.iter_mut().for_each(|array| array.avoid_huge_global(&calls));
         let (element, size_type) = (self.element, self.size_type);
         let mut text = format!("{FLAGS_LINE}{}\n{PRELUDE}", self.flags);
         text += &format!("typedef {element} T;\ntypedef {size_type} S;\n{}", self.helpers);
