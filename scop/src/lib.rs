@@ -114,17 +114,16 @@ fn build_model(
     let mut analysis = affine::Analysis::new(function, hoisted.invariants, irregular);
     equal_strides::assume(&mut analysis, equal);
     flat_loops::split(&mut analysis, &mut hoisted.sites);
-    let open = Vec::from_iter(pauses::open_loops(&analysis.function, &markers));
-    error_exits::assume_or_watch(&mut analysis, &open)?;
+    let open_loops = pauses::open_loops(&analysis.function, &markers);
+    error_exits::assume_or_watch(&mut analysis, &open_loops)?;
     let mut structure = structure::find(&mut analysis, indivisible)?;
-    structure.pauses.extend(markers.iter().map(|marker| marker.store));
     scalars::demote(&mut analysis.function, &structure, outputs);
+    pauses::end_statements(&mut analysis.function, &mut structure, &markers);
     let cut = statements::cut(&mut analysis, &structure)?;
     if let Some(excess) = cut.statements.get(MAX_STATEMENTS) {
         return obstacle(excess.loc, format!("the region has more than {MAX_STATEMENTS} statements"));
     }
     let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, (cut.statements, &cut.needed))?;
-    let open_loops = pauses::open_loops(&analysis.function, &markers);
     let mut invariant_loads = invariant_load::find_contexts(&mut analysis, &hoisted.sites, &open_loops, remarks)?;
     // Their contexts rest on equalities that can only be checked afterwards.
     invariant_loads.iter_mut().for_each(|load| load.speculative |= !equal.is_empty());

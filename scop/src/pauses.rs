@@ -172,6 +172,24 @@ pub fn open_loops(function: &Function, markers: &[Marker]) -> Vec<Inst> {
     exits.filter_map(|marker| loop_around(function, marker.store)).collect()
 }
 
+/// Ends a statement after the instruction that is or holds each marker.
+pub fn end_statements(function: &mut Function, structure: &mut Structure, markers: &[Marker]) {
+    let outermost = |marker: &Marker| {
+        let mut holders = [marker.store].into_iter().chain(function.ancestors(function.parent(marker.store)));
+        holders.find(|&holder| structure.divisible.contains(&function.parent(holder)))
+    };
+    let mut holders: Vec<Inst> = markers.iter().filter_map(outermost).collect();
+    holders.dedup();
+    for holder in holders.into_iter().filter(|holder| !structure.control.contains(holder)) {
+        // Its results must be in memory when the statement ends.
+        let results = function[holder].results.len();
+        crate::scalars::spill(function, holder);
+        let after = &function.insts(function.parent(holder))[function.position(holder) + 1..];
+        let last_store = after.iter().filter(|&&inst| function[inst].op == Op::Store).take(results).last();
+        structure.pauses.insert(*last_store.unwrap_or(&holder));
+    }
+}
+
 /// Finds the statement of each marker. Each must be one that the host can stop after.
 pub fn locate(scop: &mut Scop, markers: &[Marker], structure: &Structure) -> Result<()> {
     for &Marker { store, action } in markers {

@@ -51,10 +51,6 @@ pub fn cut(analysis: &mut Analysis, structure: &Structure) -> Result<Cut> {
     }
 }
 
-fn has_pause(function: &Function, structure: &Structure, inst: Inst) -> bool {
-    !structure.pauses.is_empty() && function.walk_inst(inst).iter().any(|inner| structure.pauses.contains(inner))
-}
-
 struct Cutter<'a> {
     function: &'a Function,
     invariants: &'a FxHashSet<Value>,
@@ -98,9 +94,7 @@ impl<'a> Cutter<'a> {
         let (function, structure) = (self.function, self.structure);
         let insts = function.insts(block).split_last().map_or(&[][..], |(_, insts)| insts);
         let mut parts = Vec::new();
-        for piece in
-            insts.split_inclusive(|&inst| structure.control.contains(&inst) || has_pause(function, structure, inst))
-        {
+        for piece in insts.split_inclusive(|inst| structure.control.contains(inst) || structure.pauses.contains(inst)) {
             let control = piece.last().filter(|last| structure.control.contains(last));
             parts.extend(self.cut_run(block, &piece[..piece.len() - control.iter().len()]));
             for &inner in control.iter().flat_map(|&&control| &function[control].blocks) {
@@ -126,7 +120,7 @@ impl<'a> Cutter<'a> {
         let roots: Vec<Inst> = run.iter().copied().filter(stores).collect();
         let is_divisible = self.structure.divisible.contains(&block)
             && roots.len() <= MAX_STATEMENTS_IN_A_ROW
-            && !has_pause(self.function, self.structure, run[run.len() - 1]);
+            && !self.structure.pauses.contains(&run[run.len() - 1]);
         for root in roots {
             let mut members = self.closure(root);
             let mut keep = if is_divisible { groups.len() } else { 0 };

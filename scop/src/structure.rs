@@ -13,7 +13,7 @@ pub struct Structure {
     pub control: FxHashSet<Inst>,
     /// The blocks that are cut into statements. Other blocks of control are one statement each.
     pub divisible: FxHashSet<Block>,
-    /// The stores after which the host stops. Each ends a statement.
+    /// The instructions after which the host stops. Each ends a statement.
     pub pauses: FxHashSet<Inst>,
 }
 

@@ -22,13 +22,12 @@ struct Cell {
 /// It expects [`mark_invariant_loads`](crate::mark_invariant_loads) to have run, and leaves allocas to be promoted.
 /// The result is for [`detect`](crate::detect) only.
 pub fn promote_written_cells(function: &mut Function, remarks: &mut Remarks) -> bool {
-    let cells = find(function);
-    let source = function.clone();
-    let body = function.body();
-    let ends_once = |inst: Inst| source[inst].op != Op::Return || source.parent(inst) == body;
-    if cells.is_empty() || !source.walk(body).into_iter().all(ends_once) {
+    let (cells, body) = (find(function), function.body());
+    let ends_once = |inst: Inst| function[inst].op != Op::Return || function.parent(inst) == body;
+    if cells.is_empty() || !function.walk(body).into_iter().all(ends_once) {
         return false;
     }
+    let source = function.clone();
     let mut insts = function.take_insts(body);
     let end = insts.pop().expect("a block ends with a terminator");
     let (builder, mut on_entry) = (&mut Builder::new(function), ValueMap::default());

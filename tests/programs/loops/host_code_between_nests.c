@@ -1,8 +1,8 @@
 // Output, clocks and scalars between nests do not send the arrays back and forth.
-// offloads: with_progress, with_residuals, with_clocks, with_scalars, failing_late
+// offloads: with_progress, with_residuals, with_clocks, with_scalars, failing_late, counting_warnings
 // remark: host-calls
-// max-bytes-to-device: 11000
-// max-bytes-to-host: 15000
+// max-bytes-to-device: 12000
+// max-bytes-to-host: 16000
 #include "../support.h"
 #include <errno.h>
 #include <math.h>
@@ -70,6 +70,19 @@ double with_scalars(int n, double *a, double *b) {
     return scale + shift + odd;
 }
 
+int counting_warnings(int n, float *a) {
+    int warnings = 0;
+    for (int t = 0; t < 6; t++) {
+        for (int i = 0; i < n; i++) a[i] *= 2;
+        if (a[0] > 0.2f) {
+            printf("warning %d\n", warnings);
+            if (a[0] > 1) break;
+            warnings += t;
+        }
+    }
+    return warnings;
+}
+
 // From a negative value on, `errno` is set, so the original code starts over. No line may be printed twice.
 void failing_late(int steps, int n, double *a, double *roots) {
     for (int t = 0; t < steps; t++) {
@@ -83,6 +96,7 @@ int main(void) {
     float *values = make_floats(N);
     with_progress(11, N, a, b);
     with_residuals(N, values, stdout);
+    printf("%d\n", counting_warnings(N, values));
     with_clocks(N, a, b);
     printf("%a\n", with_scalars(N, a, b));
     CHECKSUM(a, N), CHECKSUM(b, N), CHECKSUM(values, N);
