@@ -20,8 +20,9 @@ const PROGRAMS: &[(&str, &[&str], &str)] = &[
     (
         "openmp",
         BOTH_WIDTHS,
-        "atomic_accumulation data_sharing declared_reductions device_c folded_queries guarded_side_effects lock_patterns \
-         loop_schedules needed_barriers printed_formats published_locals reduction_kinds scheduled_stencil team_variables",
+        "atomic_accumulation data_sharing declared_reductions device_c folded_queries guarded_side_effects \
+         lock_patterns loop_schedules needed_barriers printed_formats published_locals reduction_kinds \
+         scheduled_stencil team_variables",
     ),
     ("reductions", BOTH_WIDTHS, "histograms integers"),
     ("safety", &["gfx942"], "errno footprint fork threads"),
@@ -29,7 +30,8 @@ const PROGRAMS: &[(&str, &[&str], &str)] = &[
     (
         "tuned",
         BOTH_WIDTHS,
-        "few_launches fused_time_tiles ragged_products scratch_arrays solvers sweeps time_tiles updates_in_place wavefronts",
+        "few_launches fused_time_tiles ragged_products scratch_arrays solvers sweeps time_tiles updates_in_place \
+         wavefronts",
     ),
 ];
 

@@ -11,7 +11,7 @@ use crate::process::on_both_drivers;
 use crate::region::{Operand, Region, counting, matrix, page, pages};
 
 const WRITABLE: i32 = PROT_READ | libc::PROT_WRITE;
-const STATUS_BYTES: usize = 4;
+const STATUS_BYTES: usize = 8;
 
 #[test]
 fn kernels_find_each_element_where_the_pitches_say() {

@@ -78,7 +78,8 @@ fn a_dry_run_counts_at_full_size_and_leaves_the_work_to_the_host() {
         }));
         assert_eq!(element, 5);
     });
-    outcome.expect(json!({ "offloaded": 0, "dry_runs": 1, "launches": 1, "bytes_to_host": 100_000 * 32 * 4 }));
+    // The hull of what is written lacks the last element, and the status has two words.
+    outcome.expect(json!({ "offloaded": 0, "dry_runs": 1, "launches": 1, "bytes_to_host": 100_000 * 32 * 4 - 4 + 8 }));
     // The grid was lowered to the device's limit.
     outcome.expect(json!({ "max_threads": 65_535 * 32 }));
 }
@@ -92,7 +93,7 @@ fn stats_describe_regions_and_kernels() {
         std::fs::create_dir("elsewhere").and_then(|()| std::env::set_current_dir("elsewhere")).unwrap();
     });
     outcome.expect(json!({ "file": FILE, "line": 12, "function": "work", "offloaded": 2, "declined": 0 }));
-    outcome.expect(json!({ "bytes_to_device": 800, "bytes_to_host": 808, "max_threads": 100, "shared_bytes": 0 }));
+    outcome.expect(json!({ "bytes_to_device": 800, "bytes_to_host": 816, "max_threads": 100, "shared_bytes": 0 }));
     outcome.expect(json!({ "global_load_bytes": 2 * 416, "mma_instructions": 0, "kernel_seconds": null }));
     let kernel = &outcome.stats()["regions"][0]["kernels"][0];
     assert_eq!([&kernel["name"], &kernel["launches"]], [&json!("increment"), &json!(2)]);

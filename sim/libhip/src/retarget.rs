@@ -1,4 +1,4 @@
-//! Rewrites the LLVM IR of polygpu's AMD back end for the host. It knows the forms that the back end prints, and no others.
+//! Rewrites the LLVM IR of polygpu's AMD back end for the host. It knows only the forms that the back end prints.
 //!
 //! Arithmetic and control flow stay as they are. All pointers become plain ones that hold the device's addresses, which
 //! the host's code never follows: a value goes to or from memory through a buffer, and a call of the machine.

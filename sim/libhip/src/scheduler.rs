@@ -1,7 +1,7 @@
 //! Runs a launch: one workgroup after another, each wavefront until it has to wait, and each work-item on a fiber.
 //!
 //! As on AMD's GPUs, and unlike on NVIDIA's, the lanes of a wavefront cannot pass each other, and a barrier counts
-//! wavefronts. One arrives with whichever lanes are active, at whichever barrier, and one that has ended is not waited for.
+//! wavefronts. One arrives with whichever lanes are active, at whichever barrier, and one that has ended drops out.
 
 use std::sync::Mutex;
 
