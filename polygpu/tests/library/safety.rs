@@ -170,3 +170,23 @@ fn what_cannot_be_checked_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_histogram_stays_inside_its_bins() {
+    let text = "
+export func @count(%n: i64, %keys: ptr, %bins: ptr) {
+  for %i = 0 to %n {
+    %key_at = index %keys, %i, 4
+    %key = load i32, %key_at
+    %bin = index %bins, %key, 4
+    %old = load i32, %bin
+    %new = add %old, 1
+    store %bin, %new
+  }
+}";
+    let (count, keys, mut memory) = (jit(text, device()), Vec::from_iter((0..400).map(|i| i % 4)), [0; 6]);
+    assert!(count.call("count", args![keys.len(), &keys, &mut memory[1..5]]).unwrap().ran_on_device());
+    assert_eq!(memory, [0, 100, 100, 100, 100, 0]);
+    assert_eq!(outside(count.call("count", args![keys.len(), &keys, &mut memory[1..4]])), (7, "bins".into(), 3, 3));
+    assert_eq!(memory, [0, 101, 101, 101, 100, 0]);
+}
