@@ -200,8 +200,8 @@ impl Machine<'_> {
 
     /// Notes a strong read that changed nothing, and returns whether the group should yield.
     fn poll(&mut self, threads: &mut Threads, place: Place, addresses: &Lanes, active: Mask) -> Result<bool> {
-        let (lane, slot) = (first_lane(active), place.index % threads.polled.len());
-        if std::mem::replace(&mut threads.polled[slot], addresses[lane]) != addresses[lane] {
+        let (lane, slot) = (first_lane(active), place.index % threads.polled[0].len());
+        if std::mem::replace(&mut threads.polled[lane][slot], addresses[lane]) != addresses[lane] {
             return Ok(false);
         }
         self.futile_polls += 1;

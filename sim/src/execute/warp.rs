@@ -63,8 +63,9 @@ pub struct Threads {
     pub copies: AsyncCopies,
     /// The latest store that other threads could see.
     pub last_store: (Place, Mask, Stamp),
-    /// The addresses that a few recent strong reads used, and how often they repeated.
-    pub polled: [u64; 8],
+    /// The addresses that a few recent strong reads used, and how often they repeated. They are kept for each group's
+    /// first lane, since groups may take turns at one instruction with different addresses.
+    pub polled: [[u64; 8]; WARP_SIZE],
     pub polls: u32,
 }
 
