@@ -163,6 +163,7 @@ pub fn iteration(program: &mut Program) {
             });
         }
         if program.chance(20) {
+            program.helpers = "#include <stdio.h>\n";
             program.line(format!("printf(\"round %d\\n\", {round});"));
         }
         if let Some(residual) = residual.as_ref().filter(|_| !tests_first) {

@@ -49,8 +49,8 @@ pub struct Program {
     pub largest_volume: usize,
     pub largest_size: usize,
     flags: &'static str,
-    /// Definitions that the kernel needs.
-    helpers: &'static str,
+    /// Headers and definitions that the kernel needs.
+    pub helpers: &'static str,
     /// Reals are small integers and coefficients powers of two, so that fusing or reordering changes no bit.
     pub is_exact: bool,
 }
@@ -68,7 +68,6 @@ void show_array(const char *name, const void *data, size_t count, size_t width, 
 void show(const char *name, double value);
 #define SHOW(x) show(#x, x), show(#x, _Generic(x, float: 0, double: 0, default: (long)(x) & 0xffff))
 void *rows(void *data, size_t count, size_t bytes, int order);
-int printf(const char *, ...);
 void *memcpy(void *, const void *, size_t);
 double sqrt(double), fabs(double);
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
