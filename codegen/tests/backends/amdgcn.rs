@@ -70,6 +70,16 @@ fn floats_keep_their_roundings_and_their_subnormals() {
     }
 }
 
+/// `s_barrier` alone only makes wavefronts wait. The stand-in takes it to order their memory too.
+#[test]
+fn a_barrier_releases_and_acquires() {
+    let text = amdgcn::print(&module("kernel", "kernel [128, 1, 1] func @k() { barrier }"), gfx942()).unwrap();
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    let barriers = lines.windows(3).filter(|lines| lines[1] == "call void @llvm.amdgcn.s.barrier()");
+    let around: Vec<[&str; 2]> = barriers.map(|lines| [lines[0], lines[2]]).collect();
+    assert_eq!(around, [["release", "acquire"].map(|order| format!("fence syncscope(\"workgroup\") {order}"))]);
+}
+
 #[test]
 fn only_recursion_leaves_a_call() {
     let calls = |body: &str| {

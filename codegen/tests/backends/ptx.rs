@@ -45,6 +45,23 @@ fn grid_registers() {
     assert_eq!(launch(&kernel, Shape::new([5, 6, 7], [2, 3, 4]), &[], 9), [1, 2, 3, 4, 5, 6, 5, 6, 7]);
 }
 
+/// `ptxas` fuses those that name none, which the simulator cannot show.
+#[test]
+fn products_and_sums_name_their_rounding() {
+    for ty in ["f32", "f64"] {
+        let kernel = format!(
+            "kernel [1, 1, 1] func @k(%out: ptr.global, %a: {ty}, %b: {ty}) {{
+              %product = fmul %a, %b
+              %sum = fadd %product, %a
+              %difference = fsub %sum, %product
+              store %out, %difference
+            }}"
+        );
+        let text = assembled_ptx(&module("kernel", &kernel));
+        assert!(["mul", "add", "sub"].iter().all(|name| text.contains(&format!("{name}.rn.{ty} "))), "{text}");
+    }
+}
+
 #[test]
 fn narrow_parameters_and_stores() {
     let kernel =

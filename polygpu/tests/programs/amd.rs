@@ -22,7 +22,7 @@ const PROGRAMS: &[(&str, &[&str], &str)] = &[
         BOTH_WIDTHS,
         "atomic_accumulation data_sharing declared_reductions device_c folded_queries guarded_side_effects \
          lock_patterns loop_schedules needed_barriers printed_formats published_locals reduction_kinds \
-         scheduled_stencil team_variables",
+         scheduled_stencil team_variables waiting_workers",
     ),
     ("reductions", BOTH_WIDTHS, "histograms integers"),
     ("safety", &["gfx942"], "errno footprint fork threads"),

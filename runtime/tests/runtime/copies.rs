@@ -8,7 +8,7 @@ use polygpu_runtime::RUNTIME;
 use serde_json::json;
 
 use crate::process::on_both_drivers;
-use crate::region::{Operand, Region, counting, matrix, page, pages};
+use crate::region::{Operand, Region, counting, matrix, page, pages, small_region_is_offloaded};
 
 const WRITABLE: i32 = PROT_READ | libc::PROT_WRITE;
 const STATUS_BYTES: usize = 8;
@@ -166,6 +166,18 @@ fn conditional_reads_need_every_page() {
 }
 
 #[test]
+fn a_declined_run_leaves_no_copy_in_flight() {
+    on_both_drivers(json!({}), || {
+        let (first, second) = (pages(&[PROT_READ]), pages(&[PROT_NONE]));
+        let input = |start| Operand::input(start, &matrix(1, 100, 0)).with(|info| info.conditional_reads = true);
+        assert!(!Region::new(&[input(first), input(second)]).run(|_| {}));
+        // SAFETY: the page is the test's own, and it does not use it again.
+        assert_eq!(unsafe { libc::mprotect(first.cast(), page() * 4, PROT_NONE) }, 0);
+        assert!(small_region_is_offloaded(|region| region.image.line += 1));
+    });
+}
+
+#[test]
 fn only_flagged_elements_come_back() {
     on_both_drivers(json!({ "offloaded": 1 }), || {
         // The box is larger than the staging buffer, and the kernel writes only in its first page.
@@ -191,7 +203,7 @@ fn speculative_reads_never_fault() {
         // SAFETY: there is room for eight bytes.
         (unsafe { (RUNTIME.try_read)(value.as_mut_ptr().cast(), from.cast(), 8) } == 1).then_some(value)
     };
-    assert_eq!(read(start.wrapping_add(1)), Some([0x10001, 0x10002]));
+    assert_eq!(read(start.wrapping_add(1)), Some([0x0101_0001, 0x0101_0002]));
     assert_eq!(read(start.wrapping_add(page() - 1)), None);
     for address in [0, 1 << 60, usize::MAX - 3] {
         assert_eq!(read(std::ptr::without_provenance(address)), None);

@@ -182,6 +182,19 @@ fn pending_transfers_keep_their_order() {
 }
 
 #[test]
+fn a_copy_that_threads_share_waits_for_the_copies_before_it() {
+    on_both_drivers(json!({}), || {
+        let large = vec![Cell::new(1u32); 2 << 20];
+        enter(&[item(TO, &large[..])]);
+        large[0].set(5);
+        let ticket = construct(&[item(TO, &large[0])]).issue_update();
+        exit(&[item(FROM, &large[..])]);
+        wait(ticket);
+        assert_eq!(values(&large[..2]), [5, 1]);
+    });
+}
+
+#[test]
 fn threads_that_map_the_same_memory_lose_nothing() {
     on_both_drivers(json!({ "offloaded": 400 }), || {
         let a = cells([0; 8]);

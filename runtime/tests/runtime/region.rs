@@ -19,8 +19,9 @@ pub fn min_work() -> f64 {
     f64::from_bits(RUNTIME.min_work.load(Ordering::Relaxed))
 }
 
+/// No byte of the upper half is zero, so a copy that ends a byte early shows.
 pub fn counting(length: usize) -> Vec<u32> {
-    (0..length as u32).map(|index| index + 0x10000).collect()
+    (0..length as u32).map(|index| index + 0x0101_0000).collect()
 }
 
 /// Pages that hold `counting` numbers, each with its own protection.
