@@ -34,7 +34,10 @@ int main(void) {
     printf("%d\n", number_cells(30, 40, a));
     add_ramp(30, 50, a);
     backwards(1999, a);
-    for (int stride = -2; stride <= 2; stride++) every_nth(400, a + 1000, stride);
+    for (int stride = -2; stride <= 2; stride++) {
+        every_nth(400, a + 1000, stride);
+        CHECKSUM(a, 2000);
+    }
     add_transposed(37, a, b);
     CHECKSUM(a, 2000);
 }
