@@ -2,7 +2,7 @@
 
 use polygpu::{Buffer, CallError, DeviceError, Error, Grid, Kernel, Policy, Run, args};
 
-use crate::{SAXPY, SWEEP, device, host, jit, ramp};
+use crate::{HALVE, SAXPY, SWEEP, device, host, jit, ramp};
 
 fn traffic(run: &Run) -> [u64; 2] {
     [run.activity.bytes_to_device, run.activity.bytes_to_host]
@@ -139,26 +139,8 @@ fn a_gather_stays_on_the_device_and_a_miss_is_undone() {
 
 #[test]
 fn a_loop_that_converges_keeps_its_buffer_on_the_device() {
-    let text = "
-export func @halve(%n: i64, %a: ptr) -> i32 {
-  %rounds = loop ^all with (%round = i32 1) -> i32 {
-    _, %greatest = for %i = 0 to %n with (%most = i32 0) {
-      %element = index %a, %i, 4
-      %old = load i32, %element
-      %new = ashr %old, 1
-      store %element, %new
-      %more = smax %most, %new
-      yield %more
-    }
-    %is_done = slt %greatest, 10
-    if %is_done { break ^all %round }
-    %next = add %round, 1
-    yield %next
-  }
-  return %rounds
-}";
     let mut a = Buffer::from_slice(device(), &Vec::from_iter(0..1000i32)).unwrap();
-    let run = jit(text, device()).call("halve", args![a.len(), &mut a]).unwrap();
+    let run = jit(HALVE, device()).call("halve", args![a.len(), &mut a]).unwrap();
     assert_eq!((&run.results[..], run.activity.declined), (&[polygpu::Scalar::I32(7)][..], 0));
     assert!(run.ran_on_device() && traffic(&run).iter().sum::<u64>() < 400, "{run:?}");
     assert!(a.to_vec().unwrap().into_iter().eq((0..1000).map(|start| start >> 7)));

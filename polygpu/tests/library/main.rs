@@ -29,6 +29,26 @@ fn host() -> Device {
     Device::open(DeviceKind::Host).unwrap()
 }
 
+/// Halves each element until all are below 10, and counts the rounds.
+const HALVE: &str = "
+export func @halve(%n: i64, %a: ptr) -> i32 {
+  %rounds = loop ^all with (%round = i32 1) -> i32 {
+    _, %greatest = for %i = 0 to %n with (%most = i32 0) {
+      %element = index %a, %i, 4
+      %old = load i32, %element
+      %new = ashr %old, 1
+      store %element, %new
+      %more = smax %most, %new
+      yield %more
+    }
+    %is_done = slt %greatest, 10
+    if %is_done { break ^all %round }
+    %next = add %round, 1
+    yield %next
+  }
+  return %rounds
+}";
+
 /// The items of a `.loop` file, whose lines count from 1.
 #[track_caller]
 fn program(items: &str) -> Program {

@@ -4,7 +4,7 @@ use polygpu::model::Expr::{Counter, Int, Parameter};
 use polygpu::model::{DependenceKind, Expr, Loop, Schedule, ScheduleError, Scop};
 use polygpu::{Error, Program, args};
 
-use crate::{SAXPY, SWEEP, device, host, jit, program, ramp};
+use crate::{HALVE, SAXPY, SWEEP, device, host, jit, program, ramp};
 
 /// `c[i][j] = 0; for k: c[i][j] += a[i][k] * a[k][j]`
 const PRODUCT: &str = "
@@ -56,7 +56,10 @@ fn refusal(program: &mut Program, scop: &Scop, schedule: Schedule) -> ScheduleEr
 #[test]
 fn a_scop_is_data() {
     let (_, scop) = with_scop(SWEEP);
-    assert_eq!((&*scop.function, scop.location.line, &scop.parameters[..]), ("sweep", 4, &["n", "row"].map(String::from)[..]));
+    assert_eq!(
+        (&*scop.function, scop.location.line, &scop.parameters[..]),
+        ("sweep", 4, &["n", "row"].map(String::from)[..])
+    );
     let [statement] = &scop.statements[..] else { panic!("{scop}") };
     assert_eq!((statement.counter("j"), statement.counter("k")), (Some(Counter(1)), None));
     assert_eq!(
@@ -180,4 +183,11 @@ fn malformed_schedules_are_explained() {
     }
     let (_, foreign) = with_scop(SAXPY);
     assert!(matches!(refusal(&mut program, &foreign, Schedule::Statement(0)), ScheduleError::UnknownScop));
+}
+
+#[test]
+fn a_loop_that_converges_takes_no_schedule() {
+    let (mut program, scop) = with_scop(HALVE);
+    let error = refusal(&mut program, &scop, scop.source_order.clone()).to_string();
+    assert!(error.contains("the host must wait between the SCoP's steps"), "{error}");
 }
