@@ -1,7 +1,6 @@
 //! What the compiler knows about a region, as bytes without pointers.
 //!
-//! An encoded image needs no alignment. It holds a header, then the device code, then the description. Numbers are
-//! little-endian; texts and lists follow their 32-bit length.
+//! An encoded image needs no alignment. It holds a header, then the device code, then the description.
 //!
 //! Each family of GPUs has a plan of its own, and so an image of its own. These follow each other. A header is the length
 //! of its image, the hash of that image's contents, and the length of the images that follow.
@@ -10,6 +9,7 @@ use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::MAX_RANK;
+use crate::encoding::{Reader, Writer};
 use crate::irregular::{IrregularInfo, Table};
 use crate::verify::Store;
 
@@ -241,8 +241,6 @@ impl<'a> EncodedImage<'a> {
     }
 }
 
-pub(crate) struct Writer(Vec<u8>);
-
 impl Writer {
     pub fn after_code(code: &[DeviceCode]) -> Writer {
         let mut body = Writer(Vec::new());
@@ -268,66 +266,9 @@ impl Writer {
         let length = (HEADER_BYTES + self.0.len()) as u64;
         [&length.to_le_bytes()[..], &hasher.finish().to_le_bytes(), &[0; 8], &self.0].concat()
     }
-
-    pub fn flags(&mut self, flags: &[bool]) {
-        self.0.extend(flags.iter().map(|&flag| u8::from(flag)));
-    }
-
-    pub fn long(&mut self, number: u64) {
-        self.0.extend(number.to_le_bytes());
-    }
-
-    pub fn number(&mut self, number: u32) {
-        self.0.extend(number.to_le_bytes());
-    }
-
-    pub fn numbers(&mut self, numbers: &[u32]) {
-        numbers.iter().for_each(|&number| self.number(number));
-    }
-
-    fn bytes(&mut self, bytes: &[u8]) {
-        self.number(bytes.len() as u32);
-        self.0.extend(bytes);
-    }
-
-    pub fn text(&mut self, text: &str) {
-        self.bytes(text.as_bytes());
-    }
-
-    pub fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Writer, &T)) {
-        self.number(items.len() as u32);
-        items.iter().for_each(|item| write(self, item));
-    }
 }
 
-pub(crate) struct Reader<'a>(&'a [u8]);
-
 impl<'a> Reader<'a> {
-    pub fn long(&mut self) -> Option<u64> {
-        Some(u64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?))
-    }
-
-    pub fn number(&mut self) -> Option<u32> {
-        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
-    }
-
-    pub fn flag(&mut self) -> Option<bool> {
-        Some(*self.0.split_off_first()? != 0)
-    }
-
-    fn bytes(&mut self) -> Option<&'a [u8]> {
-        let length = self.number()? as usize;
-        self.0.split_off(..length)
-    }
-
-    pub fn text(&mut self) -> Option<String> {
-        String::from_utf8(self.bytes()?.to_vec()).ok()
-    }
-
-    pub fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        (0..self.number()?).map(|_| read(self)).collect()
-    }
-
     fn code(&mut self) -> Option<Vec<(Gpu<'a>, &'a [u8])>> {
         self.list(|body| {
             let gpu =

@@ -16,6 +16,7 @@
 
 pub mod console;
 pub mod copies;
+mod encoding;
 mod image;
 pub mod irregular;
 pub mod openmp;

@@ -4,7 +4,7 @@
 //! [`Comparison`] in place of 1. The caller then runs the original code, stores that code's outputs in the slots in which
 //! the region would have left its own, and calls [`Comparison::finish`].
 
-use crate::image::{Reader, Writer};
+use crate::encoding::{Reader, Writer};
 
 /// The device's results of one run.
 #[repr(C)]

@@ -2,9 +2,7 @@
 
 mod support;
 
-use polygpu_cfront::{
-    CompiledDevice, DeviceSource, Dialect, LazyImage, Outcome, Refusal, TargetCompiler, offload_with_openmp,
-};
+use polygpu_cfront::{CompiledDevice, DeviceSource, Dialect, Outcome, Refusal, TargetCompiler, offload_with_openmp};
 use polygpu_ir::{Diagnostic, Function, Module, filetest, verify};
 
 /// Stands in for the rest of the compiler.
@@ -17,13 +15,7 @@ impl TargetCompiler for Recorder {
     fn compile_device(&mut self, source: &DeviceSource) -> Result<CompiledDevice, Diagnostic> {
         verify(source.module).unwrap_or_else(|error| panic!("{error}\n{}", source.module));
         self.module = source.module.clone();
-        let kernels = source.kernels.iter().map(|kernel| kernel.name.to_string());
-        Ok(CompiledDevice {
-            image: LazyImage::new(Box::new(Vec::new)),
-            symbols: kernels.chain(source.variables.iter().map(|variable| variable.symbol.clone())).collect(),
-            scheduled: source.kernels.iter().map(|_| None).collect(),
-            linkable: None,
-        })
+        Ok(CompiledDevice::without_code(source))
     }
 
     fn move_transfers(&mut self, _: &mut Function) {}

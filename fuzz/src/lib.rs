@@ -1,9 +1,7 @@
 //! What must hold for any input of each parser. Each function panics if it does not, and tells whether the input was
 //! accepted.
 
-use polygpu_cfront::{
-    Candidate, CompiledDevice, DeviceSource, Dialect, LazyImage, Refusal, TargetCompiler, offload_with_openmp,
-};
+use polygpu_cfront::{Candidate, CompiledDevice, DeviceSource, Dialect, Refusal, TargetCompiler, offload_with_openmp};
 use polygpu_ir::{Diagnostic, Function, Level, Linkage, Module, Remarks, parse, verify};
 use polygpu_opt as opt;
 
@@ -66,9 +64,7 @@ struct Verifier;
 impl TargetCompiler for Verifier {
     fn compile_device(&mut self, source: &DeviceSource) -> Result<CompiledDevice, Diagnostic> {
         assert_valid(source.module);
-        let symbols = vec![String::new(); source.kernels.len() + source.variables.len()];
-        let scheduled = source.kernels.iter().map(|_| None).collect();
-        Ok(CompiledDevice { image: LazyImage::new(Box::new(Vec::new)), symbols, scheduled, linkable: None })
+        Ok(CompiledDevice::without_code(source))
     }
 
     fn move_transfers(&mut self, _: &mut Function) {}

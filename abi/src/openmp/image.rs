@@ -1,6 +1,6 @@
 //! The device side of one file, or of a whole program after the link step.
 
-use crate::image::{Reader, Writer};
+use crate::encoding::{Reader, Writer};
 use crate::{DeviceCode, EncodedImage};
 
 /// A target region. It is launched on one dimension, with a block for each team.

@@ -50,6 +50,19 @@ pub struct CompiledDevice {
     pub linkable: Option<Linkable>,
 }
 
+impl CompiledDevice {
+    /// For running the front end alone: an empty image, in which everything keeps its name.
+    pub fn without_code(source: &DeviceSource) -> CompiledDevice {
+        let kernels = source.kernels.iter().map(|kernel| kernel.name.to_string());
+        CompiledDevice {
+            image: LazyImage::new(Box::new(Vec::new)),
+            symbols: kernels.chain(source.variables.iter().map(|variable| variable.symbol.clone())).collect(),
+            scheduled: source.kernels.iter().map(|_| None).collect(),
+            linkable: None,
+        }
+    }
+}
+
 /// Lets a link step put another image in the place of a file's own.
 pub struct Linkable {
     /// Bytes that must end up in the linked program.
