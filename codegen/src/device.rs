@@ -41,10 +41,6 @@ pub(crate) fn space_of(pointer: Type) -> Space {
     if let Type::Ptr(space) = pointer { space } else { Space::Generic }
 }
 
-pub(crate) fn is_kernel(function: &Function) -> bool {
-    matches!(function.linkage, Linkage::Kernel { .. })
-}
-
 /// The names that the module has but does not define.
 pub(crate) fn imports(module: &Module) -> FxHashSet<&str> {
     let functions = module.functions.iter().map(|function| (&*function.name, function.linkage));

@@ -157,6 +157,19 @@ impl Function {
         std::iter::successors(self.owner(block), |&inst| self.owner(self[inst].parent?))
     }
 
+    /// The `for`s and `loop`s that enclose `block`, innermost first.
+    pub fn loops_around(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
+        self.ancestors(block).filter(|&outer| self[outer].op.is_loop())
+    }
+
+    pub fn is_in_loop(&self, block: Block) -> bool {
+        self.loops_around(block).next().is_some()
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.linkage, Linkage::Kernel { .. })
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }

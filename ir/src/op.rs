@@ -293,6 +293,10 @@ impl Op {
         matches!(self, Op::For { .. } | Op::Loop)
     }
 
+    pub fn is_parallel_region(&self) -> bool {
+        matches!(self, Op::Omp(Omp::Parallel | Omp::AlignedParallel))
+    }
+
     pub fn is_terminator(&self) -> bool {
         matches!(self, Op::Yield | Op::Break(_) | Op::Return)
     }

@@ -8,7 +8,6 @@ use crate::alias::AliasInfo;
 use crate::fold::algebra::is_commutative;
 use crate::motion::{Effects, Motion, Ordered};
 use crate::rewriter::Rewriter;
-use crate::shape::is_loop;
 
 /// How many loaded and stored values are remembered, which keeps the pass linear.
 const MEMORY_LIMIT: usize = 128;
@@ -101,7 +100,7 @@ impl Numbering<'_> {
 
     /// Brings `memory` past `inst`. Gives the known value of a load.
     fn visit_effect(&mut self, r: &mut Rewriter, inst: Inst, memory: &mut Vec<Contents>) -> Option<Value> {
-        if is_loop(&r.f[inst].op) || matches!(r.f[inst].op, Op::Omp(_)) {
+        if r.f[inst].op.is_loop() || matches!(r.f[inst].op, Op::Omp(_)) {
             self.forget_overwritten(r.f, inst, memory);
         }
         for block in r.f[inst].blocks.clone() {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::alias::{AliasInfo, base_pointer};
 use crate::motion::Effects;
-use crate::shape::{carried_values, is_loop, result_yields, retain_carried, retain_operands, retain_results, yield_of};
+use crate::shape::{carried_values, result_yields, retain_carried, retain_operands, retain_results, yield_of};
 
 /// Removes unused operations, results and carried values, and allocas that are only stored to.
 pub fn dce(f: &mut Function, _: &mut Remarks) -> bool {
@@ -104,7 +104,7 @@ impl Liveness {
 
     fn drop_dead_values(&self, f: &mut Function, inst: Inst) -> bool {
         let mut changed = false;
-        if is_loop(&f[inst].op) {
+        if f[inst].op.is_loop() {
             let keep: Vec<bool> = carried_values(f, inst).iter().map(|one| self.values.contains(one.param)).collect();
             retain_carried(f, inst, &keep);
             changed |= keep.contains(&false);

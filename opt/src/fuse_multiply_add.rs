@@ -4,7 +4,6 @@ use polygpu_ir::{Binary, Flags, Function, Inst, Op, Remarks, Unary};
 use rustc_hash::FxHashSet;
 
 use crate::rewriter::Rewriter;
-use crate::shape::is_loop;
 
 /// Makes an `fma` of each `fadd` or `fsub` of an `fmul`, if both may fuse. Reports those in loops that may not.
 pub fn fuse_multiply_add(f: &mut Function, remarks: &mut Remarks) -> bool {
@@ -21,10 +20,7 @@ pub fn fuse_multiply_add(f: &mut Function, remarks: &mut Remarks) -> bool {
         let has_product = products.peek().is_some();
         match products.find(|&(_, product)| (f[inst].flags & f[product].flags).contains(Flags::MAY_FUSE)) {
             Some((side, product)) => return fuse(r, inst, side, product),
-            None if has_product
-                && f.ancestors(r.block).any(|outer| is_loop(&f[outer].op))
-                && reported.insert((r.loc.file, r.loc.line)) =>
-            {
+            None if has_product && f.is_in_loop(r.block) && reported.insert((r.loc.file, r.loc.line)) => {
                 let message = "this multiply and add would be one faster instruction with -ffp-contract=fast";
                 remarks.missed("fuse", r.loc, message);
             }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::alias::{Access, AliasInfo, base_pointer};
 use crate::rewriter::Rewriter;
-use crate::shape::{definition, is_loop, yield_of};
+use crate::shape::{definition, yield_of};
 
 /// Replaces each alloca that is only loaded and stored at constant offsets by one value for each offset. What is read
 /// before it is written is zero.
@@ -131,7 +131,7 @@ impl Promoter {
     fn visit_control(&mut self, r: &mut Rewriter, inst: Inst) {
         let slots: Vec<usize> = self.stored_in.get(&inst).into_iter().flatten().copied().collect();
         let before: Vec<Option<Value>> = slots.iter().map(|&slot| self.slots[slot].current).collect();
-        let carries = is_loop(&r.f[inst].op);
+        let carries = r.f[inst].op.is_loop();
         if carries {
             self.pass_values(r, inst, inst);
         }

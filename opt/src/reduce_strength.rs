@@ -5,7 +5,6 @@
 use polygpu_ir::{Flags, Function, Inst, Op, Remarks, Type, Value, ValueMap};
 
 use crate::rewriter::Rewriter;
-use crate::shape::is_loop;
 
 /// Each takes two registers all through the loop.
 const MAX_POINTERS: usize = 8;
@@ -15,7 +14,7 @@ pub fn reduce_strength(f: &mut Function, remarks: &mut Remarks) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
         if let Op::For { step, .. } = r.f[inst].op
             && r.f[inst].flags.contains(Flags::NO_WRAP)
-            && !r.f.walk(r.f[inst].blocks[0]).into_iter().any(|inner| is_loop(&r.f[inner].op))
+            && !r.f.walk(r.f[inst].blocks[0]).into_iter().any(|inner| r.f[inner].op.is_loop())
         {
             r.resolve_inside(inst);
             let chains = moving_addresses(r.f, inst);

@@ -17,10 +17,6 @@ pub(crate) fn has_no_wrap(f: &Function, value: Value) -> bool {
     f.def_inst(value).is_some_and(|inst| f[inst].flags.contains(Flags::NO_WRAP))
 }
 
-pub(crate) fn is_loop(op: &Op) -> bool {
-    matches!(op, Op::For { .. } | Op::Loop)
-}
-
 /// How many instructions a function has, not counting constants and terminators.
 pub fn size(f: &Function) -> usize {
     block_size(f, f.body())
@@ -98,7 +94,7 @@ pub(crate) fn retain_results(f: &mut Function, inst: Inst, keep: &[bool]) {
 
 /// The yields that give an `if` or `scope` its results.
 pub(crate) fn result_yields(f: &Function, inst: Inst) -> Vec<Inst> {
-    let blocks = if is_loop(&f[inst].op) { &[] } else { &f[inst].blocks[..] };
+    let blocks = if f[inst].op.is_loop() { &[] } else { &f[inst].blocks[..] };
     blocks.iter().filter_map(|&block| yield_of(f, block)).collect()
 }
 

@@ -30,7 +30,7 @@ pub fn split_pointer_choices(f: &mut Function, _: &mut Remarks) -> bool {
         in_block(access)?;
         let position = f.position(in_block(first)?);
         let rest: Vec<Inst> = f.insts(block)[position..].iter().flat_map(|&inst| f.walk_inst(inst)).collect();
-        let is_outermost = f.ancestors(block).all(|outer| !f[outer].op.is_loop());
+        let is_outermost = !f.is_in_loop(block);
         (is_outermost && rest.len() * choice.cases.len() <= MAX_SIZE).then_some((choice, block, position))
     };
     let Some((choice, block, position)) = accesses.into_iter().find_map(plan) else { return false };

@@ -7,7 +7,7 @@ use crate::alias::base_pointer;
 use crate::fold::evaluate::holds;
 use crate::fold::fold;
 use crate::rewriter::Rewriter;
-use crate::shape::{block_size, definition, is_loop, size};
+use crate::shape::{block_size, definition, size};
 
 /// The most iterations of a loop that asks to be unrolled.
 const REQUESTED_TRIPS: usize = 4_096;
@@ -83,10 +83,10 @@ pub fn constant_trips(f: &Function, inst: Inst, limit: usize) -> Option<usize> {
 
 /// Whether a loop inside another only reads, into values that it carries. Unrolled, it is one expression of a stencil.
 fn gathers_neighbours(f: &Function, inst: Inst) -> bool {
-    let is_nested = f.ancestors(f.parent(inst)).any(|outer| is_loop(&f[outer].op));
+    let is_nested = f.is_in_loop(f.parent(inst));
     let inner = f.walk(f[inst].blocks[0]);
     let only_reads =
-        inner.iter().all(|&inner| !matches!(f[inner].op, Op::Store | Op::Call(_)) && !is_loop(&f[inner].op));
+        inner.iter().all(|&inner| !matches!(f[inner].op, Op::Store | Op::Call(_)) && !f[inner].op.is_loop());
     is_nested && only_reads && inner.iter().any(|&inner| f[inner].op == Op::Load)
 }
 
@@ -115,7 +115,7 @@ fn indexes_local_array(f: &Function, inst: Inst) -> bool {
 /// Whether an address in the loop depends on a load whose own address moves with this loop's counter alone.
 fn looks_up_addresses(f: &Function, inst: Inst) -> bool {
     let body = f[inst].blocks[0];
-    let outer_loops: Vec<Inst> = f.ancestors(f.parent(inst)).filter(|&outer| is_loop(&f[outer].op)).collect();
+    let outer_loops: Vec<Inst> = f.loops_around(f.parent(inst)).collect();
     let is_fixed = |value: Value| {
         let outermost = *outer_loops.last().unwrap_or(&inst);
         !f.is_defined_inside(value, outermost)

@@ -32,7 +32,6 @@ impl Effort {
 }
 
 fn nest_count(region: &Function) -> usize {
-    let is_loop = |inst: Inst| region[inst].op.is_loop();
-    let is_nest = |&inst: &Inst| is_loop(inst) && !region.ancestors(region.parent(inst)).any(is_loop);
+    let is_nest = |&inst: &Inst| region[inst].op.is_loop() && !region.is_in_loop(region.parent(inst));
     region.walk(region.body()).into_iter().filter(is_nest).count()
 }

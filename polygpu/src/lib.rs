@@ -47,6 +47,7 @@ mod call;
 pub mod cleanup;
 mod compile;
 mod confine;
+mod detection;
 mod device_code;
 mod effort;
 mod error;

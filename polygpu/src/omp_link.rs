@@ -115,7 +115,7 @@ impl Unit {
 pub(crate) fn missing_definition(module: &Module) -> Option<Diagnostic> {
     let functions: HashMap<_, _> = module.functions.iter().map(|function| (&function.name, function)).collect();
     let globals: HashMap<_, _> = module.globals.iter().map(|global| (&global.name, global)).collect();
-    let kernels = module.functions.iter().filter(|function| matches!(function.linkage, Linkage::Kernel { .. }));
+    let kernels = module.functions.iter().filter(|function| function.is_kernel());
     let variables = module.globals.iter().filter(|global| global.linkage == Linkage::Export);
     let roots = kernels.map(|kernel| (&kernel.name, kernel.loc)).chain(variables.map(|it| (&it.name, Loc::default())));
     let (mut pending, mut seen): (Vec<_>, _) = (roots.rev().collect(), HashSet::new());

@@ -77,8 +77,7 @@ fn is_shared_loop(function: &Function, inst: Inst) -> bool {
 /// Whether a shared loop may hold another loop, or lies in one.
 fn has_nest(candidate: &Module) -> bool {
     let loops = |function: &Function| -> Vec<Inst> {
-        let is_loop =
-            |&inst: &Inst| matches!(function[inst].op, Op::For { .. } | Op::Loop) || is_shared_loop(function, inst);
+        let is_loop = |&inst: &Inst| function[inst].op.is_loop() || is_shared_loop(function, inst);
         function.walk(function.body()).into_iter().filter(is_loop).collect()
     };
     let (kernel, own) = (&candidate.functions[0], loops(&candidate.functions[0]));

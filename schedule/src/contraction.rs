@@ -35,8 +35,7 @@ pub fn has_two_way_reuse(statement: &Statement, [row, column]: [usize; 2], reduc
 
 /// The element that a contraction below `depth` loops accumulates into.
 pub fn accumulator(statement: &Statement, depth: usize) -> Option<&Access> {
-    let mut writes = statement.accesses.iter().filter(|access| access.is_write);
-    let result = writes.next().filter(|result| !result.conditional && writes.next().is_none())?;
+    let result = statement.only_write().filter(|result| !result.conditional)?;
     let kept = moving_loops(statement, result, depth);
     let reduced = (depth..statement.depth()).find(|counter| !kept.contains(counter))?;
     let has_reuse =
@@ -103,7 +102,7 @@ pub fn find(
                 && !companion.loops.contains(&reduced)
                 && moving_loops(companion, own, depth).len() == dimensions.len()
                 && companion.accesses_to(result.array).all(|access| access.subscripts == own.subscripts)
-                && companion.accesses.iter().filter(|access| access.is_write).all(keeps_operands)
+                && companion.writes().all(keeps_operands)
         })
     };
 

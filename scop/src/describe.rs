@@ -117,9 +117,7 @@ impl Display for Scop {
             for table in &array.tables {
                 writeln!(f, "  a pointer is loaded after subscript {}", table.dimensions)?;
             }
-            if matches!(array.storage, Storage::Host { .. })
-                && self.accesses_to(index).any(|(_, access)| access.is_write)
-            {
+            if matches!(array.storage, Storage::Host { .. }) && self.is_written(index) {
                 writeln!(f, "assume: what is written of {} overlaps neither itself nor anything else", array.name)?;
             }
         }

@@ -11,7 +11,7 @@ use crate::{Assumption, AssumptionKind, ParameterSource, Scop};
 
 /// Two invariants that are likely to be equal, the earlier first.
 pub fn find(scop: &Scop) -> Option<[Value; 2]> {
-    let written = (0..scop.arrays.len()).filter(|&array| scop.accesses_to(array).any(|(_, access)| access.is_write));
+    let written = (0..scop.arrays.len()).filter(|&array| scop.is_written(array));
     let mut pairs = written.flat_map(|array| {
         (0..scop.arrays[array].rank()).flat_map(move |one| (0..one).map(move |other| (array, [one, other])))
     });

@@ -214,6 +214,16 @@ impl Statement {
     pub fn accesses_to(&self, array: usize) -> impl Iterator<Item = &Access> {
         self.accesses.iter().filter(move |access| access.array == array)
     }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|access| access.is_write)
+    }
+
+    /// Its write, if it has exactly one.
+    pub fn only_write(&self) -> Option<&Access> {
+        let mut writes = self.writes();
+        writes.next().filter(|_| writes.next().is_none())
+    }
 }
 
 impl Access {
@@ -251,6 +261,10 @@ impl Scop {
 
     pub fn source_order(&self) -> Order {
         Order::new(&self.order, &|statement| self.statements[statement].domain.clone())
+    }
+
+    pub fn is_written(&self, array: usize) -> bool {
+        self.accesses_to(array).any(|(_, access)| access.is_write)
     }
 
     /// Every access to `array`, with its statement.

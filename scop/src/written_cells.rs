@@ -98,7 +98,7 @@ fn find(function: &Function) -> Vec<Cell> {
     let insts = function.walk(function.body());
     let has_loop =
         |looping: Inst| function.walk(function[looping].blocks[0]).iter().any(|&it| function[it].op.is_loop());
-    let loop_around = |inst: Inst| function.ancestors(function.parent(inst)).find(|&it| function[it].op.is_loop());
+    let loop_around = |inst: Inst| function.loops_around(function.parent(inst)).next();
     let is_store = |inst: &Inst| function[*inst].op == Op::Store;
     let may_be_wanted =
         |inst: &Inst| !function.ty(function[*inst].args[1]).is_float() && loop_around(*inst).is_some_and(has_loop);

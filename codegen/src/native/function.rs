@@ -134,8 +134,7 @@ impl Translator<'_> {
     /// Whether a branch in a loop may return from the function, as that of a failed check does.
     fn is_last_resort(&self, branch: Block) -> bool {
         let source = self.source;
-        source.ancestors(branch).any(|outer| source[outer].op.is_loop())
-            && source.walk(branch).into_iter().any(|inst| source[inst].op == Op::Return)
+        source.is_in_loop(branch) && source.walk(branch).into_iter().any(|inst| source[inst].op == Op::Return)
     }
 
     /// The test comes before the loop and at the end of its body, so that an iteration has one branch.

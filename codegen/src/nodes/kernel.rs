@@ -57,7 +57,7 @@ impl Kernels {
                 function
             }));
         }
-        let is_callee = |function: &&Function| !matches!(function.linkage, Linkage::Kernel { .. });
+        let is_callee = |function: &&Function| !function.is_kernel();
         functions.extend(self.module.functions.iter().filter(is_callee).cloned());
         Module { functions, data: self.module.data.clone(), ..Module::new(Level::Kernel, self.module.files.clone()) }
     }

@@ -48,7 +48,7 @@ impl Slice {
             let inst = scop.function.def_inst(value)?;
             let mut accesses = scop.statements.iter().flat_map(|statement| &statement.accesses);
             let array = accesses.find(|access| access.inst == inst).map(|access| access.array);
-            let is_written = array.is_some_and(|array| scop.accesses_to(array).any(|(_, access)| access.is_write));
+            let is_written = array.is_some_and(|array| scop.is_written(array));
             let is_simple = matches!(
                 scop.function[inst].op,
                 Op::Load | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Cast(_) | Op::Index | Op::Field(_)

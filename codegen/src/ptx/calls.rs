@@ -6,7 +6,7 @@ use polygpu_ir::{ANY_BLOCK, Bulk, Function, InstData, Linkage, Op, Type, Value};
 
 use super::printer::{Printer, assign, emit};
 use super::registers::{Class, Operand, Sign, exact_type};
-use super::{is_kernel, symbol_name};
+use super::symbol_name;
 use crate::device::SLOT_BYTES;
 
 /// The one import that the driver defines.
@@ -22,7 +22,7 @@ fn call_type(ty: Type) -> &'static str {
 /// A kernel's narrow parameter is just the low bytes of its slot.
 fn parameter_type(function: &Function, parameter: Value) -> &'static str {
     let ty = function.ty(parameter);
-    if is_kernel(function) { exact_type(ty, Sign::Unsigned) } else { call_type(ty) }
+    if function.is_kernel() { exact_type(ty, Sign::Unsigned) } else { call_type(ty) }
 }
 
 fn results_declaration(name: &str, count: usize) -> String {
@@ -38,7 +38,7 @@ fn least_blocks(function: &Function, threads: u32) -> Option<u32> {
     const PIPELINED_THREADS: u32 = 640;
     let insts = function.walk(function.body()).into_iter();
     let is_pipelined = insts.clone().any(|inst| function[inst].op == Op::Bulk(Bulk::Commit));
-    let loops = insts.filter(|&inst| matches!(function[inst].op, Op::For { .. } | Op::Loop));
+    let loops = insts.filter(|&inst| function[inst].op.is_loop());
     let carried = |inst| function.types(&function[inst].args).into_iter().map(Type::bytes).sum::<u32>();
     match loops.map(carried).max()? {
         256.. => Some(1),

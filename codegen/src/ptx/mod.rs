@@ -15,7 +15,7 @@ mod threads;
 use polygpu_arch::Arch;
 use polygpu_ir::{ANY_BLOCK, Diagnostic, Function, Linkage, Module, Op, Space, Type, VECTOR_BYTES};
 
-use crate::device::{check_limits, check_module, imports, is_kernel, shared_bytes, space_of, symbol_name};
+use crate::device::{check_limits, check_module, imports, shared_bytes, space_of, symbol_name};
 use printer::Printer;
 
 const DYNAMIC_MEMORY: &str = "$dynamic";
@@ -35,7 +35,7 @@ pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
     if definitions().any(takes_dynamic_memory) {
         text += &format!("\n.extern .shared .align {VECTOR_BYTES} .b8 {DYNAMIC_MEMORY}[];\n");
     }
-    for function in definitions().filter(|function| !is_kernel(function)) {
+    for function in definitions().filter(|function| !function.is_kernel()) {
         text += &format!("\n{};\n", calls::header(function));
     }
     for function in definitions() {

@@ -51,7 +51,7 @@ fn space(f: &Function, pointer: Value) -> Space {
     let object = underlying_object(f, pointer);
     match (f.ty(object), f.def(object)) {
         (Type::Ptr(space), _) if space != Space::Generic => space,
-        (_, Def::Param(block, _)) if block == f.body() && matches!(f.linkage, Linkage::Kernel { .. }) => Space::Global,
+        (_, Def::Param(block, _)) if block == f.body() && f.is_kernel() => Space::Global,
         (_, Def::Result(inst, _)) => match f[inst].op {
             Op::Alloca { .. } => Space::Local,
             Op::Cast(Cast::Bits) if f.ty(f[inst].args[0]).is_ptr() => space(f, f[inst].args[0]),

@@ -59,8 +59,7 @@ fn spread_traps(f: &mut Function) {
     let may_spin = |f: &Function, inst: Inst| {
         let is_in_loop = f.ancestors(f.parent(inst)).any(|outer| f[outer].op == Op::Loop);
         // A function that is called may be in a loop too.
-        matches!(f[inst].op, Op::Atomic(atomic) if atomic != Atomic::Store)
-            && (is_in_loop || !matches!(f.linkage, Linkage::Kernel { .. }))
+        matches!(f[inst].op, Op::Atomic(atomic) if atomic != Atomic::Store) && (is_in_loop || !f.is_kernel())
     };
     let waits = |&inst: &Inst| matches!(f[inst].op, Op::Barrier | Op::BarrierAny) || may_spin(f, inst);
     let waits: FxHashSet<Inst> = f.walk(f.body()).into_iter().filter(waits).collect();

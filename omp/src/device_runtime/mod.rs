@@ -24,7 +24,7 @@ use expand::Expander;
 use kernel::{Frame, Workers};
 use names::{Mode, callee};
 pub(crate) use survey::waits_itself;
-use survey::{Survey, is_in_region, is_parallel};
+use survey::{Survey, is_in_region};
 
 /// What the host's runtime promises of scratch memory.
 const MAX_SCRATCH_ALIGNMENT: i64 = 256;
@@ -146,7 +146,7 @@ fn describe(
     for index in survey.outermost_from(index) {
         let f = &module.functions[index];
         for inst in f.walk(f.body()).into_iter().filter(|&inst| !is_in_region(f, inst)) {
-            if is_parallel(&f[inst].op) {
+            if f[inst].op.is_parallel_region() {
                 let wanted = f.constant(f[inst].args[0]).and_then(|wanted| u32::try_from(wanted).ok());
                 (launch.max_threads, launch.wanted_threads) = (0, launch.wanted_threads.max(wanted.unwrap_or(0)));
             }

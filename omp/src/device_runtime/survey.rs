@@ -46,12 +46,8 @@ pub(super) struct Survey {
     pub functions: Vec<Facts>,
 }
 
-pub(super) fn is_parallel(op: &Op) -> bool {
-    matches!(op, Op::Omp(Omp::Parallel | Omp::AlignedParallel))
-}
-
 pub(super) fn is_in_region(f: &Function, inst: Inst) -> bool {
-    f.ancestors(f.parent(inst)).any(|outer| is_parallel(&f[outer].op))
+    f.ancestors(f.parent(inst)).any(|outer| f[outer].op.is_parallel_region())
 }
 
 impl Survey {

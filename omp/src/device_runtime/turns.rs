@@ -12,7 +12,7 @@ use polygpu_ir::{
 use rustc_hash::FxHashSet;
 
 use super::names::callee;
-use super::survey::{Survey, is_parallel};
+use super::survey::Survey;
 
 /// What an instruction does to the locks that a thread holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,13 +78,13 @@ impl Turns<'_> {
         if let Some(name) = callee(f, inst) {
             return if self.unbalanced.contains(name) { Effect::Unknown } else { effect_of_routine(name) };
         }
-        let (blocks, is_region) = (f[inst].blocks.clone(), is_parallel(&f[inst].op));
+        let (blocks, is_region) = (f[inst].blocks.clone(), f[inst].op.is_parallel_region());
         let are_settled: Vec<bool> = blocks.into_iter().map(|block| self.settle(f, block, is_region)).collect();
         if are_settled.contains(&false) { Effect::Unknown } else { Effect::None }
     }
 
     fn needs_all_lanes(&self, f: &Function, inst: Inst) -> bool {
-        let is_joint = |inner| is_parallel(&f[inner].op) || f[inner].op == Op::Barrier;
+        let is_joint = |inner| f[inner].op.is_parallel_region() || f[inner].op == Op::Barrier;
         self.survey.may_wait_inside(f, inst) || f.walk_inst(inst).into_iter().any(is_joint)
     }
 

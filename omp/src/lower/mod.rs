@@ -36,7 +36,7 @@ pub fn lower(module: &mut Module) -> Result<(), Diagnostic> {
         promote_scalars(f, &mut Remarks::default());
         shared_locals::lower(f);
         place_addresses_in_global_memory(f);
-        if matches!(f.linkage, Linkage::Kernel { .. }) {
+        if f.is_kernel() {
             start_in_generic_mode(f);
         }
     }

@@ -8,7 +8,7 @@ use polygpu_opt::CallGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pointer_flow::{Node, enters_memory, pointer_operands, receivers};
-use super::{is_kernel, rewrite};
+use super::rewrite;
 
 const PASS: &str = "address-space";
 
@@ -77,7 +77,7 @@ fn solve(module: &Module, graph: &CallGraph) -> FxHashMap<Node, Space> {
     let mut loaded = vec![Vec::new(); module.functions.len()];
     for (index, f) in module.functions.iter().enumerate().filter(|(_, f)| f.linkage != Linkage::Import) {
         for &param in f.params().iter().filter(|&&param| f.ty(param) == Type::PTR && f.linkage != Linkage::Internal) {
-            solver.may_point_to((index, param), if is_kernel(f) { Space::Global } else { Space::Generic });
+            solver.may_point_to((index, param), if f.is_kernel() { Space::Global } else { Space::Generic });
         }
         for inst in f.walk(f.body()).into_iter().filter(|&inst| f[inst].blocks.is_empty()) {
             for &result in f[inst].results.iter().filter(|&&result| f.ty(result) == Type::PTR) {

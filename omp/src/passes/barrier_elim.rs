@@ -10,7 +10,7 @@ use polygpu_opt::motion::Effects;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::domains::only_first_thread_runs;
-use super::{is_kernel, on_line, rewrite};
+use super::{on_line, rewrite};
 
 const PASS: &str = "barrier-elim";
 /// The most steps, and the most different touches, on one side of a barrier. They keep the pass linear.
@@ -94,7 +94,7 @@ impl Paths {
         let target = match (&f[end].op, f.owner(block)) {
             (Op::Break(target), _) => Some(self.after[target]),
             // A loop's own place leads into its body, and that of a `for` also past it.
-            (Op::Yield, Some(owner)) if matches!(f[owner].op, Op::Loop | Op::For { .. }) => Some(owner),
+            (Op::Yield, Some(owner)) if f[owner].op.is_loop() => Some(owner),
             (Op::Yield, Some(owner)) => Some(self.after[&owner]),
             _ => None,
         };
@@ -116,7 +116,7 @@ impl Touch {
     const ANYTHING: Touch = Touch { place: None, access: None, writes: true, by_first_thread: false };
 
     fn at(f: &Function, place: Place) -> Option<Touch> {
-        let Some(inst) = place else { return (!is_kernel(f)).then_some(Touch::ANYTHING) };
+        let Some(inst) = place else { return (!f.is_kernel()).then_some(Touch::ANYTHING) };
         let own = Effects::own(f, inst);
         // An atomic access orders no other without a fence. Only its object matters here, and not its size.
         let access = match f[inst].op {

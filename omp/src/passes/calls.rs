@@ -1,6 +1,6 @@
 //! What a call may do. The lowering leaves no indirect calls, so the call graph is exact.
 
-use polygpu_ir::{Function, Inst, Linkage, Module, Omp, Op};
+use polygpu_ir::{Function, Inst, Linkage, Module};
 use polygpu_opt::CallGraph;
 use rustc_hash::FxHashSet;
 
@@ -27,7 +27,7 @@ impl Calls {
         for (index, f) in module.functions.iter().enumerate() {
             for inst in f.walk(f.body()) {
                 calls.defined_callee(f, inst).into_iter().for_each(|callee| callers[callee].push(index));
-                forking.extend(is_parallel(f, inst).then_some(index));
+                forking.extend(f[inst].op.is_parallel_region().then_some(index));
                 setting.extend(calls.is_setter(f, inst).then_some(index));
                 waiting.extend(waits_itself(f, inst).then_some(index));
             }
@@ -81,7 +81,7 @@ impl Calls {
 
     /// Whether `inst` is a parallel region, or a call that may start one.
     pub fn forks(&self, f: &Function, inst: Inst) -> bool {
-        is_parallel(f, inst) || self.defined_callee(f, inst).is_some_and(|index| self.function_forks(index))
+        f[inst].op.is_parallel_region() || self.defined_callee(f, inst).is_some_and(|index| self.function_forks(index))
     }
 
     /// Whether `inst` waits for the team, or is a call that may.
@@ -95,11 +95,7 @@ impl Calls {
     }
 }
 
-pub fn is_parallel(f: &Function, inst: Inst) -> bool {
-    matches!(f[inst].op, Op::Omp(Omp::Parallel | Omp::AlignedParallel))
-}
-
 /// The innermost parallel region around `inst`.
 pub fn enclosing_region(f: &Function, inst: Inst) -> Option<Inst> {
-    f.ancestors(f.parent(inst)).find(|&outer| is_parallel(f, outer))
+    f.ancestors(f.parent(inst)).find(|&outer| f[outer].op.is_parallel_region())
 }

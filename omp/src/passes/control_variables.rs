@@ -4,8 +4,8 @@
 
 use polygpu_ir::{Binary, Block, Function, Inst, Loc, Module, Op, Remarks, Value, ValueMap};
 
-use super::calls::{Calls, is_parallel};
-use super::{build_before, is_kernel, on_line};
+use super::calls::Calls;
+use super::{build_before, on_line};
 use crate::device_runtime::names::{self, MAX_THREADS, SET_NUM_THREADS, THREAD_LIMIT};
 
 const PASS: &str = "fold-control-variables";
@@ -15,7 +15,7 @@ pub fn track_control_variables(module: &mut Module, remarks: &mut Remarks) -> bo
     let calls = Calls::new(module);
     let mut changed = false;
     for f in &mut module.functions {
-        let start = if is_kernel(f) { Setting::Default } else { Setting::OfCaller };
+        let start = if f.is_kernel() { Setting::Default } else { Setting::OfCaller };
         let mut tracker = Tracker { calls: &calls, remarks, replacements: ValueMap::default(), changed: false };
         tracker.visit_block(f, f.body(), start);
         f.replace_uses(&tracker.replacements);
@@ -49,7 +49,7 @@ impl Tracker<'_> {
                 Some(SET_NUM_THREADS) => setting = Setting::Given(f[inst].args[0]),
                 Some(MAX_THREADS) => self.visit_getter(f, inst, setting),
                 Some(_) => {}
-                None if is_parallel(f, inst) => {
+                None if f[inst].op.is_parallel_region() => {
                     self.visit_region(f, inst, setting);
                     self.visit_block(f, f[inst].blocks[0], setting);
                 }
@@ -65,7 +65,7 @@ impl Tracker<'_> {
 
     /// Where `inst`, or something that it holds outside parallel regions, may set a variable.
     fn change_inside(&self, f: &Function, inst: Inst) -> Option<Loc> {
-        if is_parallel(f, inst) {
+        if f[inst].op.is_parallel_region() {
             return None;
         }
         let mut inner = f[inst].blocks.iter().flat_map(|&block| f.insts(block));

@@ -2,7 +2,7 @@
 
 use polygpu_ir::{ANY_BLOCK, Compare, Function, GridRegister, Inst, Linkage, Module, Omp, Op, Remarks, Value};
 
-use super::calls::{Calls, is_parallel};
+use super::calls::Calls;
 use crate::device_runtime::names::Mode;
 
 const PASS: &str = "execution-domain";
@@ -63,7 +63,7 @@ impl<'c> Domains<'c> {
     /// The domain of `inst` in `f`, the module's function number `index`.
     pub fn of(&self, index: usize, f: &Function, inst: Inst) -> Domain {
         let entry = self.entries[index];
-        let mut regions = f.ancestors(f.parent(inst)).filter(|&outer| is_parallel(f, outer));
+        let mut regions = f.ancestors(f.parent(inst)).filter(|&outer| f[outer].op.is_parallel_region());
         let Some(region) = regions.next().filter(|_| !entry.is_empty()) else { return entry };
         if regions.next().is_some() {
             return Domain::NESTED;
@@ -102,7 +102,7 @@ pub fn report_execution_domains(module: &mut Module, remarks: &mut Remarks) -> b
     let domains = Domains::new(module, &calls);
     for (index, f) in module.functions.iter().enumerate() {
         if Mode::of(f).is_some() {
-            for region in f.walk(f.body()).into_iter().filter(|&inst| is_parallel(f, inst)) {
+            for region in f.walk(f.body()).into_iter().filter(|&inst| f[inst].op.is_parallel_region()) {
                 if domains.of(index, f, f.insts(f[region].blocks[0])[0]) == Domain::WHOLE_BLOCK {
                     remarks.done(PASS, f[region].loc, "all threads of the block run the region, with aligned barriers");
                 }

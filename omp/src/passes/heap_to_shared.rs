@@ -9,7 +9,7 @@ use polygpu_ir::{Cast, Function, Module, Remarks, Space, Type};
 use super::calls::Calls;
 use super::domains::{Domain, Domains};
 use super::heap_sites::{self, Site};
-use super::{build_before, first_place, is_kernel};
+use super::{build_before, first_place};
 
 const PASS: &str = "heap-to-shared";
 
@@ -19,7 +19,7 @@ pub fn heap_to_shared(module: &mut Module, budget: u32, remarks: &mut Remarks) -
     let domains = Domains::new(module, &calls);
     let count = module.functions.len();
     let mut kernels_reaching = vec![Vec::new(); count];
-    for kernel in (0..count).filter(|&index| is_kernel(&module.functions[index])) {
+    for kernel in (0..count).filter(|&index| module.functions[index].is_kernel()) {
         calls.graph.reached_from([kernel]).into_iter().for_each(|index| kernels_reaching[index].push(kernel));
     }
     let mut spare = vec![u64::from(budget); count];

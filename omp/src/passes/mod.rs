@@ -34,11 +34,7 @@ pub use internalize::internalize;
 pub use spmd::convert_to_spmd;
 pub use state_machine::specialize_state_machines;
 
-use polygpu_ir::{Block, Builder, Function, Inst, Linkage, Loc, Op};
-
-fn is_kernel(f: &Function) -> bool {
-    matches!(f.linkage, Linkage::Kernel { .. })
-}
+use polygpu_ir::{Block, Builder, Function, Inst, Loc, Op};
 
 /// Refills every block of `f`, inner ones first. `visit` builds what goes before an instruction, and gives whether the
 /// instruction itself stays.

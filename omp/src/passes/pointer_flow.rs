@@ -19,7 +19,7 @@ pub fn receivers(module: &Module, graph: &CallGraph, index: usize, inst: Inst, p
         Op::Loop => carriers(f, inst, position),
         Op::For { .. } => carriers(f, inst, position - 2),
         Op::Yield => match f.owner(f.parent(inst)).expect("a function's body does not yield") {
-            owner if matches!(f[owner].op, Op::Loop | Op::For { .. }) => carriers(f, owner, position),
+            owner if f[owner].op.is_loop() => carriers(f, owner, position),
             owner => vec![f[owner].results[position]],
         },
         _ => {

@@ -5,7 +5,7 @@
 
 use polygpu_ir::{Function, Module, Remarks};
 
-use super::calls::{Calls, is_parallel};
+use super::calls::Calls;
 use super::spmd::set_mode;
 use crate::device_runtime::names::Mode;
 
@@ -13,7 +13,7 @@ const PASS: &str = "state-machine";
 
 pub fn specialize_state_machines(module: &mut Module, remarks: &mut Remarks) -> bool {
     let calls = Calls::new(module);
-    let count_regions = |f: &Function| f.walk(f.body()).iter().filter(|&&it| is_parallel(f, it)).count();
+    let count_regions = |f: &Function| f.walk(f.body()).iter().filter(|&&it| f[it].op.is_parallel_region()).count();
     let regions: Vec<usize> = module.functions.iter().map(count_regions).collect();
     let all: usize = regions.iter().sum();
     let mut changed = false;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::motion::is_cheap_to_speculate;
 use crate::rewriter::Rewriter;
-use crate::shape::{carried_values, is_loop, retain_carried, retain_results, slice, yield_of};
+use crate::shape::{carried_values, retain_carried, retain_results, slice, yield_of};
 
 /// The most operations that may run in vain so that an `if` becomes selects.
 const SPECULATION_LIMIT: usize = 12;
@@ -54,7 +54,7 @@ impl Folder {
             match r.f[inst].op {
                 Op::Const(bits) => r.share_constant(inst, bits),
                 Op::If => self.fold_if(r, inst),
-                ref op if is_loop(op) => self.fold_loop(r, inst),
+                ref op if op.is_loop() => self.fold_loop(r, inst),
                 Op::Scope | Op::Omp(_) if !r.f[inst].blocks.is_empty() => {
                     self.fold_block(r, r.f[inst].blocks[0]);
                     r.keep(inst);

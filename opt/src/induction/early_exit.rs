@@ -7,7 +7,7 @@ use super::recurrence::{Invariants, Offset};
 use crate::alias::underlying_object;
 use crate::motion::effects;
 use crate::rewriter::Rewriter;
-use crate::shape::{binary_operands, carried_values, definition, is_loop, slice, values_used, yield_of};
+use crate::shape::{binary_operands, carried_values, definition, slice, values_used, yield_of};
 
 /// Lets each such loop run to its bound, and do nothing once it would have been left. That wastes iterations, so it is
 /// done only for an inner loop whose counter is in a subscript: there it makes the outer loops affine.
@@ -16,7 +16,7 @@ use crate::shape::{binary_operands, carried_values, definition, is_loop, slice, 
 /// [`induction`](crate::induction).
 pub fn flag_early_exits(f: &mut Function, _: &mut Remarks) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
-        let is_inner = |f: &Function| f.ancestors(r.block).any(|outer| is_loop(&f[outer].op));
+        let is_inner = |f: &Function| f.is_in_loop(r.block);
         if r.f[inst].op == Op::Loop && is_inner(r.f) {
             r.resolve_inside(inst);
             if let Some(search) = Search::of(r.f, inst) {

@@ -17,7 +17,6 @@ pub use self::period::constant_step;
 pub use self::quadratic::quadratic_induction;
 pub use self::rotation::rotate_buffers;
 use crate::rewriter::Rewriter;
-use crate::shape::is_loop;
 
 /// Turns each `loop` whose one exit tests a counter into a `for`, and replaces the carried integers and pointers of
 /// every `for` that have an invariant step by closed forms. It expects [`fold`](crate::fold) to have run.
@@ -36,7 +35,7 @@ pub fn induction_with_variable_steps(f: &mut Function, _: &mut Remarks) -> bool 
 
 fn count_loops(f: &mut Function, may_divide: bool) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
-        if !is_loop(&r.f[inst].op) {
+        if !r.f[inst].op.is_loop() {
             return r.keep(inst);
         }
         r.resolve_inside(inst);

@@ -8,7 +8,7 @@ use super::{Context, WRITE_LIMIT};
 use crate::fold::conditions::is_entered;
 use crate::motion::{Effects, Ordered, effects, is_cheap_to_speculate, is_speculatable};
 use crate::rewriter::Rewriter;
-use crate::shape::{is_loop, values_used};
+use crate::shape::values_used;
 
 /// Hoists what may leave `looping` to the rewriter's place. Gives the reach of each load and store that stays.
 pub(super) fn hoist(
@@ -57,7 +57,7 @@ impl Hoister<'_, '_> {
                     Op::If if has_invariant_operands(r.f, inst, self.looping) => {
                         inner_reach.conditions.push((r.f[inst].args[0], truth));
                     }
-                    ref op if is_loop(op) => inner_reach.is_certain &= is_entered(r.f, inst) == Some(true),
+                    ref op if op.is_loop() => inner_reach.is_certain &= is_entered(r.f, inst) == Some(true),
                     Op::If | Op::Omp(_) => inner_reach.is_certain = false,
                     _ => {}
                 }

@@ -12,7 +12,6 @@ use crate::alias::AliasInfo;
 use crate::motion::Motion;
 use crate::promote_scalars::promote_chosen;
 use crate::rewriter::Rewriter;
-use crate::shape::is_loop;
 use guard::Guards;
 
 /// The most stores of one loop that accesses are compared with, which keeps the pass linear.
@@ -36,7 +35,7 @@ pub fn licm(f: &mut Function, mode: LicmMode, remarks: &mut Remarks) -> bool {
     let motion = aliases.as_ref().map(|aliases| Motion { aliases: Some(aliases), dependences: None });
     let mut context = Context { motion, remarks, variables: FxHashSet::default() };
     let mut changed = Rewriter::run_inside_out(f, |r, inst| {
-        if !is_loop(&r.f[inst].op) {
+        if !r.f[inst].op.is_loop() {
             return r.keep(inst);
         }
         r.resolve_inside(inst);

@@ -140,7 +140,7 @@ fn checks(scop: &Scop, plan: &Plan) -> Vec<String> {
 }
 
 fn source_of(listing: &Listing, scop: &Scop, statement: &Statement) -> String {
-    let (loc, written) = (statement.loc, statement.accesses.iter().filter(|access| access.is_write));
+    let (loc, written) = (statement.loc, statement.writes());
     // What only passes a variable into a loop or out of it is located at that loop.
     if statement.deepest_nest() == statement.depth() && listing.loops.iter().any(|looping| looping.loc == loc) {
         let names = distinct(written.map(|access| scop.arrays[access.array].source_name()));

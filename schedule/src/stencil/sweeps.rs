@@ -206,7 +206,7 @@ impl<'a> Shape<'a> {
     /// The cell of a statement's instance is where it writes. One that only sets locals goes with its loop's body.
     fn cell(&self, statement: usize) -> Option<Vec<Expr>> {
         let written = |&statement: &usize| {
-            self.scop.statements[statement].accesses.iter().filter(|access| access.is_write).find_map(|write| {
+            self.scop.statements[statement].writes().find_map(|write| {
                 let span = self.spans[write.array].as_ref().filter(|span| !span.is_empty())?;
                 Some(span.iter().map(|&dimension| write.subscripts[dimension].clone()).collect::<Vec<Expr>>())
             })

@@ -40,10 +40,7 @@ pub fn snapshot_operands(program: &mut Program) -> Result<()> {
 
 /// The positions of a statement's reads of other elements of the one array that it writes.
 fn operands_in_place(program: &Program, statement: &Statement) -> Option<Vec<usize>> {
-    let mut writes = statement.accesses.iter().filter(|access| access.is_write);
-    let write = writes
-        .next()
-        .filter(|write| writes.next().is_none() && write.ty.bytes() == program.scop.arrays[write.array].unit)?;
+    let write = statement.only_write().filter(|write| write.ty.bytes() == program.scop.arrays[write.array].unit)?;
     let is_operand = |position: usize| {
         let read = &statement.accesses[position];
         let is_repeated = statement.accesses[..position].iter().any(|earlier| is_same_read(earlier, read));
@@ -86,8 +83,7 @@ fn examine(program: &Program, statement: usize, operands: &[usize], depth: usize
         scop.relations(array, Access::is_certain_write),
         scop.relations(array, |access| access.is_write && access.conditional),
     );
-    let write: Vec<&Map> =
-        own.accesses.iter().filter(|access| access.is_write).map(|access| &access.relation).collect();
+    let write: Vec<&Map> = own.writes().map(|access| &access.relation).collect();
     let reads: Vec<&Map> = operands.iter().map(|&operand| &own.accesses[operand].relation).collect();
     if in_step(order.flow(&write, &[], &reads)?.dependences)?.0.is_empty() {
         return Ok(None);

@@ -38,11 +38,8 @@ pub fn block_solvers(program: &mut Program) -> Result<()> {
         cycle.retain(|other| later.contains(other) && earlier.contains(other));
         seen.extend(&cycle);
         let own = &program.scop.statements[statement];
-        let feeds_itself = own
-            .accesses
-            .iter()
-            .filter(|write| write.is_write)
-            .any(|write| own.accesses_to(write.array).any(|read| read.subscripts != write.subscripts));
+        let feeds_itself =
+            own.writes().any(|write| own.accesses_to(write.array).any(|read| read.subscripts != write.subscripts));
         if (cycle.len() > 1 || feeds_itself)
             && !program.scop.is_indirect(&cycle)
             && let Some(roles) = roles(&program.scop, &dependences.among(&cycle), &cycle)?
@@ -59,8 +56,7 @@ pub fn block_solvers(program: &mut Program) -> Result<()> {
 /// The loop along which a statement accumulates, if it is a matrix-vector or matrix product.
 fn reduced_loop(scop: &Scop, statement: usize) -> Option<usize> {
     let statement = &scop.statements[statement];
-    let mut writes = statement.accesses.iter().filter(|access| access.is_write);
-    let result = writes.next().filter(|_| writes.next().is_none())?;
+    let result = statement.only_write()?;
     let kept = contraction::moving_loops(statement, result, 0);
     let is_product = statement.depth() == 2 && kept.len() == 1
         || statement.depth() == 3 && contraction::accumulator(statement, 0).is_some();

@@ -17,7 +17,7 @@ use polygpu_opt::motion::{Effects, Motion, effects};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::device_runtime::names::{ALLOC_SHARED, FREE_SHARED, IS_INITIAL_THREAD, KERNEL_INIT, callee};
-use crate::passes::calls::{Calls, enclosing_region, is_parallel};
+use crate::passes::calls::{Calls, enclosing_region};
 use crate::passes::{build_before, first_place};
 
 const SLOT_BYTES: u32 = 8;
@@ -96,7 +96,7 @@ impl Guarder<'_> {
     }
 
     fn concerns_all_threads(&self, f: &Function, inst: Inst) -> bool {
-        is_parallel(f, inst) || self.calls.is_setter(f, inst)
+        f[inst].op.is_parallel_region() || self.calls.is_setter(f, inst)
     }
 
     fn convert_block(&mut self, f: &mut Function, block: Block) {
@@ -108,7 +108,7 @@ impl Guarder<'_> {
             }
             self.convert_run(f, block, &insts[start..position]);
             start = position + 1;
-            if is_parallel(f, inst) {
+            if f[inst].op.is_parallel_region() {
                 f[inst].op = Op::Omp(Omp::AlignedParallel);
                 let builder = &mut Builder { block, loc: f[inst].loc, function: f };
                 builder.inst(Op::Barrier, &[], &[]);
