@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Measures what polygpu's build costs on the host, with no GPU, against the host compiler's. It needs valgrind.
 
-The programs are the hot loops of support/small_loops.c, and the benchmarks at their medium size.
+The programs are the hot loops of support/small_loops.c, and the benchmarks: counted at their small size, and timed at
+their medium one.
 """
 
 import argparse
@@ -31,8 +32,8 @@ def cases(support: Path) -> Iterator[tuple[str, Command, list[str], list[str]]]:
     for name in re.findall(r"^CASE\((\w+)", SMALL_LOOPS.read_text(), re.MULTILINE):
         yield name, ["-O2", SMALL_LOOPS], [name, str(COUNTED_REPEATS)], [name, str(TIMED_REPEATS)]
     for program in benchmarks():
-        size = program.sizes("medium")[0].split()
-        yield program.name, [*tools.source_arguments(program, ["-O2"]), support], size, size
+        small, medium = (program.sizes(size)[0].split() for size in ["small", "medium"])
+        yield program.name, [*tools.source_arguments(program, ["-O2"]), support], small, medium
 
 
 def main() -> int:
