@@ -64,6 +64,7 @@ pub fn write_to_standard_error(text: &str) {
 
 /// Ends the program. Its exit handlers do not run: they could reach a region, or race with its other threads.
 pub fn stop(message: &str) -> ! {
+    crate::shutdown::yield_to_exit();
     // SAFETY: `stdout` is the C library's own stream.
     unsafe { libc::fflush(stdout) };
     report("error", message);

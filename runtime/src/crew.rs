@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{io, ptr, thread};
+use std::{iter, ptr, thread};
 
 use crate::block::Strip;
 use crate::device::lock;
@@ -39,31 +39,39 @@ pub unsafe fn copy(lane: &mut Lane, direction: Direction, strip: Strip) -> Resul
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let threads = cores.min(MOST_THREADS).min(strip.run * strip.rows.count / (2 * STAGING_BYTES));
     let work = || -> Result<u64> {
-        let _entered = device.enter()?;
+        // A thread that gets no lane, as when memory is short, leaves the pieces to the others.
+        let Ok(_entered) = device.enter() else { return Ok(0) };
         let idle = lock(&device.copy_lanes).pop();
-        let mut own = idle.map_or_else(|| Lane::new(device, false), Ok)?;
+        let Ok(mut own) = idle.map_or_else(|| Lane::new(device, false), Ok) else { return Ok(0) };
         // SAFETY: the caller's promise.
-        let copied = std::iter::from_fn(|| job.take_piece())
-            .try_for_each(|piece| unsafe { copy_staged(&mut own, job.direction, piece) });
+        let copied = unsafe { job.copy_pieces(&mut own) };
         let traffic = std::mem::take(&mut own.traffic)[job.direction as usize];
         lock(&device.copy_lanes).push(own);
         copied.map(|()| traffic)
     };
-    thread::scope(|scope| {
-        // The pieces of a thread that cannot be started go to the others.
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        // So does a thread that cannot be started.
         let helpers: Vec<_> =
             (1..threads).flat_map(|_| without_signals(|| thread::Builder::new().spawn_scoped(scope, work))).collect();
-        let outcomes = [work()]
-            .into_iter()
-            .chain(helpers.into_iter().map(|helper| helper.join().expect("a panic ends the process")));
-        outcomes
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|bytes| bytes.map(|bytes| lane.traffic[direction as usize] += bytes))
-    })
+        let join = |helper: thread::ScopedJoinHandle<_>| helper.join().expect("a panic ends the process");
+        [work()].into_iter().chain(helpers.into_iter().map(join)).collect()
+    });
+    lane.traffic[direction as usize] += outcomes.into_iter().sum::<Result<u64>>()?;
+    // SAFETY: the caller's promise.
+    unsafe { job.copy_pieces(lane) }
 }
 
 impl Job {
+    /// Copies those that are left.
+    ///
+    /// # Safety
+    ///
+    /// As for [`copy`].
+    unsafe fn copy_pieces(&self, lane: &mut Lane) -> Result<()> {
+        // SAFETY: the caller's promise.
+        iter::from_fn(|| self.take_piece()).try_for_each(|piece| unsafe { copy_staged(lane, self.direction, piece) })
+    }
+
     /// As many whole rows as fit a staging buffer, or a part of a row that does not.
     fn take_piece(&self) -> Option<Strip> {
         let (number, Strip { run, rows, .. }) = (self.next_piece.fetch_add(1, Ordering::Relaxed), self.strip);
@@ -79,8 +87,8 @@ impl Job {
     }
 }
 
-/// Starts a thread on which the program's handlers of asynchronous signals never run.
-pub fn without_signals<T>(spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+/// The program's asynchronous signals are never delivered to the threads that `spawn` starts.
+pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
     let (mut blocked, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: each set is filled before it is read.
     unsafe {

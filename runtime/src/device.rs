@@ -4,7 +4,6 @@
 //! lock that some thread of the parent held during the fork.
 
 use std::ffi::{CStr, CString};
-use std::marker::PhantomData;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -12,13 +11,14 @@ use std::time::Instant;
 
 use polygpu_abi::{EncodedImage, Gpu, KernelInfo};
 
-use crate::cost;
 use crate::discovery::{self, Architectures, Found, Pick};
-use crate::driver::{Attribute, Context, Driver, Handle, Model, output};
-use crate::failure::{Failure, Reason, Result};
+use crate::driver::{Attribute, Context, Displaced, Driver, Handle, Model, output};
+use crate::failure::{CONTEXT_IS_DESTROYED, Failure, INVALID_VALUE, Reason, Result};
 use crate::lane::Lane;
 use crate::pool::Pool;
 use crate::settings::{DeviceChoice, Settings};
+use crate::shutdown::{self, Visit};
+use crate::{cost, crew};
 
 /// A kernel that is ready to be launched.
 #[derive(Clone, Copy)]
@@ -53,6 +53,10 @@ pub struct Device {
     /// Idle ones for the threads of large copies.
     pub copy_lanes: Mutex<Vec<Lane>>,
     context: Context,
+    /// The address and the ID of an allocation that lives as long as the context does.
+    witness: Option<(u64, u64)>,
+    /// Why it cannot be entered any more. What runs on the host because of that must never meet the device again.
+    loss: OnceLock<Failure>,
 }
 
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -88,7 +92,8 @@ impl Device {
             }
         }
         let device = match (
-            Device::start_one(settings.device, architectures, settings.pick),
+            // The driver starts threads of its own.
+            crew::without_signals(|| Device::start_one(settings.device, architectures, settings.pick)),
             settings.device == DeviceChoice::Auto,
         ) {
             (Ok(device), _) => device,
@@ -106,8 +111,9 @@ impl Device {
             (Err(_), _) => return Err(Reason::NoDevice.into()),
         };
         device.model.arch().inspect(|arch| _ = cost::DEVICE_COSTS.set(arch.costs));
-        // SAFETY: the handler is a plain function of this library, which runs it before it is unloaded.
-        unsafe { libc::atexit(release_idle_memory) };
+        if !device.driver.simulated {
+            shutdown::precede_driver();
+        }
         Ok(device)
     }
 
@@ -135,6 +141,8 @@ impl Device {
         let memory = output(|bytes| unsafe { driver.device_total_mem(bytes, device) })?;
         let attribute = |attribute| driver.attribute(device, attribute);
         Ok(Device {
+            // The program cannot reach the built-in simulator.
+            witness: (!driver.simulated).then(|| allocate_witness(&driver, context)).transpose()?,
             name: driver.name(device)?,
             index: device,
             model,
@@ -151,6 +159,7 @@ impl Device {
             pool: Pool::new(if driver.simulated { 0 } else { memory / 8 }),
             idle_lanes: Mutex::default(),
             copy_lanes: Mutex::default(),
+            loss: OnceLock::new(),
             context,
             driver,
         })
@@ -197,33 +206,59 @@ impl Device {
         idle.map_or_else(|| Lane::new(self, settings.stats.is_some() && !settings.simulates()), Ok)
     }
 
+    /// Runs `work` on a lane, and waits for what it has queued. Needs a current context.
+    pub fn on_lane<T>(&'static self, settings: &Settings, work: impl FnOnce(&mut Lane) -> Result<T>) -> Result<T> {
+        let mut lane = self.lane(settings)?;
+        let (outcome, waited) = (work(&mut lane), lane.wait());
+        lane.traffic = [0; 2];
+        lock(&self.idle_lanes).push(lane);
+        outcome.and_then(|result| waited.map(|()| result))
+    }
+
     /// Makes the context current, above any that the program itself uses.
     pub fn enter(&'static self) -> Result<Entered> {
-        let displaced = self.driver.enter(self.context)?;
-        Ok(Entered { device: self, displaced, on_this_thread: PhantomData })
+        if let Some(failure) = self.loss.get() {
+            return Err(failure.clone());
+        }
+        self.try_to_enter().inspect_err(|failure| _ = failure.ruins_context().then(|| self.loss.set(failure.clone())))
     }
+
+    fn try_to_enter(&'static self) -> Result<Entered> {
+        let entered = Entered { _visit: Visit::begin()?, device: self, displaced: self.driver.enter(self.context)? };
+        self.check_witness().map(|()| entered)
+    }
+
+    /// After `cudaDeviceReset` or `hipDeviceReset`, our handles dangle, and our addresses may be the program's.
+    fn check_witness(&self) -> Result<()> {
+        let Some((address, id)) = self.witness else { return Ok(()) };
+        match self.driver.buffer_id(address) {
+            Ok(found) if found == id => Ok(()),
+            Ok(_) | Err(Failure::Driver { code: INVALID_VALUE | CONTEXT_IS_DESTROYED, .. }) => {
+                Err(Failure::Driver { code: CONTEXT_IS_DESTROYED, message: "the program has reset the device".into() })
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+fn allocate_witness(driver: &Driver, context: Context) -> Result<(u64, u64)> {
+    let displaced = driver.enter(context)?;
+    // SAFETY: `address` is a place for the result.
+    let address = output(|address| unsafe { driver.mem_alloc(address, 1) });
+    let witness = address.and_then(|address| Ok((address, driver.buffer_id(address)?)));
+    driver.leave(displaced);
+    witness
 }
 
 /// The device's context is current while this lives.
 pub struct Entered {
     device: &'static Device,
-    displaced: Option<i32>,
-    on_this_thread: PhantomData<*const ()>,
+    displaced: Displaced,
+    _visit: Visit,
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
         self.device.driver.leave(self.displaced);
-    }
-}
-
-/// A shared library with its own runtime may be loaded and unloaded many times, while the context lives on.
-extern "C" fn release_idle_memory() {
-    // The simulator's memory goes with the process, and another thread may hold its lock for a whole kernel.
-    let Some(device) = opened().filter(|device| !device.driver.simulated) else { return };
-    if let Ok(_entered) = device.enter() {
-        device.pool.release(&device.driver);
-        lock(&device.idle_lanes).clear();
-        lock(&device.copy_lanes).clear();
     }
 }

@@ -9,6 +9,7 @@ mod hip_headers;
 mod table;
 
 use std::ffi::{CStr, c_char, c_void};
+use std::ops::Range;
 use std::ptr;
 
 use polygpu_abi::Gpu;
@@ -24,7 +25,8 @@ pub type Handle = *mut c_void;
 
 // These have the same values in both interfaces.
 pub const STREAM_NON_BLOCKING: u32 = 1;
-pub const CAPTURE_THREAD_LOCAL: i32 = 1;
+const CAPTURE_RELAXED: i32 = 2;
+const POINTER_BUFFER_ID: i32 = 7;
 pub const FUNCTION_MAX_THREADS: i32 = 0;
 const LIMIT_STACK_SIZE: i32 = 0;
 
@@ -82,6 +84,24 @@ pub struct Context {
 unsafe impl Send for Context {}
 // SAFETY: as above.
 unsafe impl Sync for Context {}
+
+/// What a thread had before it entered a context.
+#[derive(Clone, Copy)]
+pub struct Displaced {
+    device: Option<i32>,
+    capture_mode: i32,
+}
+
+/// A launch, for a stream or for a graph.
+#[derive(Clone, Copy)]
+pub struct KernelCall<'a> {
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// One for each parameter.
+    pub slots: &'a [u64],
+}
 
 /// A copy of several rows between the host and the device.
 #[derive(Clone, Copy)]
@@ -159,8 +179,10 @@ common_functions! {
     mem_host_alloc = cuMemHostAlloc | hipHostMalloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
     mem_free_host = cuMemFreeHost | hipHostFree(pointer: *mut c_void);
     memset_d8_async = cuMemsetD8Async | hipMemsetD8Async(address: u64, byte: u8, count: usize, stream: Handle);
-    memcpy_dtoh = cuMemcpyDtoH_v2 | hipMemcpyDtoH(to: *mut c_void, from: u64, bytes: usize);
-    memcpy_dtod = cuMemcpyDtoD_v2 | hipMemcpyDtoD(to: u64, from: u64, bytes: usize);
+    pointer_get_attribute = cuPointerGetAttribute | hipPointerGetAttribute(
+        value: *mut c_void, attribute: i32, address: u64
+    );
+    memcpy_dtod_async = cuMemcpyDtoDAsync_v2 | hipMemcpyDtoDAsync(to: u64, from: u64, bytes: usize, stream: Handle);
     memcpy_htod_async = cuMemcpyHtoDAsync_v2 | hipMemcpyHtoDAsync(
         to: u64, from: *const c_void, bytes: usize, stream: Handle
     );
@@ -170,8 +192,10 @@ common_functions! {
     stream_create = cuStreamCreate | hipStreamCreateWithFlags(stream: *mut Handle, flags: u32);
     stream_destroy = cuStreamDestroy_v2 | hipStreamDestroy(stream: Handle);
     stream_synchronize = cuStreamSynchronize | hipStreamSynchronize(stream: Handle);
-    stream_begin_capture = cuStreamBeginCapture_v2 | hipStreamBeginCapture(stream: Handle, mode: i32);
-    stream_end_capture = cuStreamEndCapture | hipStreamEndCapture(stream: Handle, graph: *mut Handle);
+    thread_exchange_stream_capture_mode = cuThreadExchangeStreamCaptureMode | hipThreadExchangeStreamCaptureMode(
+        mode: *mut i32
+    );
+    graph_create = cuGraphCreate | hipGraphCreate(graph: *mut Handle, flags: u32);
     graph_instantiate_with_flags = cuGraphInstantiateWithFlags | hipGraphInstantiateWithFlags(
         executable: *mut Handle, graph: Handle, flags: u64
     );
@@ -291,18 +315,43 @@ impl Driver {
     }
 
     /// Makes the context current on this thread. Gives what [`Driver::leave`] needs to undo that.
-    pub fn enter(&self, context: Context) -> Result<Option<i32>> {
-        match &self.vendor {
+    pub fn enter(&self, context: Context) -> Result<Displaced> {
+        let device = match &self.vendor {
             Vendor::Cuda(cuda) => cuda.push(self, context.primary).map(|()| None),
             Vendor::Hip(hip) => hip.switch_device(self, context.device),
-        }
+        }?;
+        // In another mode, our allocations and waits would spoil a graph that the program is capturing.
+        let mut capture_mode = CAPTURE_RELAXED;
+        // SAFETY: the pointer is to a mode.
+        unsafe { self.thread_exchange_stream_capture_mode(&mut capture_mode) }.inspect_err(|_| self.restore(device))?;
+        Ok(Displaced { device, capture_mode })
     }
 
-    pub fn leave(&self, displaced_device: Option<i32>) {
+    pub fn leave(&self, Displaced { device, mut capture_mode }: Displaced) {
+        // SAFETY: the pointer is to a mode.
+        let _ = unsafe { self.thread_exchange_stream_capture_mode(&mut capture_mode) };
+        self.restore(device);
+    }
+
+    fn restore(&self, displaced_device: Option<i32>) {
         match &self.vendor {
             Vendor::Cuda(cuda) => cuda.pop(),
             Vendor::Hip(hip) => _ = displaced_device.map(|device| hip.switch_device(self, device)),
         }
+    }
+
+    /// The number of the allocation at `address`, which no later one gets.
+    pub fn buffer_id(&self, address: u64) -> Result<u64> {
+        // SAFETY: CUDA stores eight bytes, and HIP four.
+        output(|id: *mut u64| unsafe { self.pointer_get_attribute(id.cast(), POINTER_BUFFER_ID, address) })
+    }
+
+    /// Whether these bytes lie in one allocation. HIP copies from any other address as if it were the host's.
+    pub fn is_allocated(&self, range: Range<usize>) -> bool {
+        let (mut start, mut bytes) = (0, 0);
+        // SAFETY: both pointers are places for results.
+        let found = unsafe { self.mem_get_address_range(&mut start, &mut bytes, range.start as u64) };
+        found.is_ok() && range.end <= start as usize + bytes
     }
 
     /// Loads PTX with its terminator, or a code object, into the current context.
@@ -321,11 +370,11 @@ impl Driver {
         }
     }
 
-    /// For each thread of a recursive kernel.
-    pub fn set_stack_bytes(&self, bytes: usize) -> Result<()> {
+    /// For each thread of a recursive kernel. The program may have asked for more.
+    pub fn raise_stack_bytes(&self, bytes: usize) -> Result<()> {
         match &self.vendor {
-            Vendor::Cuda(cuda) => cuda.set_limit(self, LIMIT_STACK_SIZE, bytes),
-            Vendor::Hip(hip) => hip.set_limit(self, LIMIT_STACK_SIZE, bytes),
+            Vendor::Cuda(cuda) => cuda.raise_limit(self, LIMIT_STACK_SIZE, bytes),
+            Vendor::Hip(hip) => hip.raise_limit(self, LIMIT_STACK_SIZE, bytes),
         }
     }
 
@@ -345,27 +394,54 @@ impl Driver {
     /// # Safety
     ///
     /// There must be a slot for each parameter of the kernel.
-    pub unsafe fn launch(
-        &self,
-        function: Handle,
-        [[x, y, z], [width, height, depth]]: [[u32; 3]; 2],
-        shared_bytes: u32,
-        stream: Handle,
-        slots: &[u64],
-    ) -> Result<()> {
+    pub unsafe fn launch(&self, call: KernelCall, stream: Handle) -> Result<()> {
+        let KernelCall { function, grid: [x, y, z], block: [width, height, depth], dynamic_shared_bytes: bytes, slots } =
+            call;
         // SAFETY: the caller's promise. The driver only reads the lists and the slots.
-        let launch = |arguments, extra| unsafe {
-            self.launch_kernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, extra)
-        };
+        self.with_arguments(slots, |arguments, extra| unsafe {
+            self.launch_kernel(function, x, y, z, width, height, depth, bytes, stream, arguments, extra)
+        })
+    }
+
+    /// Makes an executable graph that runs the calls one after another. It is not captured from a stream: meanwhile
+    /// the program's other threads could not wait for the device.
+    ///
+    /// # Safety
+    ///
+    /// As for `launch`.
+    pub unsafe fn make_graph<'a>(&self, mut calls: impl Iterator<Item = KernelCall<'a>>) -> Result<Handle> {
+        // SAFETY: the caller's promise. Each pointer is a place for a result, and the graph is not used again.
+        unsafe {
+            let graph = output(|graph| self.graph_create(graph, 0))?;
+            let added = calls.try_fold(None, |last: Option<Handle>, call| {
+                let add = |arguments, extra| match &self.vendor {
+                    Vendor::Cuda(cuda) => cuda.add_node(self, graph, last, call, arguments),
+                    Vendor::Hip(hip) => hip.add_node(self, graph, last, call, extra),
+                };
+                self.with_arguments(call.slots, add).map(Some)
+            });
+            let executable = added.and_then(|_| output(|made| self.graph_instantiate_with_flags(made, graph, 0)));
+            let _ = self.graph_destroy(graph);
+            executable
+        }
+    }
+
+    /// Calls `pass` with a launch's `kernelParams` and `extra`, of which one is null.
+    fn with_arguments<T>(&self, slots: &[u64], pass: impl FnOnce(*mut *mut c_void, *mut *mut c_void) -> T) -> T {
         match self.vendor {
             Vendor::Cuda(_) => {
                 // Both hosts are little-endian, so a narrow argument starts where its slot does.
                 let mut pointers: SmallVec<[*const u64; 32]> = slots.iter().map(ptr::from_ref).collect();
-                launch(pointers.as_mut_ptr().cast(), ptr::null_mut())
+                pass(pointers.as_mut_ptr().cast(), ptr::null_mut())
             }
-            Vendor::Hip(_) => hip::with_argument_buffer(slots, |extra| launch(ptr::null_mut(), extra)),
+            Vendor::Hip(_) => hip::with_argument_buffer(slots, |extra| pass(ptr::null_mut(), extra)),
         }
     }
+}
+
+/// As the drivers take a list of nodes: null if it is empty.
+fn node_list(node: &Option<Handle>) -> (*const Handle, usize) {
+    node.as_ref().map_or((ptr::null(), 0), |node| (node, 1))
 }
 
 fn text_in(buffer: &[u8]) -> String {

@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+pub const INVALID_VALUE: i32 = 1;
+pub const DEINITIALIZED: i32 = 4;
+pub const CONTEXT_IS_DESTROYED: i32 = 709;
+
 macro_rules! reasons {
     ($($variant:ident => $text:literal,)*) => {
         /// Why the original code ran.
@@ -82,9 +86,15 @@ impl Failure {
         )
     }
 
-    /// After these, every call fails until the process ends.
+    /// After these, every call fails until the process ends, or may.
     pub fn ruins_context(&self) -> bool {
-        matches!(self, Failure::Driver { code: 4 | 214 | 700 | 702 | 709 | 710 | 714..=719 | 999, .. })
+        matches!(
+            self,
+            Failure::Driver {
+                code: 4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911 | 999,
+                ..
+            }
+        )
     }
 }
 

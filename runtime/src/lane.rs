@@ -8,7 +8,7 @@ use polygpu_sim::Counters;
 
 use crate::block::Strip;
 use crate::device::{Device, Entry};
-use crate::driver::{self, Handle, Rectangle, output};
+use crate::driver::{self, Handle, KernelCall, Rectangle, output};
 use crate::failure::Result;
 
 pub const STAGING_BYTES: usize = 2 << 20;
@@ -84,6 +84,11 @@ impl Lane {
         unsafe { self.device.driver.memset_d8_async(address, 0, bytes, self.stream) }
     }
 
+    pub fn copy_within_device(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the stream is the lane's.
+        unsafe { self.device.driver.memcpy_dtod_async(to, from, bytes, self.stream) }
+    }
+
     /// Queues one copy. With several rows, both pitches must be positive, at least a row, and within the limit.
     ///
     /// # Safety
@@ -115,13 +120,13 @@ impl Lane {
     /// There must be a slot for each parameter.
     pub unsafe fn launch(
         &self,
-        Entry { function, dynamic_shared_bytes: bytes }: Entry,
+        entry: Entry,
         grid: [u32; 3],
         info: &KernelInfo,
         parameters: &[u64],
     ) -> Result<Counters> {
         // SAFETY: the caller's promise.
-        unsafe { self.device.driver.launch(function.0, [grid, info.block], bytes, self.stream, parameters) }?;
+        unsafe { self.device.driver.launch(kernel_call(entry, grid, info, parameters), self.stream) }?;
         Ok(self.simulated_counters().unwrap_or_else(|| known_counters(grid, info)))
     }
 
@@ -165,6 +170,11 @@ impl Lane {
         let elapsed = output(|milliseconds| unsafe { self.device.driver.event_elapsed_time(milliseconds, from, to) });
         Some(f64::from(elapsed.ok()?) / 1e3)
     }
+}
+
+pub fn kernel_call<'a>(entry: Entry, grid: [u32; 3], info: &KernelInfo, slots: &'a [u64]) -> KernelCall<'a> {
+    let Entry { function, dynamic_shared_bytes } = entry;
+    KernelCall { function: function.0, grid, block: info.block, dynamic_shared_bytes, slots }
 }
 
 /// What is known of a launch on a real device.

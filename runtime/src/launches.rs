@@ -8,9 +8,9 @@ use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
 use crate::device::{Device, Entry};
-use crate::driver::{self, Handle, output};
+use crate::driver::Handle;
 use crate::failure::Result;
-use crate::lane::Lane;
+use crate::lane::{Lane, kernel_call};
 
 /// The most launches in one iteration of a loop that is recognized.
 const LONGEST_PERIOD: usize = 16;
@@ -18,6 +18,8 @@ const LONGEST_PERIOD: usize = 16;
 const PROOF: usize = 192;
 /// A graph has whole periods, and about this many nodes.
 const NODES: usize = 48;
+/// Each takes device memory, and an outer loop may ask for another in every iteration.
+const MOST_GRAPHS: usize = 8;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Launch {
@@ -79,7 +81,7 @@ impl Launches {
         self.recent.truncate(LONGEST_PERIOD - 1);
         self.recent.push_front(launch);
         match self.repeats.iter().position(|&repeats| repeats >= PROOF) {
-            Some(index) => self.capture(lane, index + 1),
+            Some(index) => self.make_graph(lane, index + 1),
             None => Ok(()),
         }
     }
@@ -93,16 +95,11 @@ impl Launches {
 
     /// Queues `launch` now, and never in a graph.
     pub fn launch(&mut self, lane: &Lane, launch: &Launch) -> Result<()> {
-        let counters = self.queue(lane, launch)?;
+        let (entry, info) = (self.functions[launch.kernel], &self.kernels[launch.kernel]);
+        // SAFETY: a launch has a slot for each parameter of its kernel.
+        let counters = unsafe { lane.launch(entry, launch.grid, info, &launch.parameters) }?;
         self.counters[launch.kernel].merge(&counters);
         Ok(())
-    }
-
-    fn queue(&self, lane: &Lane, launch: &Launch) -> Result<Counters> {
-        // SAFETY: a launch has a slot for each parameter of its kernel.
-        unsafe {
-            lane.launch(self.functions[launch.kernel], launch.grid, &self.kernels[launch.kernel], &launch.parameters)
-        }
     }
 
     /// The same where the host will wait. No graph can reach across that.
@@ -112,24 +109,29 @@ impl Launches {
     }
 
     /// Makes a graph of what will follow if the last `period` launches go on repeating.
-    fn capture(&mut self, lane: &Lane, period: usize) -> Result<()> {
+    fn make_graph(&mut self, lane: &Lane, period: usize) -> Result<()> {
         let nodes: Vec<Launch> =
             self.recent.iter().take(period).rev().cycle().take(NODES / period * period).cloned().collect();
-        let (device, driver) = (lane.device, &lane.device.driver);
-        // SAFETY: the stream is the lane's, each pointer is a place for a result, and the graph is not used again.
-        let executable = unsafe {
-            driver.stream_begin_capture(lane.stream, driver::CAPTURE_THREAD_LOCAL)?;
-            let queued = nodes.iter().try_for_each(|node| self.queue(lane, node).map(drop));
-            let graph = output(|graph| driver.stream_end_capture(lane.stream, graph))?;
-            let executable =
-                queued.and_then(|()| output(|executable| driver.graph_instantiate_with_flags(executable, graph, 0)));
-            let _ = driver.graph_destroy(graph);
-            executable?
-        };
-        self.graphs.push(Graph { device, executable, nodes });
-        (self.matched, self.repeats) = (Some(0), [0; LONGEST_PERIOD]);
+        self.repeats = [0; LONGEST_PERIOD];
         self.recent.clear();
-        Ok(())
+        if self.graphs.len() == MOST_GRAPHS {
+            lane.wait()?;
+            self.release();
+        }
+        let calls = nodes.iter().map(|Launch { kernel, grid, parameters }| {
+            kernel_call(self.functions[*kernel], *grid, &self.kernels[*kernel], parameters)
+        });
+        // SAFETY: a launch has a slot for each parameter of its kernel.
+        match unsafe { lane.device.driver.make_graph(calls) } {
+            Ok(executable) => {
+                self.graphs.push(Graph { device: lane.device, executable, nodes });
+                self.matched = Some(0);
+                Ok(())
+            }
+            Err(failure) if lane.device.driver.simulated => Err(failure),
+            // The launches go on one by one.
+            Err(_) => Ok(()),
+        }
     }
 
     fn replay(&mut self, lane: &Lane) -> Result<()> {

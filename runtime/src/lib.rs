@@ -30,6 +30,7 @@ mod region;
 mod rows;
 mod session;
 mod settings;
+mod shutdown;
 mod stats;
 mod transfer;
 mod verify;

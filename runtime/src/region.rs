@@ -10,7 +10,7 @@ use std::{iter, ptr};
 use polygpu_abi::{EncodedImage, RegionImage};
 
 use crate::cost::Debt;
-use crate::device::{Device, Entry, lock};
+use crate::device::{Device, Entry, Shared, lock};
 use crate::failure::{Failure, Reason, Result};
 use crate::observe::Observed;
 use crate::settings::Settings;
@@ -27,7 +27,8 @@ pub struct Region {
     pub observed: Observed,
     is_listed: AtomicBool,
     hash: u64,
-    compiling: Mutex<()>,
+    /// Locked while compiling. It outlasts an attempt that runs out of memory.
+    module: Mutex<Option<Shared>>,
     compiled: OnceLock<Result<Compiled>>,
     next: Option<&'static Region>,
 }
@@ -101,7 +102,7 @@ impl Region {
             observed: Observed::default(),
             is_listed: true.into(),
             hash: 0,
-            compiling: Mutex::default(),
+            module: Mutex::default(),
             compiled: OnceLock::new(),
             next: None,
             image,
@@ -147,19 +148,23 @@ impl Region {
 
     /// Needs a current context. Only a lack of memory is worth a second attempt.
     pub fn compile(&self, device: &Device, encoded: EncodedImage) -> Result<&Compiled> {
-        let _one_at_a_time = lock(&self.compiling);
+        let mut module = lock(&self.module);
         let outcome = match self.compiled.get() {
             Some(outcome) => outcome,
-            None => match self.load(device, encoded) {
-                Err(failure) if failure.reason() == Reason::OutOfMemory => return Err(failure),
+            None => match self.load(device, encoded, &mut module) {
+                Err(failure) if failure.reason() == Reason::OutOfMemory => {
+                    device.pool.release(&device.driver);
+                    return Err(failure);
+                }
                 outcome => self.compiled.get_or_init(|| outcome),
             },
         };
         outcome.as_ref().map_err(Failure::clone)
     }
 
-    fn load(&self, device: &Device, encoded: EncodedImage) -> Result<Compiled> {
-        let (start, module) = (Instant::now(), device.load(encoded)?);
+    fn load(&self, device: &Device, encoded: EncodedImage, module: &mut Option<Shared>) -> Result<Compiled> {
+        let start = Instant::now();
+        let Shared(module) = *module.insert(module.map_or_else(|| device.load(encoded).map(Shared), Ok)?);
         let functions = self.image.kernels.iter().map(|kernel| device.entry(module, kernel));
         Ok(Compiled { functions: functions.collect::<Result<_>>()?, seconds: start.elapsed().as_secs_f64() })
     }

@@ -13,7 +13,6 @@ use polygpu_sim::Counters;
 use smallvec::SmallVec;
 
 use crate::block::Block;
-use crate::crew;
 use crate::device::{Device, Entered, lock};
 use crate::failure::{Failure, Reason, Result};
 use crate::footprint::{self, ACCESSED, LIVE_IN, WRITTEN};
@@ -27,6 +26,7 @@ use crate::rows::Rows;
 use crate::settings::Settings;
 use crate::stats::{Run, Times};
 use crate::transfer::{self, Unreadable};
+use crate::{crew, shutdown};
 
 pub use search::Search;
 
@@ -58,6 +58,8 @@ pub struct Session {
     pub computing: Stopwatch,
     _entered: Entered,
 }
+
+type Download = unsafe fn(&mut Lane, &[Block], Option<&Rows>) -> Result<()>;
 
 struct LateUpload {
     array: usize,
@@ -267,6 +269,7 @@ impl Session {
         if blocks.iter().any(|&count| count < 1) {
             return Ok(());
         }
+        shutdown::check()?;
         let info = &self.region.image.kernels[kernel];
         let grid = blocks.map(|count| u32::try_from(count).unwrap_or(u32::MAX));
         let mut parameters = SmallVec::from_slice(&[self.lane.status]);
@@ -341,9 +344,26 @@ impl Session {
     ///
     /// As for `finish`.
     pub unsafe fn deliver(&mut self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        match unsafe { self.deliver_with(transfer::download) } {
+            // There is no way back to the original code, but the results are still on the device. The driver may just
+            // be unable to use the program's memory, as when the program has pinned a part of it.
+            Err(_) if !self.lane.device.driver.simulated => {
+                self.lane.wait()?;
+                // SAFETY: the caller's promise.
+                unsafe { self.deliver_with(transfer::download_staged) }
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `finish`.
+    unsafe fn deliver_with(&mut self, download: Download) -> Result<()> {
         for index in 0..self.written.len() {
             // SAFETY: the caller's promise.
-            self.copying(index, |session| unsafe { session.deliver_array(index) })?;
+            self.copying(index, |session| unsafe { session.deliver_array(index, download) })?;
         }
         self.lane.mark(Mark::Downloaded)?;
         self.lane.wait()?;
@@ -354,11 +374,11 @@ impl Session {
     /// # Safety
     ///
     /// As for `finish`.
-    unsafe fn deliver_array(&mut self, index: usize) -> Result<()> {
+    unsafe fn deliver_array(&mut self, index: usize, download: Download) -> Result<()> {
         let (array, info) = (&self.arrays[index], &self.region.image.arrays[index]);
         let rows = self.rows[index].as_ref();
         // SAFETY: the caller's promise.
-        unsafe { transfer::download(&mut self.lane, &self.written[index], rows) }?;
+        unsafe { download(&mut self.lane, &self.written[index], rows) }?;
         if info.masked
             && self.is_copied(index)
             && let Some(block) = Block::of_box(array, info, WRITTEN)

@@ -98,7 +98,17 @@ pub unsafe fn download(lane: &mut Lane, blocks: &[Block], rows: Option<&Rows>) -
         // SAFETY: the caller's promise.
         return strips.try_for_each(|strip| unsafe { copy_strip(lane, Direction::ToHost, strip) });
     }
-    for window in windows {
+    // SAFETY: the caller's promise.
+    unsafe { download_staged(lane, blocks, rows) }
+}
+
+/// Copies them back out of their hull. The driver touches only the staging buffer.
+///
+/// # Safety
+///
+/// The blocks must be writable.
+pub unsafe fn download_staged(lane: &mut Lane, blocks: &[Block], rows: Option<&Rows>) -> Result<()> {
+    for window in windows(blocks, STAGING_BYTES) {
         lane.fetch(0, window.start, (window.end - window.start) as usize)?;
         let Some(staged) = arrived(lane)? else { continue };
         // SAFETY: the caller's promise.

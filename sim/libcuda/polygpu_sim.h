@@ -2,6 +2,7 @@
 // The real driver lacks these symbols, so a program that runs on both finds them with dlsym.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -17,6 +18,8 @@ struct polygpu_sim_counters {
 void polygpu_sim_take_counters(struct polygpu_sim_counters *counters);
 void polygpu_sim_set_dry(int dry);
 void polygpu_sim_set_order_seed(uint64_t seed);
+// How many allocations, pinned buffers, modules, streams, events and graphs there are.
+size_t polygpu_sim_live_objects(void);
 
 #ifdef __cplusplus
 }

@@ -55,7 +55,7 @@ pub struct Device {
     pub(crate) memory: GlobalMemory,
     pub(crate) dry: bool,
     order_seed: u64,
-    modules: BTreeMap<u32, Program>,
+    pub(crate) modules: BTreeMap<u32, Program>,
     modules_ever_loaded: u32,
     workspace: Workspace,
 }
@@ -214,7 +214,9 @@ impl Device {
     }
 
     pub(crate) fn launch_foreign(&mut self, kernel: &foreign::Kernel) -> Result<Counters> {
-        foreign::run(kernel, &mut self.memory, &mut self.workspace.clock, self.order_seed).map_err(Error::Fault)?;
+        if !self.dry {
+            foreign::run(kernel, &mut self.memory, &mut self.workspace.clock, self.order_seed).map_err(Error::Fault)?;
+        }
         Ok(Counters { launches: 1, ..Counters::default() })
     }
 

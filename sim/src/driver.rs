@@ -10,6 +10,7 @@
 
 #![allow(clippy::missing_safety_doc, reason = "all functions share the contract above")]
 
+mod capture;
 mod context;
 mod copy;
 mod graph;
@@ -18,6 +19,7 @@ mod module;
 mod state;
 mod stream;
 
+pub use capture::*;
 pub use context::*;
 pub use copy::*;
 pub use graph::*;
@@ -46,6 +48,12 @@ pub fn take_counters() -> Counters {
 /// The launches and copies of all threads in dry mode since the last call, in order.
 pub fn take_records() -> Vec<Record> {
     std::mem::take(&mut state::lock().records)
+}
+
+/// How many allocations, pinned buffers, modules, streams, events and graphs there are.
+pub fn live_objects() -> usize {
+    let driver = state::lock();
+    driver.buffer_ids.len() + driver.pinned.len() + driver.device.modules.len() + driver.streams.live_objects()
 }
 
 /// The report of the fault that stopped the device, if one did.

@@ -27,6 +27,7 @@ statuses! {
     InvalidValue = 1, c"CUDA_ERROR_INVALID_VALUE";
     OutOfMemory = 2, c"CUDA_ERROR_OUT_OF_MEMORY";
     NotInitialized = 3, c"CUDA_ERROR_NOT_INITIALIZED";
+    Deinitialized = 4, c"CUDA_ERROR_DEINITIALIZED";
     InvalidDevice = 101, c"CUDA_ERROR_INVALID_DEVICE";
     InvalidImage = 200, c"CUDA_ERROR_INVALID_IMAGE";
     InvalidContext = 201, c"CUDA_ERROR_INVALID_CONTEXT";
@@ -40,6 +41,8 @@ statuses! {
     MisalignedAddress = 716, c"CUDA_ERROR_MISALIGNED_ADDRESS";
     LaunchFailed = 719, c"CUDA_ERROR_LAUNCH_FAILED";
     NotSupported = 801, c"CUDA_ERROR_NOT_SUPPORTED";
+    CaptureUnsupported = 900, c"CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED";
+    CaptureInvalidated = 901, c"CUDA_ERROR_STREAM_CAPTURE_INVALIDATED";
 }
 
 /// What a check found.

@@ -39,6 +39,7 @@ mod memory;
 mod program;
 mod ptx;
 mod rounding;
+pub mod stand_in;
 
 pub use counters::Counters;
 pub use device::{Device, Kernel, Module, Shape};

@@ -8,7 +8,7 @@ use libloading::Library;
 use libloading::os::unix::{self, RTLD_LAZY};
 
 use super::table::table;
-use super::{Driver, Handle, Rectangle, output, text_in};
+use super::{Driver, Handle, KernelCall, Rectangle, node_list, output, text_in};
 use crate::failure::{Failure, Result};
 use crate::lane::Direction;
 
@@ -35,7 +35,21 @@ pub const PROPERTIES_BEFORE_6: Properties = Properties { symbol: "hipGetDevicePr
 /// More than either struct has.
 pub const PROPERTIES_BYTES: usize = 4096;
 
+/// `hipKernelNodeParams`
+#[repr(C)]
+pub struct KernelNode {
+    pub block: [u32; 3],
+    pub extra: *mut *mut c_void,
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub arguments: *mut *mut c_void,
+    pub dynamic_shared_bytes: u32,
+}
+
 table!(Functions {
+    graph_add_kernel_node = hipGraphAddKernelNode(
+        node: *mut Handle, graph: Handle, earlier: *const Handle, count: usize, launch: *const KernelNode
+    );
     get_device = hipGetDevice(device: *mut i32);
     set_device = hipSetDevice(device: i32);
     module_load_data = hipModuleLoadData(module: *mut Handle, image: *const c_void);
@@ -45,6 +59,7 @@ table!(Functions {
 });
 
 table!(Limits {
+    device_get_limit = hipDeviceGetLimit(value: *mut usize, limit: i32);
     device_set_limit = hipDeviceSetLimit(limit: i32, value: usize);
 });
 
@@ -137,11 +152,35 @@ impl Hip {
         driver.check("hipSetDevice", unsafe { (self.functions.set_device)(device) }).map(|()| Some(current))
     }
 
-    pub fn set_limit(&self, driver: &Driver, limit: i32, value: usize) -> Result<()> {
+    pub fn raise_limit(&self, driver: &Driver, limit: i32, value: usize) -> Result<()> {
         let too_old = || Failure::Unfit("recursion on the device needs ROCm 5.7 or later".into());
         let limits = self.limits.as_ref().ok_or_else(too_old)?;
+        // SAFETY: `present` is a place for the result.
+        let get = |present| unsafe { (limits.device_get_limit)(present, limit) };
+        if output(|present| driver.check("hipDeviceGetLimit", get(present)))? >= value {
+            return Ok(());
+        }
         // SAFETY: it takes no pointers.
         driver.check("hipDeviceSetLimit", unsafe { (limits.device_set_limit)(limit, value) })
+    }
+
+    /// # Safety
+    ///
+    /// `extra` must have the call's arguments.
+    pub unsafe fn add_node(
+        &self,
+        driver: &Driver,
+        graph: Handle,
+        last: Option<Handle>,
+        call: KernelCall,
+        extra: *mut *mut c_void,
+    ) -> Result<Handle> {
+        let KernelCall { function, grid, block, dynamic_shared_bytes, .. } = call;
+        let launch = KernelNode { function, grid, block, dynamic_shared_bytes, arguments: ptr::null_mut(), extra };
+        let (earlier, count) = node_list(&last);
+        // SAFETY: the caller's promise, and `node` is a place for the result.
+        let add = |node| unsafe { (self.functions.graph_add_kernel_node)(node, graph, earlier, count, &launch) };
+        output(|node| driver.check("hipGraphAddKernelNode", add(node)))
     }
 
     pub fn load(&self, driver: &Driver, code_object: &[u8]) -> Result<Handle> {

@@ -3,9 +3,11 @@
 
 use std::ffi::c_void;
 use std::fmt::Write;
+use std::mem::offset_of;
 use std::process::Command;
 use std::{env, fs};
 
+use super::hip::KernelNode;
 use super::{Api, Common, Driver, hip};
 use crate::failure::Failure;
 
@@ -29,7 +31,8 @@ macro_rules! parameters {
 }
 
 parameters!(
-    u8, i32, u32, u64, usize, *mut c_void, *const c_void, *const std::ffi::c_char, *const polygpu_sim::driver::Memcpy2D;
+    u8, i32, u32, u64, usize, *mut c_void, *const c_void, *const std::ffi::c_char, *const polygpu_sim::driver::Memcpy2D,
+    *const *mut c_void, *const polygpu_sim::driver::KernelNode, *const hip::KernelNode;
     std::ffi::c_char, i32, f32, u64, usize, *mut c_void, *const std::ffi::c_char
 );
 
@@ -80,7 +83,15 @@ fn signatures_constants_and_structs_are_those_of_the_header() {
         ("hipMemcpyHostToDevice", hip::COPY_TO_DEVICE),
         ("hipMemcpyDeviceToHost", hip::COPY_TO_HOST),
         ("hipStreamNonBlocking", super::STREAM_NON_BLOCKING as i32),
-        ("hipStreamCaptureModeThreadLocal", super::CAPTURE_THREAD_LOCAL),
+        ("hipStreamCaptureModeRelaxed", super::CAPTURE_RELAXED),
+        ("HIP_POINTER_ATTRIBUTE_BUFFER_ID", super::POINTER_BUFFER_ID),
+        ("sizeof(hipKernelNodeParams)", size_of::<KernelNode>() as i32),
+        ("offsetof(hipKernelNodeParams, blockDim)", offset_of!(KernelNode, block) as i32),
+        ("offsetof(hipKernelNodeParams, extra)", offset_of!(KernelNode, extra) as i32),
+        ("offsetof(hipKernelNodeParams, func)", offset_of!(KernelNode, function) as i32),
+        ("offsetof(hipKernelNodeParams, gridDim)", offset_of!(KernelNode, grid) as i32),
+        ("offsetof(hipKernelNodeParams, kernelParams)", offset_of!(KernelNode, arguments) as i32),
+        ("offsetof(hipKernelNodeParams, sharedMemBytes)", offset_of!(KernelNode, dynamic_shared_bytes) as i32),
         ("HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK", super::FUNCTION_MAX_THREADS),
         ("hipHostMallocDefault", 0),
         ("hipEventDefault", 0),

@@ -6,7 +6,7 @@ use std::{fmt, ptr};
 use polygpu_arch::Arch;
 
 use super::DeviceError;
-use crate::device::{self, lock};
+use crate::device;
 use crate::discovery::Architectures;
 use crate::driver::Api;
 use crate::failure::Result;
@@ -92,11 +92,7 @@ impl Device {
 /// Queues `work` on a lane of the device, and waits for it.
 pub(super) fn on_lane(gpu: &'static device::Device, work: impl FnOnce(&mut Lane) -> Result<()>) -> Result<()> {
     let _entered = gpu.enter()?;
-    let mut lane = gpu.lane(&SETTINGS)?;
-    let outcome = work(&mut lane).and(lane.wait());
-    lane.traffic = [0; 2];
-    lock(&gpu.idle_lanes).push(lane);
-    outcome
+    gpu.on_lane(&SETTINGS, work)
 }
 
 impl PartialEq for Device {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::device::on_lane;
 use super::{Device, DeviceError, Memory};
 use crate::device::{self, Shared};
-use crate::driver::Api;
+use crate::driver::{Api, KernelCall};
 use crate::lane::Direction;
 
 pub struct Kernel {
@@ -66,8 +66,18 @@ impl Kernel {
         }
         Ok(on_lane(self.gpu, |lane| {
             // SAFETY: the caller's promise.
-            let launched =
-                unsafe { self.gpu.driver.launch(self.function.0, [blocks, threads], 0, lane.stream, &slots) };
+            let launched = unsafe {
+                self.gpu.driver.launch(
+                    KernelCall {
+                        function: self.function.0,
+                        grid: blocks,
+                        block: threads,
+                        dynamic_shared_bytes: 0,
+                        slots: &slots,
+                    },
+                    lane.stream,
+                )
+            };
             // They are not those of the thread's next region.
             lane.simulated_counters();
             launched

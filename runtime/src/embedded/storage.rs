@@ -153,9 +153,7 @@ impl Backup {
     }
 
     fn move_bytes(&self, to: u64, from: u64) -> Result<()> {
-        let (_entered, driver) = (self.gpu.enter()?, &self.gpu.driver);
-        // SAFETY: the driver checks the addresses. The copy is in the default stream, which no other waits for.
-        unsafe { driver.memcpy_dtod(to, from, self.bytes).and_then(|()| driver.stream_synchronize(ptr::null_mut())) }
+        on_lane(self.gpu, |lane| lane.copy_within_device(to, from, self.bytes))
     }
 }
 

@@ -3,19 +3,20 @@
 use std::ffi::{CStr, c_char};
 
 use polygpu_abi::EncodedImage;
-use polygpu_abi::openmp::{Launch, Site};
+use polygpu_abi::openmp::{Launch, Site, map};
 
 use super::construct::{Construct, Motion};
 use super::item::Maps;
 use super::transfers::Ticket;
-use super::{Target, choose_device, modules, the_device};
+use super::{ENVIRONMENT, Target, choose_device, holds_data, modules, the_device};
 use crate::caller::{self, undisturbed};
-use crate::failure::{Failure, Result};
+use crate::device::{self, lock};
+use crate::failure::{Failure, Reason, Result};
 use crate::observe::{Step, Stopwatch};
 use crate::region::Region;
-use crate::settings;
+use crate::settings::{self, TargetOffload};
 
-/// Runs a construct on the device, or counts it and gives 0 if the host has to.
+/// Runs a construct on the device, or counts it and gives 0 if the host has to. With `only_releases`, it moves no data.
 ///
 /// # Safety
 ///
@@ -24,6 +25,7 @@ unsafe fn on_device(
     site: &Site,
     number: i64,
     motion: Option<Motion>,
+    only_releases: impl FnOnce() -> bool,
     run: impl FnOnce(Construct) -> Result<i64>,
 ) -> i64 {
     undisturbed(|| {
@@ -31,14 +33,19 @@ unsafe fn on_device(
         let [file, function] = [site.file, site.function].map(|text| unsafe { CStr::from_ptr(text) });
         let region = Region::of_construct(file, site.line as u32, function);
         let (settings, set_up) = (settings::get(), Stopwatch::start(settings::get()));
-        let opens_device = set_up.is_running() && crate::device::opened().is_none();
+        let opens_device = set_up.is_running() && device::opened().is_none();
         let run = |target| {
             if opens_device {
                 set_up.stop(region, Step::SetUp("set-up of the driver"));
             }
             run(Construct { target, region, stopwatch: set_up })
         };
-        match choose_device(number).and_then(Target::enter).and_then(run) {
+        // The device is gone in an exit handler, for example, or after the program has reset it.
+        let can_do_without = || only_releases() || !holds_data() && settings.target_offload != TargetOffload::Mandatory;
+        let spare = |failure: Failure| {
+            if failure.ruins_context() && can_do_without() { Reason::NoDevice.into() } else { failure }
+        };
+        match choose_device(number).and_then(|device| Target::enter(device).map_err(spare)).and_then(run) {
             Ok(result) => result,
             Err(failure @ Failure::Declined(_)) => {
                 if motion.is_none_or(|motion| region.stats.starts_run(motion as u8)) {
@@ -69,7 +76,7 @@ pub unsafe extern "C" fn register(
 
 pub unsafe extern "C" fn device(site: &Site, device: i64) -> i64 {
     // SAFETY: the caller passes its site.
-    unsafe { on_device(site, device, None, |_| Ok(1)) }
+    unsafe { on_device(site, device, None, || false, |_| Ok(1)) }
 }
 
 /// Defines functions that take a site, a device, the maps, and then their own parameters.
@@ -88,7 +95,11 @@ macro_rules! constructs {
         ) -> i64 {
             let maps = Maps { count, bases, pointers, sizes, types, names };
             // SAFETY: the caller keeps the interface's contract.
-            unsafe { on_device(site, device, $motion, |construct| construct.$method(maps, $($argument),*)) }
+            unsafe {
+                let copies_back = || (0..count as usize).any(|index| *types.add(index) & map::FROM != 0);
+                let only_releases = || $motion == Some(Motion::Exit) && !copies_back();
+                on_device(site, device, $motion, only_releases, |construct| construct.$method(maps, $($argument),*))
+            }
         }
     )*};
 }
@@ -101,16 +112,14 @@ constructs! {
 }
 
 pub extern "C" fn wait(ticket: Ticket) {
-    let wait = || -> Result<()> {
-        let target = Target::enter(the_device()?)?;
-        let transfers = &mut target.environment()?.transfers;
-        transfers.wait(ticket).inspect_err(|failure| {
-            transfers.last_issuer.inspect(|region| region.stop(&format!("a transfer has failed: {failure}")));
-        })
-    };
+    let wait = || -> Result<()> { Target::enter(the_device()?)?.environment()?.transfers.wait(ticket) };
     if ticket != 0
         && let Err(failure) = undisturbed(wait)
     {
-        caller::stop(&format!("cannot wait for a transfer: {failure}"));
+        // A forked child may have inherited a held lock.
+        let issuer = device::opened().and_then(|_| lock(&ENVIRONMENT).transfers.last_issuer);
+        let message = format!("a transfer has failed: {failure}");
+        issuer.inspect(|region| region.stop(&message));
+        caller::stop(&message);
     }
 }

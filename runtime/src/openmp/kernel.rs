@@ -45,7 +45,7 @@ impl Kernel {
         let block =
             output(|value| unsafe { driver.func_get_attribute(value, driver::FUNCTION_MAX_THREADS, function.0) })?;
         if description.is_recursive {
-            driver.set_stack_bytes(RECURSIVE_STACK_BYTES)?;
+            driver.raise_stack_bytes(RECURSIVE_STACK_BYTES)?;
         }
         let fitting = (block as u32).saturating_sub(description.extra_threads).max(1);
         let max_threads = given(description.max_threads.into()).unwrap_or(u64::MAX).min(fitting.into());

@@ -35,6 +35,8 @@ struct Environment {
     transfers: transfers::Transfers,
 }
 
+static ENVIRONMENT: LazyLock<Mutex<Environment>> = LazyLock::new(Mutex::default);
+
 /// The device, with its context current.
 struct Target {
     device: &'static Device,
@@ -48,7 +50,6 @@ impl Target {
 
     /// Has the variables of all files that have been registered.
     fn environment(&self) -> Result<MutexGuard<'static, Environment>> {
-        static ENVIRONMENT: LazyLock<Mutex<Environment>> = LazyLock::new(Mutex::default);
         let mut environment = lock(&ENVIRONMENT);
         let Environment { table, modules, .. } = &mut *environment;
         modules.declare_variables(self.device, table)?;
@@ -63,6 +64,11 @@ fn the_device() -> Result<&'static Device> {
         return Err(Reason::Disabled.into());
     }
     device::get(settings, modules::architectures)
+}
+
+/// Whether the program has anything on the device, which the host's version of a construct would miss.
+fn holds_data() -> bool {
+    table::holds_data() || routines::holds_allocations()
 }
 
 fn no_such_device(number: i64) -> Failure {
@@ -87,7 +93,7 @@ fn choose_device(number: i64) -> Result<&'static Device> {
         (Err(failure @ Failure::Declined(_)), _) if is_mandatory => {
             Err(Failure::Unfit(format!("OMP_TARGET_OFFLOAD is MANDATORY, but {failure}")))
         }
-        (Err(Failure::Declined(Reason::Forked)), _) if table::holds_data() => {
+        (Err(Failure::Declined(Reason::Forked)), _) if holds_data() => {
             Err(Failure::Unfit("mapped data is on the device, which belongs to the parent process".into()))
         }
         (Err(failure), _) => Err(failure),

@@ -1,6 +1,7 @@
 //! The routines of [`polygpu_abi::openmp::WRAPPED_ROUTINES`], as the OpenMP specification describes them.
 
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{ptr, slice};
 
 use polygpu_abi::openmp::HOST_DEVICE;
@@ -9,14 +10,22 @@ use super::table::{Lifetime, Mapping};
 use super::transfers::Batch;
 use super::{LIBGOMP_NO_DEVICE, Target, no_such_device, the_device};
 use crate::caller::{self, undisturbed};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, INVALID_VALUE, Reason, Result};
 use crate::lane::Direction;
+use crate::settings;
+
+/// Those of `omp_target_alloc` on the device that have not been freed.
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+pub fn holds_allocations() -> bool {
+    ALLOCATIONS.load(Ordering::Relaxed) > 0
+}
 
 /// Runs a routine. A failure of the device, as opposed to a refusal of the arguments, stops the program.
 fn routine<T>(name: &str, refused: T, run: impl FnOnce() -> Result<T>) -> T {
     undisturbed(|| match run() {
         Ok(result) => result,
-        Err(Failure::Declined(_) | Failure::Driver { code: 1 | 2, .. }) => refused,
+        Err(Failure::Declined(_)) => refused,
         Err(failure) => caller::stop(&format!("in `{name}`: {failure}")),
     })
 }
@@ -29,6 +38,11 @@ fn place(number: c_int) -> Result<Option<Target>> {
         (_, HOST_DEVICE | 0) | (Ok(_), 1) => Ok(None),
         (_, number) => Err(no_such_device(number)),
     }
+}
+
+/// For the routines that a program tidies up with. A device that is gone, as in an exit handler, holds nothing.
+fn place_unless_gone(number: c_int) -> Result<Option<Target>> {
+    place(number).map_err(|failure| if failure.ruins_context() { Reason::NoDevice.into() } else { failure })
 }
 
 pub extern "C" fn get_num_devices() -> c_int {
@@ -47,7 +61,10 @@ pub extern "C" fn target_alloc(bytes: usize, device: c_int) -> *mut c_void {
     routine("omp_target_alloc", ptr::null_mut(), || {
         Ok(match &place(device)? {
             _ if bytes == 0 => ptr::null_mut(),
-            Some(Target { device, .. }) => device.pool.take(&device.driver, bytes)?.address as *mut c_void,
+            Some(Target { device, .. }) => match device.pool.take(&device.driver, bytes) {
+                Err(failure) if failure.reason() == Reason::OutOfMemory => ptr::null_mut(),
+                buffer => buffer.inspect(|_| _ = ALLOCATIONS.fetch_add(1, Ordering::Relaxed))?.address as *mut c_void,
+            },
             // SAFETY: it has no preconditions.
             None => unsafe { libc::malloc(bytes) },
         })
@@ -57,19 +74,20 @@ pub extern "C" fn target_alloc(bytes: usize, device: c_int) -> *mut c_void {
 pub unsafe extern "C" fn target_free(pointer: *mut c_void, device: c_int) {
     // SAFETY: the caller passes null, or what `omp_target_alloc` gave for this device.
     routine("omp_target_free", (), || unsafe {
-        let Some(target) = place(device)? else {
+        let Some(target) = place_unless_gone(device)? else {
             libc::free(pointer);
             return Ok(());
         };
         target.environment()?.transfers.run(target.device, Batch::default())?;
-        let freed = target.device.driver.mem_free(pointer as u64);
-        freed.map_err(|failure| Failure::Unfit(failure.to_string()))
+        target.device.driver.mem_free(pointer as u64)?;
+        ALLOCATIONS.fetch_sub((!pointer.is_null()).into(), Ordering::Relaxed);
+        Ok(())
     })
 }
 
 pub extern "C" fn get_mapped_ptr(pointer: *const c_void, device: c_int) -> *const c_void {
     routine("omp_get_mapped_ptr", ptr::null(), || {
-        let Some(target) = place(device)? else { return Ok(pointer) };
+        let Some(target) = place_unless_gone(device)? else { return Ok(pointer) };
         let address =
             target.environment()?.table.containing(pointer.addr()).map(|found| found.translate(pointer.addr()));
         Ok(address.unwrap_or(0) as *const c_void)
@@ -110,7 +128,7 @@ pub extern "C" fn target_associate_ptr(
 
 pub extern "C" fn target_disassociate_ptr(host: *const c_void, device: c_int) -> c_int {
     routine("omp_target_disassociate_ptr", libc::EINVAL, || {
-        let Some(target) = place(device)? else { return Ok(libc::EINVAL) };
+        let Some(target) = place_unless_gone(device)? else { return Ok(libc::EINVAL) };
         let table = &mut target.environment()?.table;
         let is_associated = table.containing(host.addr()).is_some_and(|found| found.lifetime == Lifetime::Associated);
         Ok(if is_associated && table.remove(host.addr()).is_some() { 0 } else { libc::EINVAL })
@@ -139,20 +157,28 @@ unsafe fn copy_runs(runs: Vec<[usize; 2]>, bytes: usize, [to_device, from_device
                 runs.for_each(|[to, from]| batch.copy(Direction::ToHost, to..to + bytes, from as u64));
                 target
             }
-            (Some(target), Some(_)) => {
-                let driver = &target.device.driver;
+            // The one that was entered last must be left first.
+            (Some(_), Some(target)) => {
                 target.environment()?.transfers.run(target.device, batch)?;
-                for [to, from] in runs {
-                    driver.memcpy_dtod(to as u64, from as u64, bytes)?;
-                }
-                // These copies are in the default stream, which no other waits for.
-                return driver.stream_synchronize(ptr::null_mut()).map(|()| 0);
+                return or_refusal(target.device.on_lane(settings::get(), |lane| {
+                    runs.into_iter().try_for_each(|[to, from]| lane.copy_within_device(to as u64, from as u64, bytes))
+                }));
             }
         };
         let transfers = &mut target.environment()?.transfers;
+        // The failure of an earlier construct's copy is no refusal of this one.
+        transfers.wait(transfers.ticket())?;
+        let outcome = or_refusal(transfers.run(target.device, batch))?;
         // Should one copy be refused, none of the others may still be in flight.
-        transfers.run(target.device, batch).or_else(|failure| transfers.wait(transfers.ticket()).and(Err(failure)))?;
-        Ok(0)
+        transfers.wait(transfers.ticket()).map(|()| outcome)
+    }
+}
+
+/// What a routine gives for copies, whose addresses the driver may have refused.
+fn or_refusal(outcome: Result<()>) -> Result<c_int> {
+    match outcome {
+        Err(Failure::Driver { code: INVALID_VALUE, .. }) => Ok(libc::EINVAL),
+        outcome => outcome.map(|()| 0),
     }
 }
 

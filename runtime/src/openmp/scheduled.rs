@@ -9,9 +9,11 @@ use std::sync::atomic::AtomicU64;
 use polygpu_abi::openmp::ScheduledCode;
 use polygpu_abi::{Array, ArrayInfo, EncodedImage, Estimate, Progression, Runtime};
 
+use crate::block::Strip;
 use crate::device::{self, Device};
 use crate::entry::never_again;
 use crate::failure::{Failure, Reason, Result};
+use crate::lane::{Direction, Lane};
 use crate::region::Region;
 use crate::session::Session;
 use crate::{entry, footprint, settings};
@@ -90,9 +92,11 @@ unsafe extern "C" fn choose_plan(call: *mut *const u8) -> i64 {
 extern "C" fn decline(_: *const u8, _: i64) {}
 
 unsafe extern "C" fn try_read(to: *mut u8, from: *const u8, bytes: i64) -> i64 {
-    // SAFETY: the caller passes room for the bytes, and the driver refuses an address that is not the device's.
-    let read = |device: &Device| unsafe { device.driver.memcpy_dtoh(to.cast(), from.addr() as u64, bytes as usize) };
-    device::opened().is_some_and(|device| !device.dry && read(device).is_ok()).into()
+    let (address, bytes) = (from.addr(), bytes as usize);
+    let is_there = |device: &&Device| !device.dry && device.driver.is_allocated(address..address.saturating_add(bytes));
+    // SAFETY: the caller passes room for the bytes, and the lane is waited for.
+    let read = |lane: &mut Lane| unsafe { lane.copy(Direction::ToHost, Strip::single(to, address as u64, bytes)) };
+    device::opened().filter(is_there).is_some_and(|device| device.on_lane(settings::get(), read).is_ok()).into()
 }
 
 unsafe extern "C" fn begin(call: *const u8, callers_arrays: *mut Array, _: *const Estimate) -> polygpu_abi::Session {
@@ -118,10 +122,7 @@ unsafe extern "C" fn begin(call: *const u8, callers_arrays: *mut Array, _: *cons
 /// Kernels may load any element of an array's box, also one that the source reads only under a condition.
 fn check_allocated(device: &Device, array: &Array, info: &ArrayInfo) -> Result<()> {
     let Some(hull) = footprint::accessed_hull(array, info)? else { return Ok(()) };
-    let (mut start, mut bytes) = (0, 0);
-    // SAFETY: both pointers are places for results.
-    let found = unsafe { device.driver.mem_get_address_range(&mut start, &mut bytes, hull.start as u64) };
-    if found.is_ok() && hull.end <= start as usize + bytes { Ok(()) } else { Err(Reason::Unreadable.into()) }
+    if device.driver.is_allocated(hull) { Ok(()) } else { Err(Reason::Unreadable.into()) }
 }
 
 /// # Safety

@@ -7,7 +7,7 @@ use polygpu_abi::openmp::map;
 use serde_json::json;
 
 use crate::construct::{cells, construct, enter, item};
-use crate::process::{FORCED, in_process, on_both_drivers};
+use crate::process::{FORCED, STAND_IN, in_process, in_processes, on_both_drivers};
 use crate::region::{Operand, Region, matrix, small_region_is_offloaded};
 
 #[test]
@@ -75,11 +75,14 @@ fn regions_in_exit_handlers_are_counted() {
     extern "C" fn at_exit() {
         small_region_is_offloaded(|_| {});
     }
-    on_both_drivers(json!({ "offloaded": 2 }), || {
+    let [simulated, loaded] = in_processes([FORCED, &format!("{FORCED} {STAND_IN} POLYGPU_DEVICE=cuda")], |_| {
         // SAFETY: the handler is a plain function.
         unsafe { libc::atexit(at_exit) };
         small_region_is_offloaded(|_| {});
     });
+    simulated.expect(json!({ "offloaded": 2 }));
+    // The driver has shut down by then.
+    loaded.expect(json!({ "offloaded": 1, "declined": 1 }));
 }
 
 #[test]

@@ -8,9 +8,10 @@
 #![allow(clippy::missing_safety_doc, reason = "all functions share the contract above")]
 
 use std::ffi::{c_char, c_void};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-use polygpu_sim::driver::{self, Handle, Memcpy2D};
+use polygpu_sim::driver::{self, Handle, KernelNode, Memcpy2D};
+use polygpu_sim::stand_in::StandIn;
 use polygpu_sim::{Counters, Status};
 
 /// A program written for the real driver can only print a code, so the simulator's explanation goes to stderr.
@@ -34,12 +35,23 @@ fn explain(status: i32) -> i32 {
     status
 }
 
+fn call(function: &str, body: impl FnOnce() -> i32) -> i32 {
+    static STAND_IN: LazyLock<StandIn> = LazyLock::new(|| StandIn::start("POLYGPU_CUDA_FAIL"));
+    if function.starts_with("cuGetError") {
+        body()
+    } else if STAND_IN.has_shut_down() {
+        Status::Deinitialized as i32
+    } else {
+        STAND_IN.call(function, || explain(body())).unwrap_or_else(|code| code)
+    }
+}
+
 macro_rules! export {
     ($($symbol:ident = $function:ident($($parameter:ident: $type:ty),*);)*) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $symbol($($parameter: $type),*) -> i32 {
             // SAFETY: the function has the same contract as this one.
-            explain(unsafe { driver::$function($($parameter),*) })
+            call(stringify!($symbol), || unsafe { driver::$function($($parameter),*) })
         }
     )*};
 }
@@ -56,10 +68,12 @@ export! {
     cuDeviceTotalMem_v2 = device_total_mem(bytes: *mut usize, device: i32);
     cuDevicePrimaryCtxRetain = device_primary_ctx_retain(context: *mut Handle, device: i32);
     cuDevicePrimaryCtxRelease_v2 = device_primary_ctx_release(device: i32);
+    cuDevicePrimaryCtxReset_v2 = device_primary_ctx_reset(device: i32);
     cuCtxPushCurrent_v2 = ctx_push_current(context: Handle);
     cuCtxPopCurrent_v2 = ctx_pop_current(context: *mut Handle);
     cuCtxGetCurrent = ctx_get_current(context: *mut Handle);
     cuCtxSetCurrent = ctx_set_current(context: Handle);
+    cuCtxGetLimit = ctx_get_limit(value: *mut usize, limit: i32);
     cuCtxSetLimit = ctx_set_limit(limit: i32, value: usize);
     cuCtxSynchronize = ctx_synchronize();
 
@@ -83,6 +97,7 @@ export! {
     cuMemAlloc_v2 = mem_alloc(address: *mut u64, bytes: usize);
     cuMemFree_v2 = mem_free(address: u64);
     cuMemGetAddressRange_v2 = mem_get_address_range(base: *mut u64, bytes: *mut usize, address: u64);
+    cuPointerGetAttribute = pointer_get_attribute(value: *mut c_void, attribute: i32, address: u64);
     cuMemGetInfo_v2 = mem_get_info(free: *mut usize, total: *mut usize);
     cuMemAllocHost_v2 = mem_alloc_host(pointer: *mut *mut c_void, bytes: usize);
     cuMemHostAlloc = mem_host_alloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
@@ -94,6 +109,7 @@ export! {
     cuMemcpyDtoH_v2 = memcpy_dtoh(destination: *mut c_void, source: u64, bytes: usize);
     cuMemcpyDtoHAsync_v2 = memcpy_dtoh_async(destination: *mut c_void, source: u64, bytes: usize, stream: Handle);
     cuMemcpyDtoD_v2 = memcpy_dtod(destination: u64, source: u64, bytes: usize);
+    cuMemcpyDtoDAsync_v2 = memcpy_dtod_async(destination: u64, source: u64, bytes: usize, stream: Handle);
     cuMemcpy2D_v2 = memcpy_2d(description: *const Memcpy2D);
     cuMemcpy2DAsync_v2 = memcpy_2d_async(description: *const Memcpy2D, stream: Handle);
 
@@ -102,6 +118,11 @@ export! {
     cuStreamSynchronize = stream_synchronize(stream: Handle);
     cuStreamBeginCapture_v2 = stream_begin_capture(stream: Handle, mode: i32);
     cuStreamEndCapture = stream_end_capture(stream: Handle, graph: *mut Handle);
+    cuThreadExchangeStreamCaptureMode = thread_exchange_stream_capture_mode(mode: *mut i32);
+    cuGraphCreate = graph_create(graph: *mut Handle, flags: u32);
+    cuGraphAddKernelNode = graph_add_kernel_node(
+        node: *mut Handle, graph: Handle, earlier: *const Handle, count: usize, launch: *const KernelNode
+    );
     cuGraphInstantiateWithFlags = graph_instantiate_with_flags(executable: *mut Handle, graph: Handle, flags: u64);
     cuGraphLaunch = graph_launch(executable: Handle, stream: Handle);
     cuGraphDestroy = graph_destroy(graph: Handle);
@@ -114,7 +135,7 @@ export! {
     cuEventElapsedTime_v2 = event_elapsed_time(milliseconds: *mut f32, start: Handle, end: Handle);
 }
 
-/// Stores what the calling thread's launches counted since it last asked. `polygpu_sim.h` declares these three.
+/// Stores what the calling thread's launches counted since it last asked. `polygpu_sim.h` declares these four.
 #[unsafe(no_mangle)]
 pub extern "C" fn polygpu_sim_take_counters(counters: Option<&mut std::mem::MaybeUninit<Counters>>) {
     let taken = polygpu_sim::take_counters();
@@ -131,4 +152,9 @@ pub extern "C" fn polygpu_sim_set_dry(dry: i32) {
 #[unsafe(no_mangle)]
 pub extern "C" fn polygpu_sim_set_order_seed(seed: u64) {
     polygpu_sim::set_order_seed(seed);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn polygpu_sim_live_objects() -> usize {
+    driver::live_objects()
 }

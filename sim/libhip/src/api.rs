@@ -1,4 +1,4 @@
-//! The functions of HIP that polygpu's runtime calls.
+//! The functions of HIP that polygpu's runtime calls, and a few with which a program gets in its way.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::Ordering;
@@ -36,7 +36,8 @@ forward! {
     hipHostMalloc = mem_host_alloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
     hipHostFree = mem_free_host(pointer: *mut c_void);
     hipMemsetD8Async = memset_d8_async(address: u64, byte: u8, count: usize, stream: Handle);
-    hipMemcpyDtoD = memcpy_dtod(to: u64, from: u64, bytes: usize);
+    hipMemcpyDtoH = memcpy_dtoh(to: *mut c_void, from: u64, bytes: usize);
+    hipMemcpyDtoDAsync = memcpy_dtod_async(to: u64, from: u64, bytes: usize, stream: Handle);
     hipMemcpyHtoDAsync = memcpy_htod_async(to: u64, from: *const c_void, bytes: usize, stream: Handle);
     hipMemcpyDtoHAsync = memcpy_dtoh_async(to: *mut c_void, from: u64, bytes: usize, stream: Handle);
     hipStreamCreateWithFlags = stream_create(stream: *mut Handle, flags: u32);
@@ -44,6 +45,9 @@ forward! {
     hipStreamSynchronize = stream_synchronize(stream: Handle);
     hipStreamBeginCapture = stream_begin_capture(stream: Handle, mode: i32);
     hipStreamEndCapture = stream_end_capture(stream: Handle, graph: *mut Handle);
+    hipThreadExchangeStreamCaptureMode = thread_exchange_stream_capture_mode(mode: *mut i32);
+    hipDeviceSynchronize = ctx_synchronize();
+    hipGraphCreate = graph_create(graph: *mut Handle, flags: u32);
     hipGraphInstantiateWithFlags = graph_instantiate_with_flags(executable: *mut Handle, graph: Handle, flags: u64);
     hipGraphLaunch = graph_launch(executable: Handle, stream: Handle);
     hipGraphDestroy = graph_destroy(graph: Handle);
@@ -69,8 +73,16 @@ export! {
     };
     hipGetDevicePropertiesR0600(properties: *mut u8, device: i32) => store_properties(properties, 1472, 1160, device);
     hipGetDeviceProperties(properties: *mut u8, device: i32) => store_properties(properties, 792, 396, device);
+    hipDeviceReset() => simulated(driver::device_primary_ctx_reset(0));
+    hipDeviceGetLimit(value: *mut usize, limit: i32) => match limit {
+        0 => output(value, gpu::STACK_LIMIT.load(Ordering::Relaxed)),
+        _ => answer(error::UNSUPPORTED_LIMIT),
+    };
     hipDeviceSetLimit(limit: i32, value: usize) => match (limit, value) {
-        (0, ..=gpu::MAX_STACK_LIMIT) => Ok(gpu::STACK_LIMIT.store(value, Ordering::Relaxed)),
+        (0, ..=gpu::MAX_STACK_LIMIT) => {
+            gpu::STACK_LIMIT.store(value, Ordering::Relaxed);
+            Ok(())
+        }
         (0, _) => refuse(error::INVALID_VALUE, format!("a stack of {value} bytes is too large")),
         _ => refuse(error::UNSUPPORTED_LIMIT, format!("limit {limit} is not modelled")),
     };
@@ -80,8 +92,11 @@ export! {
     // The runtime asks these two about addresses that may be anything.
     hipMemGetAddressRange(base: *mut u64, bytes: *mut usize, address: u64) =>
         or_answer(driver::mem_get_address_range(base, bytes, address), error::NOT_FOUND);
-    hipMemcpyDtoH(to: *mut c_void, from: u64, bytes: usize) =>
-        or_answer(driver::memcpy_dtoh(to, from, bytes), error::INVALID_VALUE);
+    hipPointerGetAttribute(value: *mut u32, attribute: i32, address: u64) => {
+        let mut id = 0u64;
+        or_answer(driver::pointer_get_attribute((&raw mut id).cast(), attribute, address), error::INVALID_VALUE)?;
+        output(value, id as u32)
+    };
     hipMemcpy2DAsync(
         to: u64, to_pitch: usize, from: u64, from_pitch: usize, width: usize, height: usize, kind: i32, stream: Handle
     ) => simulated(driver::memcpy_2d_async(&rectangle([(from, from_pitch), (to, to_pitch)], width, height, kind)?, stream));
@@ -112,6 +127,32 @@ export! {
         let launch = module::kernel(function)?.launch(shape, dynamic_lds_bytes, argument_buffer(arguments, extra)?)?;
         simulated(driver::launch_foreign(launch, stream))
     };
+    hipGraphAddKernelNode(
+        node: *mut Handle, graph: Handle, earlier: *const Handle, count: usize, launch: *const KernelNode
+    ) => {
+        let Some(&KernelNode { block, extra, function, grid, arguments, dynamic_lds_bytes }) = launch.as_ref() else {
+            return refuse(error::INVALID_VALUE, "the node's parameters are null");
+        };
+        let arguments = argument_buffer(arguments, extra)?;
+        let launch = module::kernel(function)?.launch(Shape { grid, block }, dynamic_lds_bytes, arguments)?;
+        simulated(driver::graph_add_foreign_node(node, graph, earlier, count, launch))
+    };
+}
+
+/// `hipKernelNodeParams`
+#[repr(C)]
+pub struct KernelNode {
+    block: [u32; 3],
+    extra: *const usize,
+    function: Handle,
+    grid: [u32; 3],
+    arguments: *const *const u8,
+    dynamic_lds_bytes: u32,
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn polygpu_sim_live_objects() -> usize {
+    driver::live_objects()
 }
 
 #[unsafe(no_mangle)]
@@ -196,4 +237,9 @@ unsafe fn argument_buffer<'a>(arguments: *const *const u8, extra: *const usize) 
             _ => refuse(error::INVALID_VALUE, "the arguments must be one buffer with its size, in `extra` alone"),
         }
     }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn polygpu_sim_set_dry(dry: i32) {
+    polygpu_sim::set_dry(dry != 0);
 }

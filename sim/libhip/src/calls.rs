@@ -1,47 +1,33 @@
 //! What every call starts and ends with, and the variables that set the stand-in up.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use std::{env, process, ptr};
+use std::{process, ptr};
 
 use polygpu_sim::driver;
+use polygpu_sim::stand_in::{StandIn, text};
 
 use crate::error::{self, Error, Result, answer, refuse, simulated};
 use crate::gpu::Gpu;
 
 pub struct Settings {
     pub gpus: Vec<Gpu>,
-    /// The number of the call that fails, counted from 1, and its code.
-    failure: Option<(u64, i32)>,
+    stand_in: StandIn,
     pub cache: Option<PathBuf>,
     pub log: Option<PathBuf>,
     pub clang: String,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
-    text("POLYGPU_SIM_SEED").inspect(|seed| polygpu_sim::set_order_seed(number("POLYGPU_SIM_SEED", seed)));
-    text("POLYGPU_SIM_MEMORY").inspect(|bytes| polygpu_sim::set_memory_limit(number("POLYGPU_SIM_MEMORY", bytes)));
     let gpus = text("POLYGPU_HIP_GPUS").unwrap_or("gfx942".into());
     Settings {
         gpus: gpus.split(',').filter(|&name| name != "none").map(Gpu::named).collect(),
-        failure: text("POLYGPU_HIP_FAIL").map(|value| {
-            let (call, code) = value.split_once(':').map_or((&*value, None), |(call, code)| (call, Some(code)));
-            (number("POLYGPU_HIP_FAIL", call), code.map_or(error::UNKNOWN, |code| number("POLYGPU_HIP_FAIL", code)))
-        }),
+        stand_in: StandIn::start("POLYGPU_HIP_FAIL"),
         cache: text("POLYGPU_HIP_CACHE").map(PathBuf::from),
         log: text("POLYGPU_HIP_LOG").map(PathBuf::from),
         clang: text("POLYGPU_CLANG").unwrap_or("clang-19".into()),
     }
 });
-
-fn number<T: std::str::FromStr>(variable: &str, text: &str) -> T {
-    text.parse().unwrap_or_else(|_| {
-        eprintln!("HIP stand-in: {variable}: `{text}` is not a whole number");
-        process::exit(1)
-    })
-}
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -49,13 +35,13 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Runs the body of a function of HIP. It finds the simulator started and its context current, as HIP needs neither.
 pub fn call(function: &str, body: impl FnOnce() -> Result<()>) -> i32 {
-    static CALLS: AtomicU64 = AtomicU64::new(0);
     static PRINTED: Mutex<String> = Mutex::new(String::new());
-    let outcome = match (SETTINGS.failure, CALLS.fetch_add(1, Ordering::Relaxed) + 1) {
-        (Some((failing, code)), number) if number == failing => refuse(code, format!("call {number} fails as asked")),
-        _ if SETTINGS.gpus.is_empty() => answer(error::NO_DEVICE),
-        _ => enter().and_then(|()| body()),
-    };
+    if SETTINGS.stand_in.has_shut_down() {
+        eprintln!("HIP stand-in: {function}: the library's destructors have run, and HIP would use freed memory");
+        process::abort();
+    }
+    let run = || if SETTINGS.gpus.is_empty() { answer(error::NO_DEVICE) } else { enter().and_then(|()| body()) };
+    let outcome = SETTINGS.stand_in.call(function, run).unwrap_or_else(answer);
     let Err(Error { code, reason }) = outcome else { return error::SUCCESS };
     // Every call after a fault returns it again.
     if let Some(reason) = reason

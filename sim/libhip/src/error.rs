@@ -34,6 +34,8 @@ codes! {
     ILLEGAL_ADDRESS = 700, c"hipErrorIllegalAddress";
     LAUNCH_FAILURE = 719, c"hipErrorLaunchFailure";
     NOT_SUPPORTED = 801, c"hipErrorNotSupported";
+    CAPTURE_UNSUPPORTED = 900, c"hipErrorStreamCaptureUnsupported";
+    CAPTURE_INVALIDATED = 901, c"hipErrorStreamCaptureInvalidated";
     UNKNOWN = 999, c"hipErrorUnknown";
 }
 

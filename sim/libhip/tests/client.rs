@@ -96,5 +96,5 @@ fn only_a_code_object_for_the_gpu_with_its_ir_is_loaded() {
 #[test]
 fn a_chosen_call_fails() {
     let printed = client("gfx942", "gfx942 reversed 1 128 16", "3:2");
-    assert_eq!(printed, "hipErrorOutOfMemory\nHIP stand-in: hipMalloc: call 3 fails as asked\n");
+    assert_eq!(printed, "hipErrorOutOfMemory\nstand-in: hipMalloc: call 3 fails as asked\n");
 }

@@ -5,12 +5,13 @@ use std::ptr;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use super::Handle;
-use super::state::{CONTEXT_DEPTH, OWNER, non_null, output, output_text, status_of, with_context, with_driver};
+use super::state::{CONTEXT_DEPTH, Driver, OWNER, non_null, output, output_text, status_of, with_context, with_driver};
 use super::stream::Streams;
 use crate::error::{Error, Result, Status};
 use crate::hardware;
 
 const LIMIT_STACK_SIZE: i32 = 0;
+const LIMIT_PRINTF_BYTES: i32 = 1;
 const PRIMARY_CONTEXT: Handle = ptr::without_provenance_mut(0xc0_0000);
 
 static DEVICES: AtomicI32 = AtomicI32::new(1);
@@ -111,13 +112,25 @@ pub unsafe extern "C" fn device_primary_ctx_release(device: i32) -> i32 {
         let not_retained = || Error::refused(Status::InvalidContext, "the primary context is not retained");
         driver.retained = driver.retained.checked_sub(1).ok_or_else(not_retained)?;
         if driver.retained == 0 {
-            driver.device.reset();
-            driver.streams = Streams::default();
-            driver.fault = None;
-            driver.free_all_pinned();
+            driver.reset();
         }
         Ok(())
     })
+}
+
+/// The same, whoever has retained the context. Later allocations get the old addresses and handles again.
+pub unsafe extern "C" fn device_primary_ctx_reset(device: i32) -> i32 {
+    with_driver(|driver| check_device(device).map(|()| driver.reset()))
+}
+
+impl Driver {
+    fn reset(&mut self) {
+        self.device.reset();
+        (self.streams, self.fault) = (Streams::default(), None);
+        self.buffer_ids.clear();
+        self.limits.clear();
+        self.free_all_pinned();
+    }
 }
 
 pub unsafe extern "C" fn ctx_push_current(context: Handle) -> i32 {
@@ -151,13 +164,29 @@ pub unsafe extern "C" fn ctx_set_current(context: Handle) -> i32 {
 }
 
 pub unsafe extern "C" fn ctx_synchronize() -> i32 {
-    with_context(|driver| driver.complete(|_| true))
+    with_context(|driver| driver.streams.captures.refuse_wait_for_device().and_then(|()| driver.complete(|_| true)))
 }
 
-/// Only the stack's size is known. The simulator's own limits do not depend on it.
+/// The value that a limit starts with, and the most that it can be. The simulator's own limits do not depend on them.
+fn known_limit(limit: i32) -> Result<(usize, usize)> {
+    match limit {
+        LIMIT_STACK_SIZE => Ok((1 << 10, hardware::LOCAL_BYTES as usize)),
+        LIMIT_PRINTF_BYTES => Ok((1 << 20, usize::MAX)),
+        _ => Err(Error::invalid_value(format!("limit {limit} is not simulated"))),
+    }
+}
+
+pub unsafe extern "C" fn ctx_get_limit(value: *mut usize, limit: i32) -> i32 {
+    // SAFETY: the caller passes a place for the result.
+    with_context(|driver| unsafe { output(value, *driver.limits.get(&limit).unwrap_or(&known_limit(limit)?.0)) })
+}
+
 pub unsafe extern "C" fn ctx_set_limit(limit: i32, value: usize) -> i32 {
-    with_context(|_| match limit {
-        LIMIT_STACK_SIZE if value <= hardware::LOCAL_BYTES as usize => Ok(()),
-        _ => Err(Error::invalid_value(format!("limit {limit} cannot be set to {value}"))),
+    with_context(|driver| {
+        if value > known_limit(limit)?.1 {
+            return Err(Error::invalid_value(format!("limit {limit} cannot be set to {value}")));
+        }
+        driver.limits.insert(limit, value);
+        Ok(())
     })
 }

@@ -234,8 +234,13 @@ pub unsafe extern "C" fn memcpy_2d_async(description: *const Memcpy2D, stream: H
     unsafe { copy(Rows::rectangle(description), Some(stream)) }
 }
 
-/// Uninitialised bytes count as initialised in the copy.
 pub unsafe extern "C" fn memcpy_dtod(destination: u64, source: u64, bytes: usize) -> i32 {
+    // SAFETY: no host pointer is involved.
+    unsafe { memcpy_dtod_async(destination, source, bytes, ptr::null_mut()) }
+}
+
+/// Uninitialised bytes count as initialised in the copy.
+pub unsafe extern "C" fn memcpy_dtod_async(destination: u64, source: u64, bytes: usize, stream: Handle) -> i32 {
     with_context(|driver| {
         if bytes == 0 {
             return Ok(());
@@ -245,7 +250,7 @@ pub unsafe extern "C" fn memcpy_dtod(destination: u64, source: u64, bytes: usize
         if driver.device.dry {
             return Ok(());
         }
-        driver.catch_up(ptr::null_mut())?;
+        driver.catch_up(stream)?;
         let contents = driver.device.download(source, bytes)?;
         driver.device.write(destination, &contents)
     })

@@ -9,6 +9,7 @@ use super::state::{Driver, non_null, output, with_context};
 use crate::error::{Error, Result, Status};
 
 const PAGE_BYTES: usize = 4096;
+const POINTER_BUFFER_ID: i32 = 7;
 
 fn check_size(bytes: usize) -> Result<()> {
     if bytes == 0 { Err(Error::invalid_value("an allocation of 0 bytes")) } else { Ok(()) }
@@ -18,13 +19,31 @@ pub unsafe extern "C" fn mem_alloc(address: *mut u64, bytes: usize) -> i32 {
     with_context(|driver| {
         non_null(address)?;
         check_size(bytes)?;
+        driver.streams.captures.refuse_unsafe_call()?;
+        let start = driver.device.allocate(bytes)?;
+        driver.last_buffer_id += 1;
+        driver.buffer_ids.insert(start, driver.last_buffer_id);
         // SAFETY: the caller passes a place for the result.
-        unsafe { output(address, driver.device.allocate(bytes)?) }
+        unsafe { output(address, start) }
     })
 }
 
 pub unsafe extern "C" fn mem_free(address: u64) -> i32 {
-    with_context(|driver| if address == 0 { Ok(()) } else { driver.device.free(address) })
+    with_context(|driver| {
+        driver.streams.captures.refuse_unsafe_call()?;
+        driver.buffer_ids.remove(&address);
+        if address == 0 { Ok(()) } else { driver.device.free(address) }
+    })
+}
+
+pub unsafe extern "C" fn pointer_get_attribute(value: *mut c_void, attribute: i32, address: u64) -> i32 {
+    with_context(|driver| {
+        let start = driver.device.memory.range(address, 1)?.base;
+        let id = driver.buffer_ids.get(&start).filter(|_| attribute == POINTER_BUFFER_ID);
+        let id = id.ok_or_else(|| Error::invalid_value("only the buffer ID of an allocation is simulated"))?;
+        // SAFETY: the caller passes a place for the result.
+        unsafe { output(value.cast(), *id) }
+    })
 }
 
 pub unsafe extern "C" fn mem_get_address_range(base: *mut u64, bytes: *mut usize, address: u64) -> i32 {
@@ -48,6 +67,7 @@ pub unsafe extern "C" fn mem_host_alloc(pointer: *mut *mut c_void, bytes: usize,
     with_context(|driver| {
         non_null(pointer)?;
         check_size(bytes)?;
+        driver.streams.captures.refuse_unsafe_call()?;
         if flags > 7 {
             return Err(Error::invalid_value("unknown flags for pinned memory"));
         }
@@ -69,6 +89,7 @@ pub unsafe extern "C" fn mem_alloc_host(pointer: *mut *mut c_void, bytes: usize)
 
 pub unsafe extern "C" fn mem_free_host(pointer: *mut c_void) -> i32 {
     with_context(|driver| {
+        driver.streams.captures.refuse_unsafe_call()?;
         driver.complete(|_| true)?;
         if pointer.is_null() || driver.free_pinned(pointer.addr()) {
             return Ok(());

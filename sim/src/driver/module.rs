@@ -167,23 +167,9 @@ pub unsafe extern "C" fn launch_kernel(
     arguments: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> i32 {
-    let kernel = kernel_of(function);
     let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dynamic_shared_bytes };
-    with_context(|driver| {
-        if !extra.is_null() {
-            return Err(Error::refused(Status::NotSupported, "arguments must be passed as `kernelParams`"));
-        }
-        let entry = driver.device.entry(kernel)?;
-        for index in 0..entry.parameters.len() {
-            non_null(arguments)?;
-            // SAFETY: the caller passes one pointer for each parameter.
-            non_null(unsafe { *arguments.add(index) })?;
-        }
-        // SAFETY: each of those points to a value of its parameter's size.
-        let packed =
-            entry.pack_arguments(|index, size| unsafe { slice::from_raw_parts((*arguments.add(index)).cast(), size) });
-        driver.queue(PackedLaunch::Ptx { kernel, shape, arguments: packed }, stream)
-    })
+    // SAFETY: the caller passes the kernel's arguments.
+    with_context(|driver| driver.queue(unsafe { driver.pack(function, shape, arguments, extra) }?, stream))
 }
 
 /// Queues a kernel that is not PTX.
@@ -207,8 +193,34 @@ pub(super) enum PackedLaunch {
 }
 
 impl Driver {
+    /// # Safety
+    ///
+    /// `arguments` must be null, or have for each parameter null or a pointer to a value of its size.
+    pub(super) unsafe fn pack(
+        &self,
+        function: Handle,
+        shape: Shape,
+        arguments: *mut *mut c_void,
+        extra: *mut *mut c_void,
+    ) -> Result<PackedLaunch> {
+        if !extra.is_null() {
+            return Err(Error::refused(Status::NotSupported, "arguments must be passed as `kernelParams`"));
+        }
+        let kernel = kernel_of(function);
+        let entry = self.device.entry(kernel)?;
+        for index in 0..entry.parameters.len() {
+            non_null(arguments)?;
+            // SAFETY: the caller's promise.
+            non_null(unsafe { *arguments.add(index) })?;
+        }
+        // SAFETY: the caller's promise.
+        let packed =
+            entry.pack_arguments(|index, size| unsafe { slice::from_raw_parts((*arguments.add(index)).cast(), size) });
+        Ok(PackedLaunch::Ptx { kernel, shape, arguments: packed })
+    }
+
     fn queue(&mut self, launch: PackedLaunch, stream: Handle) -> Result<()> {
-        if let Some(captured) = self.streams.graphs.captures.get_mut(&stream.addr()) {
+        if let Some(captured) = self.streams.captures.launches_of(stream) {
             captured.push(launch);
             return Ok(());
         }

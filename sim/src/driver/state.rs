@@ -20,6 +20,11 @@ pub struct Driver {
     pub records: Vec<Record>,
     /// The sizes of pinned host buffers, by their addresses.
     pub pinned: BTreeMap<usize, usize>,
+    /// The number of each device allocation, by its address. No number is used twice.
+    pub buffer_ids: BTreeMap<u64, u64>,
+    pub last_buffer_id: u64,
+    /// Those that have been set.
+    pub limits: BTreeMap<i32, usize>,
     pub streams: Streams,
 }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::ptr;
 
 use super::Handle;
+use super::capture::Captures;
 use super::copy::PendingCopy;
 use super::graph::Graphs;
 use super::state::{Driver, non_null, output, with_context};
@@ -53,6 +54,7 @@ pub struct Streams {
     sequence: u64,
     pub(super) pending: Vec<PendingCopy>,
     pub(super) graphs: Graphs,
+    pub(super) captures: Captures,
 }
 
 fn stale_handle(what: &str) -> Error {
@@ -69,9 +71,13 @@ impl Streams {
 
     /// The point after all that was issued to a stream.
     pub fn end_of(&mut self, handle: Handle) -> Result<Point> {
-        self.graphs.refuse_while_captured(handle)?;
+        self.captures.refuse_use_of(handle)?;
         self.sequence += 1;
         Ok(Point { stream: self.find(handle)?, sequence: self.sequence })
+    }
+
+    pub fn live_objects(&self) -> usize {
+        self.created.len() + self.events.len() + self.graphs.graphs.len()
     }
 
     fn new_handle(&mut self) -> usize {
@@ -92,6 +98,7 @@ impl Driver {
     }
 
     fn wait_for(&mut self, point: Point) -> Result<()> {
+        self.streams.captures.refuse_unsafe_call()?;
         self.complete(|copy| point.follows(&copy.issued))
     }
 
