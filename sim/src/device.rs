@@ -5,6 +5,7 @@ use crate::error::{Error, Result, Status};
 use crate::execute::{self, Workspace};
 use crate::host_values::{Argument, Scalar};
 use crate::memory::GlobalMemory;
+use crate::memory::shadow::Stamp;
 use crate::program::{Entry, Program};
 use crate::{foreign, hardware, ptx};
 use std::collections::BTreeMap;
@@ -211,6 +212,11 @@ impl Device {
         }
         let packed = entry.pack_arguments(|index, _| &arguments[index].0);
         self.launch_packed(kernel, shape, &packed)
+    }
+
+    /// The time of the latest launch's last accesses.
+    pub(crate) fn clock(&self) -> Stamp {
+        self.workspace.clock
     }
 
     pub(crate) fn launch_foreign(&mut self, kernel: &foreign::Kernel) -> Result<Counters> {

@@ -16,6 +16,7 @@ mod copy;
 mod graph;
 mod memory;
 mod module;
+mod running;
 mod state;
 mod stream;
 

@@ -175,6 +175,36 @@ fn pageable_memory_is_read_and_written_as_late_as_possible() {
 }
 
 #[test]
+fn another_stream_may_copy_what_a_kernel_uses_only_after_a_wait() {
+    let context = Context::new();
+    let (mut stream, mut unrelated, word) = (null_mut(), 0, Cell::new(0u32));
+    call!(stream_create(&mut stream, 1));
+    call!(mem_alloc(&mut unrelated, 4));
+    assert_eq!(context.launch(ONE, ONE, 0), 0);
+    call!(memcpy_htod_async(unrelated, word.as_ptr().cast(), 4, stream));
+    call!(stream_synchronize(null_mut()));
+    call!(memcpy_dtoh_async(word.as_ptr().cast(), context.total, 4, stream));
+    call!(stream_synchronize(stream));
+    assert_eq!(word.get(), 1);
+
+    assert_eq!(context.launch(ONE, ONE, 0), 0);
+    call!(memcpy_dtoh_async(word.as_ptr().cast(), context.total, 4, stream), LaunchFailed);
+    assert!(last_fault().unwrap().contains("conflicts with a kernel of another stream"));
+}
+
+#[test]
+fn uninitialised_bytes_reach_the_host_as_junk() {
+    let _context = Context::new();
+    let (mut address, mut bytes) = (0, [0u8; 4]);
+    call!(mem_alloc(&mut address, 16));
+    call!(memcpy_dtoh(bytes.as_mut_ptr().cast(), address, 4));
+    assert_eq!(bytes, [0xa5; 4]);
+    call!(memset_d8(address + 2, 7, 2));
+    call!(memcpy_dtoh(bytes.as_mut_ptr().cast(), address + 1, 4));
+    assert_eq!(bytes, [0xa5, 7, 7, 0xa5]);
+}
+
+#[test]
 fn dry_mode_validates_and_records() {
     let context = Context::new();
     set_dry(true);

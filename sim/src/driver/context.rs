@@ -164,7 +164,7 @@ pub unsafe extern "C" fn ctx_set_current(context: Handle) -> i32 {
 }
 
 pub unsafe extern "C" fn ctx_synchronize() -> i32 {
-    with_context(|driver| driver.streams.captures.refuse_wait_for_device().and_then(|()| driver.complete(|_| true)))
+    with_context(|driver| driver.streams.captures.refuse_wait_for_device().and_then(|()| driver.wait_for_all()))
 }
 
 /// The value that a limit starts with, and the most that it can be. The simulator's own limits do not depend on them.

@@ -170,6 +170,7 @@ unsafe fn copy(rows: Result<Rows>, stream: Option<Handle>) -> i32 {
             });
             return Ok(());
         }
+        driver.check_against_running(&issued, rows.each().map(|(_, address)| address), rows.width, !rows.to_host)?;
         let host = rows.host_hull();
         // Pageable memory is read as late as possible. A change to it is no fault, since real drivers stage it.
         let stays_unread = !rows.to_host && !driver.is_pinned(host.start, host.len());
@@ -191,6 +192,7 @@ unsafe fn copy(rows: Result<Rows>, stream: Option<Handle>) -> i32 {
         }
         let copy = PendingCopy { issued, rows, bytes };
         if stream.is_none() {
+            driver.streams.running.end(|earlier| issued.follows(earlier));
             // SAFETY: the caller promises the rows.
             return unsafe { copy.complete(&mut driver.device) };
         }

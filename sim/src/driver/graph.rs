@@ -136,9 +136,9 @@ pub unsafe extern "C" fn graph_instantiate_with_flags(executable: *mut Handle, g
 
 pub unsafe extern "C" fn graph_launch(executable: Handle, stream: Handle) -> i32 {
     with_context(|driver| {
-        driver.catch_up(stream)?;
+        let issued = driver.catch_up(stream)?;
         let launches = driver.streams.graphs.find(executable, true)?;
-        let counted = launches.iter().map(|launch| driver.run(launch)).collect::<Result<Vec<Counters>>>()?;
+        let counted = driver.start(issued, |driver| launches.iter().map(|it| driver.run(it)).collect::<Result<_>>())?;
         let _ = NODE_COUNTERS.try_with(|counters| counters.replace(counted));
         Ok(())
     })

@@ -90,7 +90,7 @@ pub unsafe extern "C" fn mem_alloc_host(pointer: *mut *mut c_void, bytes: usize)
 pub unsafe extern "C" fn mem_free_host(pointer: *mut c_void) -> i32 {
     with_context(|driver| {
         driver.streams.captures.refuse_unsafe_call()?;
-        driver.complete(|_| true)?;
+        driver.wait_for_all()?;
         if pointer.is_null() || driver.free_pinned(pointer.addr()) {
             return Ok(());
         }

@@ -224,8 +224,8 @@ impl Driver {
             captured.push(launch);
             return Ok(());
         }
-        self.catch_up(stream)?;
-        self.run(&launch).map(drop)
+        let issued = self.catch_up(stream)?;
+        self.start(issued, |driver| driver.run(&launch).map(drop))
     }
 
     /// Gives what the launch counted, which is nothing after a fault.

@@ -11,6 +11,7 @@ use super::Handle;
 use super::capture::Captures;
 use super::copy::PendingCopy;
 use super::graph::Graphs;
+use super::running::Running;
 use super::state::{Driver, non_null, output, with_context};
 use crate::error::{Error, Result, Status};
 
@@ -53,6 +54,7 @@ pub struct Streams {
     events: BTreeMap<usize, Event>,
     sequence: u64,
     pub(super) pending: Vec<PendingCopy>,
+    pub(super) running: Running,
     pub(super) graphs: Graphs,
     pub(super) captures: Captures,
 }
@@ -99,13 +101,19 @@ impl Driver {
 
     fn wait_for(&mut self, point: Point) -> Result<()> {
         self.streams.captures.refuse_unsafe_call()?;
+        self.streams.running.end(|issued| point.follows(issued));
         self.complete(|copy| point.follows(&copy.issued))
     }
 
-    /// Brings device memory to where the next work of a stream finds it.
-    pub fn catch_up(&mut self, stream: Handle) -> Result<()> {
+    pub(super) fn wait_for_all(&mut self) -> Result<()> {
+        self.streams.running.end(|_| true);
+        self.complete(|_| true)
+    }
+
+    /// Brings device memory to where the next work of a stream finds it, and gives the point of that work.
+    pub fn catch_up(&mut self, stream: Handle) -> Result<Point> {
         let end = self.streams.end_of(stream)?;
-        self.complete(|copy| copy.is_unread() && end.follows(&copy.issued))
+        self.complete(|copy| copy.is_unread() && end.follows(&copy.issued)).map(|()| end)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::shadow::Cell;
 
 const COARSEST_CELL_BITS: u32 = 3;
+const JUNK: u8 = 0xa5;
 
 pub struct Region {
     pub base: u64,
@@ -78,12 +79,17 @@ impl Region {
         &mut self.bytes[start..end]
     }
 
-    /// Copies out a range inside the region. Uninitialised bytes are allowed, since they may be padding.
+    /// Copies out a range inside the region. Uninitialised bytes are allowed, since they may be padding. They arrive as
+    /// junk, so that a host that counts on zeros goes wrong.
     pub fn host_read(&self, address: u64, destination: &mut [u8]) {
         let start = (address - self.base) as usize;
-        match self.bytes.get(start..start + destination.len()) {
-            Some(bytes) => destination.copy_from_slice(bytes),
-            None => destination.fill(0),
+        let end = start + destination.len();
+        let Some(bytes) = self.bytes.get(start..end) else { return destination.fill(JUNK) };
+        destination.copy_from_slice(bytes);
+        let cells = start >> self.cell_bits..end.div_ceil(1 << self.cell_bits);
+        for cell in cells.filter(|&cell| matches!(self.cells[cell], [0, _])) {
+            let [from, to] = [cell, cell + 1].map(|cell| (cell << self.cell_bits).clamp(start, end) - start);
+            destination[from..to].fill(JUNK);
         }
     }
 }
