@@ -1,6 +1,6 @@
 //! Replaces `math` operations by code.
 
-use polygpu_ir::{Builder, Block, Flags, Function, InstData, Math, Module, Op, Type, Value, ValueMap};
+use polygpu_ir::{Block, Builder, Flags, Function, InstData, Math, Module, Op, Type, Value, ValueMap};
 
 use crate::dsl::{Callees, Code, Routine};
 use crate::errno;
