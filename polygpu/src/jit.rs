@@ -14,7 +14,7 @@ use crate::{Error, Messages, Options, Stage};
 /// Nothing is checked, and the runtime is a program's: it reads the `POLYGPU_*` variables, and some errors end the
 /// process. [`Program::jit`](crate::Program::jit) is the safe way.
 ///
-/// The code is never freed, since the runtime remembers a region by the address of its image until the process ends.
+/// As in a program, the code stays until the process ends, on the host and on the device.
 pub fn load(module: Module, options: &Options) -> Result<(&'static Jit, Messages), Error> {
     let (host, messages) = guarded(|| offload_module(module, &mut Regions::new(options, Stage::Object)))?;
     let runtime = std::ptr::from_ref(&polygpu_runtime::RUNTIME).cast();

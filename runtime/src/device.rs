@@ -187,6 +187,16 @@ impl Device {
         self.driver.load_module(code.ok_or_else(missing)?)
     }
 
+    /// Needs no current context. A failure means that the context and all it held are gone.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Driver::unload_module`].
+    pub unsafe fn unload(&'static self, module: Shared) {
+        // SAFETY: the caller's promise.
+        let _ = self.enter().and_then(|_entered| unsafe { self.driver.unload_module(module.0) });
+    }
+
     /// Needs a current context.
     pub fn function(&self, module: Handle, name: &str) -> Result<Shared> {
         let name = CString::new(name).unwrap_or_default();

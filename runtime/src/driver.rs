@@ -160,6 +160,7 @@ common_functions! {
     device_get_name = cuDeviceGetName | hipDeviceGetName(name: *mut c_char, length: i32, device: i32);
     device_get_attribute = cuDeviceGetAttribute | hipDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
     device_total_mem = cuDeviceTotalMem_v2 | hipDeviceTotalMem(bytes: *mut usize, device: i32);
+    module_unload = cuModuleUnload | hipModuleUnload(module: Handle);
     module_get_function = cuModuleGetFunction | hipModuleGetFunction(
         function: *mut Handle, module: Handle, name: *const c_char
     );
@@ -359,6 +360,18 @@ impl Driver {
         match &self.vendor {
             Vendor::Cuda(cuda) => cuda.compile(self, code),
             Vendor::Hip(hip) => hip.load(self, code),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// No queued work or graph may name the module's functions, and none may be used again.
+    pub unsafe fn unload_module(&self, module: Handle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let unload = || unsafe { self.module_unload(module) };
+        match self.vendor {
+            Vendor::Cuda(_) => unload(),
+            Vendor::Hip(_) => hip::free_code_object_after(module, unload),
         }
     }
 

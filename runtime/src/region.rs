@@ -1,4 +1,5 @@
-//! What the process remembers about each region, in a table that is read and grown without locks.
+//! What the process remembers about each region, in a table that is read and grown without locks. The library's
+//! regions are not in it: [they](crate::embedded::Regions) belong to their code.
 
 use std::ffi::CStr;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -18,7 +19,7 @@ use crate::stats::RegionStats;
 use crate::windows::LastWindows;
 use crate::{caller, verify};
 
-/// It is never freed, and holds no pointer into the image, whose library may be unloaded.
+/// One in the table is never freed, and holds no pointer into the image, whose library may be unloaded.
 pub struct Region {
     pub image: RegionImage,
     pub debt: Debt,
@@ -89,7 +90,7 @@ impl Region {
     }
 
     #[cold]
-    fn decode(encoded: EncodedImage) -> Region {
+    pub fn decode(encoded: EncodedImage) -> Region {
         let image = encoded.description().unwrap_or_else(|| caller::stop("the description of a region is corrupt"));
         Region::new(image, encoded.code_bytes())
     }
@@ -140,6 +141,11 @@ impl Region {
 
     pub fn stop(&self, message: &str) -> ! {
         caller::stop(&format!("{}: {message}", self.place()))
+    }
+
+    /// It may be loaded even if compiling has failed.
+    pub fn module(&self) -> Option<Shared> {
+        *lock(&self.module)
     }
 
     pub fn compiled(&self) -> Option<&Compiled> {

@@ -7,7 +7,7 @@ use crate::{Argument, CallError, Device, Error, ParameterKind};
 
 /// A kernel from anywhere, which can work on the same [`Buffer`](crate::Buffer)s as compiled functions.
 ///
-/// Its code stays loaded until the process ends.
+/// Dropping it unloads its code.
 #[derive(Debug)]
 pub struct Kernel(embedded::Kernel);
 

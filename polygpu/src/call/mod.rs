@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use polygpu_abi::RUNTIME_SYMBOL;
 use polygpu_codegen::native::Jit;
 use polygpu_ir::Type;
-use polygpu_runtime::embedded::{self, Activity, Memory, Storage, Window};
+use polygpu_runtime::embedded::{self, Activity, Memory, Regions, Storage, Window};
 
 use crate::confine::{Confined, Entry, Fixed, Site};
 use crate::model::Location;
@@ -23,8 +23,10 @@ pub use kernel::{Grid, Kernel};
 type EntryPoint = unsafe extern "C" fn(windows: *mut Window, slots: *mut u64) -> u32;
 
 /// The exported functions of a [`Program`](crate::Program), compiled for one device. Threads may share it.
+///
+/// Dropping it frees its code, on the host and on the device.
 pub struct Executable {
-    device: Device,
+    regions: Regions,
     entries: Vec<(Entry, EntryPoint)>,
     fixed: Vec<Fixed>,
     sites: Vec<Site>,
@@ -82,7 +84,7 @@ impl Executable {
             (entry, unsafe { std::mem::transmute::<*const u8, EntryPoint>(code) })
         };
         let entries = entries.into_iter().map(with_code).collect();
-        Ok(Executable { device, entries, fixed, sites, messages, _jit: Mutex::new(jit) })
+        Ok(Executable { regions: Regions::new(device), entries, fixed, sites, messages, _jit: Mutex::new(jit) })
     }
 
     /// The remarks that say which loops are offloaded, and why the others are not.
@@ -126,7 +128,7 @@ impl Executable {
             });
         }
         // SAFETY: the code is confined to these windows, and has a slot for each parameter and result.
-        let ending = unsafe { embedded::call(self.device, memories, |windows| code(windows, slots.as_mut_ptr())) }?;
+        let ending = unsafe { embedded::call(&self.regions, memories, |windows| code(windows, slots.as_mut_ptr())) }?;
         if let Some(site) = ending.status.checked_sub(1) {
             return Err(self.failure(entry, self.sites[site as usize], ending.miss).into());
         }
@@ -148,7 +150,7 @@ impl Executable {
             if !kind.accepts(found) {
                 return Err(CallError::ArgumentType { parameter: name.clone(), expected: *kind, found });
             } else if let Passed::Array(_, memory) = &argument.passed
-                && memory.device().is_some_and(|own| own != self.device)
+                && memory.device().is_some_and(|own| own != self.regions.device())
             {
                 return Err(CallError::NotOnDevice { position, found });
             }
@@ -179,7 +181,7 @@ impl fmt::Debug for Executable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let functions: Vec<_> = self.entries.iter().map(|(entry, _)| &entry.name).collect();
         f.debug_struct("Executable")
-            .field("device", &self.device)
+            .field("device", &self.regions.device())
             .field("functions", &functions)
             .finish_non_exhaustive()
     }

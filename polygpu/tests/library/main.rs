@@ -4,6 +4,7 @@
 mod array_language;
 mod buffers;
 mod calls;
+mod dropping;
 #[path = "../../examples/launch_by_hand.rs"]
 mod launch_by_hand;
 mod outputs;

@@ -1,6 +1,6 @@
 //! Whatever a module does, a safe call reaches nothing but its arguments.
 
-use polygpu::{CallError, Decline, Error, Run, args};
+use polygpu::{Buffer, CallError, Decline, Error, Run, args};
 
 use crate::{SAXPY, SWEEP, device, host, jit, program};
 
@@ -41,6 +41,43 @@ export func @fill(%from: i64, %to: i64, %a: ptr, %b: ptr) {
     assert_eq!(outside(fill.call("fill", args![20i64, 24i64, &mut *low, &mut *high])), (5, "a".into(), 20, 16));
     assert_eq!(outside(fill.call("fill", args![-8i64, -4i64, high, low])), (5, "a".into(), -8, 16));
     assert_eq!(memory, [0; 32]);
+}
+
+#[test]
+fn an_offset_from_another_argument_does_not_write_a_read_only_one() {
+    // The offset is added before the loop, so the runtime sees an array that starts inside `b`.
+    let text = "
+func @moved(%a: ptr, %b: ptr, %reaches: bool) -> ptr {
+  %from = bitcast %a to i64
+  %to = bitcast %b to i64
+  %distance = sub %to, %from
+  %inside_b = index %a, %distance, 1
+  %start = select %reaches, %inside_b, %a
+  return %start
+}
+export func @write(%n: i64, %reaches: bool, %keys: ptr, %a: ptr, %b: ptr) {
+  %start = call @moved(%a, %b, %reaches)
+  for %i = 0 to %n {
+    %key_at = index %keys, %i, 4
+    %key = load i32, %key_at
+    %element = index %start, SUBSCRIPT, 4
+    %old = load i32, %element
+    %new = add %old, 1
+    store %element, %new
+  }
+}";
+    let keys = Vec::from_iter(0..64);
+    for (subscript, device) in [("%i", device()), ("%key", device()), ("%i", host())] {
+        let (write, mut a, b) = (jit(&text.replace("SUBSCRIPT", subscript), device), [0; 64], vec![7; 64]);
+        let run = write.call("write", args![keys.len(), false, &keys, &mut a, &b]).unwrap();
+        assert_eq!(run.ran_on_device(), device != host(), "{subscript}");
+        let buffer = Buffer::from_slice(device, &b).unwrap();
+        for read_only in args![&b, &buffer] {
+            let arguments = args![keys.len(), true, &keys, &mut a].into_iter().chain([read_only]);
+            assert_eq!(outside(write.call("write", arguments)).1, "a");
+        }
+        assert_eq!((a, b, buffer.to_vec().unwrap()), ([1; 64], vec![7; 64], vec![7; 64]));
+    }
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! What HIP does in a way of its own, in every version from ROCm 5.7 to 7.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::{env, ptr};
 
 use libloading::Library;
@@ -9,6 +11,7 @@ use libloading::os::unix::{self, RTLD_LAZY};
 
 use super::table::table;
 use super::{Driver, Handle, KernelCall, Rectangle, node_list, output, text_in};
+use crate::device::lock;
 use crate::failure::{Failure, Result};
 use crate::lane::Direction;
 
@@ -22,6 +25,9 @@ pub const COPY_TO_HOST: i32 = 2;
 pub const LAUNCH_BUFFER_POINTER: usize = 1;
 pub const LAUNCH_BUFFER_SIZE: usize = 2;
 pub const LAUNCH_END: usize = 3;
+
+/// What each loaded module was made from, by its handle.
+static CODE_OBJECTS: Mutex<BTreeMap<usize, Vec<u64>>> = Mutex::new(BTreeMap::new());
 
 /// A function that fills a `hipDeviceProp_t`, and where in that `gcnArchName` is.
 pub struct Properties {
@@ -104,6 +110,13 @@ pub fn with_argument_buffer<T>(slots: &[u64], launch: impl FnOnce(*mut *mut c_vo
     let (mut bytes, key) = (size_of_val(slots), ptr::without_provenance_mut);
     let (buffer, size) = (slots.as_ptr().cast_mut().cast(), (&raw mut bytes).cast());
     launch([key(LAUNCH_BUFFER_POINTER), buffer, key(LAUNCH_BUFFER_SIZE), size, key(LAUNCH_END)].as_mut_ptr())
+}
+
+/// If `unload` fails, HIP may still point to the code object, which then stays.
+pub fn free_code_object_after(module: Handle, unload: impl FnOnce() -> Result<()>) -> Result<()> {
+    // It is taken out first, since afterwards another thread's module may get the same handle.
+    let code_object = lock(&CODE_OBJECTS).remove(&module.addr());
+    unload().inspect_err(|_| std::mem::forget(code_object))
 }
 
 impl Hip {
@@ -191,8 +204,8 @@ impl Hip {
         unsafe { copy.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(code_object.as_ptr(), code_object.len()) };
         // SAFETY: the copy is a whole code object, and `module` is a place for the result.
         let load = |module| unsafe { (self.functions.module_load_data)(module, copy.as_ptr().cast()) };
-        let module = output(|module| driver.check("hipModuleLoadData", load(module)))?;
-        copy.leak();
+        let module: Handle = output(|module| driver.check("hipModuleLoadData", load(module)))?;
+        lock(&CODE_OBJECTS).insert(module.addr(), copy);
         Ok(module)
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::storage::Fresh;
-use super::{Decline, Device, DeviceError, Storage};
+use super::{Decline, Device, DeviceError, Regions, Storage};
 use crate::device::lock;
 use crate::lane::Direction;
 
@@ -62,6 +62,7 @@ pub struct Ending {
 
 pub(super) struct Call<'a> {
     pub device: Device,
+    pub regions: &'a Regions,
     pub memories: Vec<Memory<'a>>,
     /// One for each memory. Generated code reads them too.
     windows: *mut Window,
@@ -125,20 +126,21 @@ impl Window {
     }
 }
 
-/// Runs `code` with a window for each memory. Storages must be those of the device, or of the host.
+/// Runs `code` with a window for each memory. Storages must be those of the regions' device, or of the host.
 ///
 /// # Safety
 ///
-/// The code must reach memory only as its windows and [`miss`] allow, and through [`RUNTIME`](super::RUNTIME).
+/// The code must reach memory only as its windows and [`miss`] allow, and through [`RUNTIME`](super::RUNTIME). It must
+/// end each session that it begins.
 pub unsafe fn call(
-    device: Device,
+    regions: &Regions,
     mut memories: Vec<Memory>,
     code: impl FnOnce(*mut Window) -> u32,
 ) -> Result<Ending, DeviceError> {
     let window = |memory: &mut Memory| Window { start: memory.start(), limits: memory.limits() };
     let mut windows: Vec<Window> = memories.iter_mut().map(window).collect();
     let (windows, activity, miss) = (windows.as_mut_ptr(), Activity::default(), Miss::default());
-    let mut call = Call { device, memories, windows, activity, miss, error: None };
+    let mut call = Call { device: regions.device(), regions, memories, windows, activity, miss, error: None };
     CURRENT.set((&raw mut call).cast());
     let status = code(windows);
     CURRENT.set(ptr::null_mut());

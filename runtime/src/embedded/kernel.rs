@@ -11,6 +11,7 @@ use crate::lane::Direction;
 pub struct Kernel {
     device: Device,
     gpu: &'static device::Device,
+    module: Shared,
     function: Shared,
 }
 
@@ -28,8 +29,10 @@ impl Kernel {
         let gpu = device.gpu.ok_or_else(|| DeviceError::Missing("the host runs no kernels".into()))?;
         let _entered = gpu.enter()?;
         // PTX is a C string, and one more byte does no harm to a code object.
-        let module = gpu.driver.load_module(&[code, &[0]].concat())?;
-        Ok(Kernel { device, gpu, function: gpu.function(module, name)? })
+        let module = Shared(gpu.driver.load_module(&[code, &[0]].concat())?);
+        // SAFETY: nothing has used the module, and nothing will.
+        let function = gpu.function(module.0, name).inspect_err(|_| unsafe { gpu.unload(module) })?;
+        Ok(Kernel { device, gpu, module, function })
     }
 
     pub fn device(&self) -> Device {
@@ -82,6 +85,13 @@ impl Kernel {
             lane.simulated_counters();
             launched
         })?)
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        // SAFETY: each launch has waited for its kernel.
+        unsafe { self.gpu.unload(self.module) };
     }
 }
 

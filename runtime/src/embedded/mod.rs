@@ -5,6 +5,7 @@ mod call;
 mod device;
 mod kernel;
 mod placement;
+mod regions;
 mod storage;
 mod table;
 
@@ -15,6 +16,7 @@ pub use crate::failure::Reason as Decline;
 pub use call::{Activity, Ending, Memory, Miss, Window, call, miss};
 pub use device::{Device, DeviceKind, Policy};
 pub use kernel::{Kernel, KernelArgument};
+pub use regions::Regions;
 pub use storage::Storage;
 pub use table::RUNTIME;
 

@@ -97,15 +97,14 @@ impl Call<'_> {
     /// The pointers must be as [`Runtime::begin`] requires.
     unsafe fn begin(
         &mut self,
-        mut encoded: EncodedImage,
+        encoded: EncodedImage,
         callers_arrays: *mut Array,
         estimates: *const Estimate,
     ) -> Result<Attempt> {
         let (gpu, policy) =
             (self.device.gpu.filter(|_| self.error.is_none()).ok_or(Decline::NoDevice)?, self.device.policy);
-        // A region remembers its kernels on one device.
-        encoded.hash ^= ptr::from_ref(gpu).addr() as u64;
-        let region = Region::unlisted(encoded);
+        // SAFETY: the attempt ends within the call, which borrows the regions.
+        let region = unsafe { self.regions.find(encoded) };
         let (image, infos) = (&region.image, &region.image.arrays);
         if policy == Policy::Never {
             return Err(Decline::Disabled.into());

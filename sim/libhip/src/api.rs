@@ -102,6 +102,7 @@ export! {
     ) => simulated(driver::memcpy_2d_async(&rectangle([(from, from_pitch), (to, to_pitch)], width, height, kind)?, stream));
 
     hipModuleLoadData(module: *mut Handle, image: *const u8) => output(module, module::load(image)?);
+    hipModuleUnload(module: Handle) => module::unload(module);
     hipModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) =>
         output(function, module::function(module, text(name)?)?);
     hipModuleGetGlobal(address: *mut u64, bytes: *mut u64, module: Handle, name: *const c_char) => {
@@ -152,7 +153,7 @@ pub struct KernelNode {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn polygpu_sim_live_objects() -> usize {
-    driver::live_objects()
+    driver::live_objects() + module::count()
 }
 
 #[unsafe(no_mangle)]

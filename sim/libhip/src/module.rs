@@ -7,12 +7,12 @@ use std::ptr;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use polygpu_sim::driver::Handle;
+use polygpu_sim::driver::{self, Handle};
 use polygpu_sim::foreign;
 
 use crate::calls::{SETTINGS, lock};
 use crate::code_object::{self, Argument, CodeObject, KernelMetadata};
-use crate::error::{self, Result, refuse};
+use crate::error::{self, Result, refuse, simulated};
 use crate::gpu::{self, Gpu};
 use crate::host_code::{self, HostKernel};
 use crate::retarget::{self, Parameter};
@@ -44,24 +44,37 @@ struct Module {
     kernels: BTreeMap<String, Handle>,
     /// The address and size of those that it exports.
     variables: BTreeMap<String, (u64, u64)>,
+    /// The addresses of all its variables in global memory.
+    allocations: Vec<u64>,
 }
 
 // SAFETY: the handles are only numbers.
 unsafe impl Send for Module {}
 
-// A handle is a position here, plus 1. The runtime unloads nothing.
-static MODULES: Mutex<Vec<Module>> = Mutex::new(Vec::new());
-static KERNELS: Mutex<Vec<&'static Kernel>> = Mutex::new(Vec::new());
+/// A handle is a position in one, plus 1. What is unloaded leaves a gap, so that its handle stays invalid.
+type Table<T> = Mutex<Vec<Option<T>>>;
 
-fn add<T>(table: &Mutex<Vec<T>>, entry: T) -> Handle {
+static MODULES: Table<Module> = Mutex::new(Vec::new());
+static KERNELS: Table<&'static Kernel> = Mutex::new(Vec::new());
+
+fn add<T>(table: &Table<T>, entry: T) -> Handle {
     let mut table = lock(table);
-    table.push(entry);
+    table.push(Some(entry));
     ptr::without_provenance_mut(table.len())
 }
 
-fn look_up<T, R>(table: &Mutex<Vec<T>>, handle: Handle, read: impl FnOnce(&T) -> Option<R>) -> Result<Option<R>> {
-    let entry = lock(table).get(handle.addr().wrapping_sub(1)).map(read);
-    entry.map_or_else(|| refuse(error::INVALID_HANDLE, "no such module or function"), Ok)
+fn remove<T>(table: &Table<T>, handle: Handle) -> Result<T> {
+    let entry = lock(table).get_mut(handle.addr().wrapping_sub(1)).and_then(Option::take);
+    entry.map_or_else(unknown, Ok)
+}
+
+fn unknown<T>() -> Result<T> {
+    refuse(error::INVALID_HANDLE, "no such module or function")
+}
+
+fn look_up<T, R>(table: &Table<T>, handle: Handle, read: impl FnOnce(&T) -> Option<R>) -> Result<Option<R>> {
+    let entry = lock(table).get(handle.addr().wrapping_sub(1)).and_then(Option::as_ref).map(read);
+    entry.map_or_else(unknown, Ok)
 }
 
 pub fn function(module: Handle, name: &str) -> Result<Handle> {
@@ -98,7 +111,8 @@ pub unsafe fn load(image: *const u8) -> Result<Handle> {
     let retargeted = retarget::retarget(&ir, &variables.addresses).or_else(invalid)?;
     let library = host_code::compile(&retargeted.text).or_else(invalid)?;
 
-    let mut module = Module { kernels: BTreeMap::new(), variables: BTreeMap::new() };
+    let allocations = variables.globals.values().map(|&(address, _)| address).collect();
+    let mut module = Module { kernels: BTreeMap::new(), variables: BTreeMap::new(), allocations };
     for (name, size) in exported {
         let Some(&(address, declared)) = variables.globals.get(&name) else { continue };
         if size != declared {
@@ -116,6 +130,18 @@ pub unsafe fn load(image: *const u8) -> Result<Handle> {
         module.kernels.insert(name, add(&KERNELS, kernel));
     }
     Ok(add(&MODULES, module))
+}
+
+/// Frees what the module has on the device. The host's code stays, since another module may share its library.
+pub fn unload(module: Handle) -> Result<()> {
+    let Module { kernels, allocations, .. } = remove(&MODULES, module)?;
+    kernels.into_values().try_for_each(|function| remove(&KERNELS, function).map(drop))?;
+    allocations.into_iter().try_for_each(|address| simulated(driver::free_variable(address)))
+}
+
+/// How many are loaded.
+pub fn count() -> usize {
+    lock(&MODULES).iter().flatten().count()
 }
 
 /// The host's code takes its arguments where the IR has them, so the real kernel must do the same.

@@ -186,6 +186,14 @@ pub fn allocate_variable(address: &mut u64, name: &str, bytes: u64, is_constant:
     })
 }
 
+/// Frees what [`allocate_variable`] gave.
+pub fn free_variable(address: u64) -> i32 {
+    with_context(|driver| {
+        driver.device.memory.free(address);
+        Ok(())
+    })
+}
+
 #[derive(Clone)]
 pub(super) enum PackedLaunch {
     Ptx { kernel: Kernel, shape: Shape, arguments: Vec<u8> },
