@@ -160,10 +160,40 @@ impl Expr {
     }
 
     pub fn symbols(&self) -> BTreeSet<Symbol> {
-        match self {
-            Expr::Symbol(symbol) => BTreeSet::from([*symbol]),
-            _ => self.operands().iter().flat_map(Expr::symbols).collect(),
+        let mut symbols = BTreeSet::new();
+        self.bottom_up(|part, _| {
+            if let Expr::Symbol(symbol) = part {
+                symbols.insert(*symbol);
+            }
+        });
+        symbols
+    }
+
+    /// Gives each part a value, from those of its operands. A part that is shared is visited once: written out, the
+    /// ends of a union's box grow with the square of its pieces.
+    pub fn bottom_up<T: Copy>(&self, mut value_of: impl FnMut(&Expr, &[T]) -> T) -> T {
+        self.bottom_up_from(&mut value_of, &mut BTreeMap::new())
+    }
+
+    fn bottom_up_from<T: Copy>(
+        &self,
+        value_of: &mut impl FnMut(&Expr, &[T]) -> T,
+        known: &mut BTreeMap<*const Expr, T>,
+    ) -> T {
+        let is_shared = match self {
+            Expr::Binary(_, operands) => Rc::strong_count(operands) > 1,
+            Expr::Select(operands) => Rc::strong_count(operands) > 1,
+            _ => return value_of(self, &[]),
+        };
+        // Operands are shared only by copies of one expression, so their address stands for it.
+        let address = self.operands().as_ptr();
+        if let Some(&value) = known.get(&address) {
+            return value;
         }
+        let operands: Vec<T> = self.operands().iter().map(|operand| operand.bottom_up_from(value_of, known)).collect();
+        let value = value_of(self, &operands);
+        known.extend(is_shared.then_some((address, value)));
+        value
     }
 
     pub fn uses(&self, symbol: Symbol) -> bool {

@@ -95,8 +95,11 @@ impl Indices {
 
     /// Bounds `expr`, and makes it and every part of it fit the type.
     pub fn magnitude(&mut self, expr: &Expr) -> Magnitude {
-        let operands: Vec<Magnitude> = expr.operands().iter().map(|operand| self.magnitude(operand)).collect();
-        let magnitude = match (expr, &operands[..]) {
+        expr.bottom_up(|part, operands| self.magnitude_from(part, operands))
+    }
+
+    fn magnitude_from(&mut self, expr: &Expr, operands: &[Magnitude]) -> Magnitude {
+        let magnitude = match (expr, operands) {
             (Expr::Int(value), _) => Magnitude::constant(*value),
             (Expr::Symbol(symbol), _) => self.magnitudes[symbol],
             (Expr::Select(_), &[_, if_true, if_false]) => if_true.or(if_false),
@@ -164,7 +167,10 @@ impl Indices {
     }
 
     fn emit(&self, builder: &mut Builder, expr: &Expr) -> Value {
-        let operands: Vec<Value> = expr.operands().iter().map(|operand| self.emit(builder, operand)).collect();
+        expr.bottom_up(|part, operands| self.emit_from(builder, part, operands))
+    }
+
+    fn emit_from(&self, builder: &mut Builder, expr: &Expr, operands: &[Value]) -> Value {
         let (operator, left, right) = match expr {
             Expr::Int(value) => return builder.int(self.ty, *value),
             Expr::Bool(truth) => return builder.bool(*truth),
