@@ -55,9 +55,12 @@ impl Range {
     ///
     /// `noalias` is not carried over, since another input may be derived from such a parameter.
     pub fn outline(&self, module: &Module, source: &Function) -> Module {
-        let name = Names::of(module).fresh(&format!("{}_region", source.name));
-        let mut function =
-            Function::new(name, Linkage::Export, &source.types(&self.inputs), &source.types(&self.outputs));
+        let mut function = Function::new(
+            source.name.clone(),
+            Linkage::Export,
+            &source.types(&self.inputs),
+            &source.types(&self.outputs),
+        );
         let first_loop = super::loops(source, self.insts[0]).next();
         function.loc = source[first_loop.unwrap_or(self.insts[0])].loc;
         let mut values: ValueMap = self.inputs.iter().copied().zip(function.params().iter().copied()).collect();
@@ -67,7 +70,9 @@ impl Range {
             builder.copy(source, inst, &mut values);
         }
         builder.return_(&self.outputs.iter().map(|output| values[output]).collect::<Vec<_>>());
-        with_callees(function, module)
+        let mut candidate = with_callees(function, module);
+        candidate.functions[0].name = Names::of(&candidate).fresh(&format!("{}_region", source.name));
+        candidate
     }
 }
 

@@ -71,6 +71,9 @@ pub fn replace(
     let outputs: ValueMap = range.outputs.iter().copied().zip(results).collect();
     for &inst in &insts[start + range.insts.len()..] {
         function.append(block, inst);
+        if outputs.is_empty() {
+            continue;
+        }
         for inner in function.walk_inst(inst) {
             function[inner].args.iter_mut().for_each(|value| *value = *outputs.get(value).unwrap_or(value));
         }
