@@ -11,7 +11,7 @@ use crate::host_compiler::Preprocessed;
 use crate::omp_device::Targets;
 use crate::pipeline::Region;
 use crate::regions::Regions;
-use crate::{Error, Messages, Options, Stage};
+use crate::{Error, Messages, Options, Stage, limits};
 
 /// A C source with its regions compiled.
 pub struct Rewrite {
@@ -78,8 +78,8 @@ pub(crate) fn rewrite(source: &Preprocessed, regions: &mut Regions) -> Result<Re
     };
     let targets = &mut Targets { regions: &regions };
     let offload = || polygpu_cfront::offload_with_openmp(&source.text, dialect, &mut compile, Some(targets));
-    let outcome = catch_panic(offload)
-        .map_err(|cause| format!("a bug in polygpu: {cause}"))
+    let outcome = limits::check_text(&source.text)
+        .and_then(|()| catch_panic(offload).map_err(|cause| format!("a bug in polygpu: {cause}")))
         .and_then(|outcome| outcome.map_err(|error| error.to_string()));
     if let (Err(cause), true) = (&outcome, is_required) {
         return Err(refuse(cause));

@@ -1,6 +1,8 @@
 //! From an input to any stage of the pipeline.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -13,7 +15,7 @@ use crate::guard::guarded;
 use crate::host_compiler::{Argument, Arguments, HostCompiler, Preprocessed};
 use crate::link::link;
 use crate::regions::Regions;
-use crate::{Error, Messages, Options, amd_tools, c_source, device_code, outline};
+use crate::{Error, Messages, Options, amd_tools, c_source, device_code, limits, outline};
 
 /// What a compilation gives. All but `Cubin`, `Hsaco` and `Object` are text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +61,11 @@ pub struct Output {
 /// Reads and parses a `.loop` file.
 pub fn read_loop(path: &Path) -> Result<Module, Error> {
     let files = [path.display().to_string()];
-    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let mut bytes = Vec::new();
+    let read = |file: File| file.take(limits::MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes);
+    File::open(path).and_then(read).map_err(Error::io("read", path))?;
+    let start = Loc { file: 0, line: 1, column: 1 };
+    limits::check_text(&bytes).map_err(|cause| Error::input(&files)(Diagnostic::new(start, cause)))?;
     let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     if text.len() < bytes.len() {
         let (line, before) = text.split('\n').enumerate().last().unwrap_or_default();
@@ -89,7 +95,7 @@ pub(crate) fn check_source(module: &Module) -> Result<(), Error> {
         let loc = module.functions.first().map_or(Loc::default(), |function| function.loc);
         return Err(Error::input(&module.files)(Diagnostic::new(loc, "only a source-level module can be compiled")));
     }
-    polygpu_ir::verify(module).map_err(Error::input(&module.files))
+    polygpu_ir::verify(module).and_then(|()| limits::check_functions(module)).map_err(Error::input(&module.files))
 }
 
 /// Verifies a source-level module, and gives a host-level one whose loops call their regions.

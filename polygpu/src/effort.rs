@@ -1,33 +1,42 @@
 //! Bounds the work on all the regions of one source function.
 
-use polygpu_ir::{Diagnostic, Function, Inst};
+use polygpu_ir::{Diagnostic, Function, Inst, Module};
 use polygpu_poly::Allowance;
 
+use crate::limits;
 use crate::pipeline::Refusal;
 
-/// The function whose regions came last, and what is left for it.
+/// Each has host code and an image to make, which no allowance covers.
+const MAX_REGIONS: usize = 256;
+
+/// The function whose regions came last, what is left for it, and how many of them were accepted.
 #[derive(Default)]
-pub struct Effort(Option<(String, Allowance)>);
+pub struct Effort(Option<(String, Allowance, usize)>);
 
 impl Effort {
-    /// Runs `compile` on `region`, unless its source function has cost too much already.
+    /// Runs `compile` on `candidate`, unless it is too large, or its source function has cost too much already.
     pub fn spend<T>(
         &mut self,
         source_function: &str,
-        region: &Function,
+        candidate: &Module,
         compile: impl FnOnce() -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.0.take_if(|(function, _)| function != source_function);
-        let (_, allowance) = self.0.get_or_insert_with(|| (source_function.to_owned(), Allowance::WHOLE));
+        let region = &candidate.functions[0];
+        let refuse = |cause| Err(Refusal { obstacle: Diagnostic::new(region.loc, cause), try_parts: false });
+        self.0.take_if(|(function, ..)| function != source_function);
+        let (_, allowance, accepted) = self.0.get_or_insert_with(|| (source_function.to_owned(), Allowance::WHOLE, 0));
         if allowance.is_spent() {
-            let cause = format!("the other loops of `{source_function}` have used up its compile-time budget");
-            return Err(Refusal { obstacle: Diagnostic::new(region.loc, cause), try_parts: false });
+            return refuse(format!("the other loops of `{source_function}` have used up its compile-time budget"));
         }
+        if *accepted == MAX_REGIONS {
+            return refuse(format!("`{source_function}` has {MAX_REGIONS} regions already"));
+        }
+        limits::check_region(candidate).map_err(|cause| Refusal::to_halve(region, cause))?;
         // What is left goes furthest on one nest at a time.
         if allowance.is_half_spent() && nest_count(region) > 1 {
             return Err(Refusal::past_budget(region));
         }
-        allowance.spend(compile)
+        allowance.spend(compile).inspect(|_| *accepted += 1)
     }
 }
 

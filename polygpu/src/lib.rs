@@ -58,6 +58,7 @@ mod guide;
 #[doc(hidden)]
 pub mod host_compiler;
 mod jit;
+mod limits;
 mod link;
 mod messages;
 pub mod model;

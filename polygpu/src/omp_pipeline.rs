@@ -8,6 +8,7 @@ use polygpu_omp::passes::{self as device, Run};
 use polygpu_opt::CallGraph;
 
 use crate::device_code::{Printed, print};
+use crate::limits;
 use crate::passes::Passes;
 use crate::pipeline::{Options, Report, optimize_kernels, simplify};
 
@@ -22,6 +23,7 @@ pub struct DevicePlan {
 
 /// Compiles `source` as the whole device program: nothing else calls into it, and it defines all that it calls.
 pub fn compile_device(source: &Module, options: &Options, report: &mut Report) -> Result<Vec<DevicePlan>, Diagnostic> {
+    limits::check_functions(source)?;
     let mut plans = Vec::new();
     for archs in options.families() {
         let mut passes = Passes::new(options, &mut report.printed);

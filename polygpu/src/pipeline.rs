@@ -143,7 +143,7 @@ pub fn compile_region(
 ) -> Result<Region, Refusal> {
     let mut effort = std::mem::take(&mut report.effort);
     let compile = || build_region(candidate, source_function, options, describe, report);
-    let region = effort.spend(source_function, &candidate.functions[0], compile);
+    let region = effort.spend(source_function, candidate, compile);
     report.effort = effort;
     report.guide.review_outcome(region)
 }
@@ -336,8 +336,12 @@ pub(crate) fn optimize_kernels(module: &mut Module, passes: &mut Passes) {
 
 impl Refusal {
     pub(crate) fn past_budget(region: &Function) -> Refusal {
-        // No instruction has this location, so the caller halves the region.
-        Diagnostic::new(polygpu_ir::Loc { column: 0, ..region.loc }, polygpu_poly::Error.to_string()).into()
+        Refusal::to_halve(region, polygpu_poly::Error.to_string())
+    }
+
+    /// No instruction has this obstacle's location, so the caller halves the region.
+    pub(crate) fn to_halve(region: &Function, cause: String) -> Refusal {
+        Diagnostic::new(polygpu_ir::Loc { column: 0, ..region.loc }, cause).into()
     }
 }
 
