@@ -1,5 +1,6 @@
 // Histograms whose results are exact: counts of every width, sums and extremes for each bin, in few bins and in many.
 // offloads: bytes, widths, guarded, extremes, real_extremes, joint, members, beside_sum, channels, in_turn, products, marks
+// offloads: records
 // stays-on-host: ranks, saturating, weights
 // min-threads: 256
 // remark: reduction
@@ -143,6 +144,11 @@ static void run(int n, int count) {
     CHECKSUM(first, 256);
 }
 
+static void records(int n, const unsigned char *digit, int *best) {
+    for (int i = 0; i < n; i++)
+        if (i > best[digit[i]]) best[digit[i]] = i;
+}
+
 int main(void) {
     int sizes[][2] = {{0, 5}, {1, 1}, {255, 2}, {257, 33}, {4097, 300}, {4500, 7000}};
     for (size_t k = 0; k < sizeof sizes / sizeof *sizes; k++) run(sizes[k][0], sizes[k][1]);
@@ -152,5 +158,10 @@ int main(void) {
     unsigned char *digits = make_bytes(3000);
     for (int i = 0; i < 3000; i++) digits[i] %= 10;
     bytes(3000, digits, bins);
+    CHECKSUM(bins, 10);
+
+    /* The second time no record falls, so their page may be read-only. */
+    records(3000, digits, bins);
+    records(3000, digits, before_guard_page(bins, sizeof few, PROT_READ));
     CHECKSUM(bins, 10);
 }

@@ -115,7 +115,8 @@ fn flag(builder: &mut Builder, indices: &mut Indices, memory: &mut Memory, table
     }
 }
 
-/// Combines `value` into the array itself. A neutral one writes nothing, since the source may not have.
+/// Combines `value` into the array itself. A bin that stays as it is gets no flag, since the source may not have
+/// written it.
 fn add_directly(
     builder: &mut Builder,
     indices: &mut Indices,
@@ -128,8 +129,14 @@ fn add_directly(
     let matters = differs(builder, value, table.operator.neutral(table.ty));
     builder.if_then(matters, |builder| {
         let address = in_array(builder, indices, memory, table, bin, false);
-        builder.atomic(Atomic::Update(op), table.ty, &[address, value]);
-        flag(builder, indices, memory, table, bin);
+        let old = builder.atomic(Atomic::Update(op), table.ty, &[address, value]);
+        // These change every value, so their threads need not wait for the old one.
+        if matches!(op, Binary::Add | Binary::Xor) {
+            return flag(builder, indices, memory, table, bin);
+        }
+        let new = builder.binary(op, old, value);
+        let is_changed = changes(builder, old, new);
+        builder.if_then(is_changed, |builder| flag(builder, indices, memory, table, bin));
     });
 }
 
