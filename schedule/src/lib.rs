@@ -158,9 +158,10 @@ fn attempt(mut program: Program, general: General) -> Result<Scheduled> {
 fn lay_out(program: Program, unblocked: &Scop, tree: Tree, stencils: &[Stencil]) -> Result<Scheduled> {
     let Program { mut scop, analysis, mut remarks, options, .. } = program;
     let mut finder = reduction::Finder::new(&scop, &analysis.dependences);
-    let (nodes, mut kernels) = mapping::map(&mut finder, &tree, stencils, &options)?;
+    let mut plan = mapping::map(&mut finder, &tree, stencils, &options)?;
+    let Plan { kernels, footprints, .. } = &mut plan;
 
-    let mut sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, &kernels)?;
+    let mut sequential_nest = sequential::sequential_nest(&scop, &analysis.dependences, kernels)?;
     finder.name_flag(sequential_nest.as_mut(), &mut remarks);
     let footprint = |array| {
         // Where the host chooses between kernels, a local may be private in only one.
@@ -173,8 +174,8 @@ fn lay_out(program: Program, unblocked: &Scop, tree: Tree, stencils: &[Stencil])
         let needs_none = is_private || sequential_nest.is_some() || scop.accesses_to(array).next().is_none();
         if needs_none { Ok(None) } else { footprint::find(unblocked, array, &analysis.live_in[array]).map(Some) }
     };
-    let mut footprints: Vec<_> = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
-    kernels.iter().flat_map(|kernel| &kernel.stencil).for_each(|stencil| stencil.size_spares(&mut footprints));
-    reduction::settle(&mut scop, &mut kernels, &mut footprints);
-    Ok(Scheduled { scop, plan: Plan { nodes, kernels, footprints }, tree, sequential_nest, remarks })
+    *footprints = (0..scop.arrays.len()).map(footprint).collect::<Result<_>>()?;
+    kernels.iter().flat_map(|kernel| &kernel.stencil).for_each(|stencil| stencil.size_spares(footprints));
+    reduction::settle(&mut scop, kernels, footprints);
+    Ok(Scheduled { scop, plan, tree, sequential_nest, remarks })
 }

@@ -1,13 +1,16 @@
 //! From a schedule tree to host loops and planned kernels.
 
+use std::collections::BTreeMap;
+
 use polygpu_poly::{Expr, Member, Result, Tree};
 use polygpu_scop::Scop;
 
 use crate::fusion::merge_kernels;
 use crate::outline::{Outline, fold_small_launches, outline};
+use crate::privatize::locals_of_iteration;
 use crate::reduction::{self, Finder};
 use crate::thread::image;
-use crate::{Dependences, Kernel, Node, Options, Stencil, kernel, pauses, team};
+use crate::{Dependences, Kernel, Node, Options, Plan, Stencil, kernel, pauses, team};
 
 struct Mapper<'a, 's> {
     scop: &'a Scop,
@@ -16,19 +19,18 @@ struct Mapper<'a, 's> {
     options: &'a Options,
     stencils: &'a [Stencil],
     kernels: Vec<Kernel>,
+    reused_dimensions: BTreeMap<usize, usize>,
 }
 
-pub fn map(
-    finder: &mut Finder,
-    tree: &Tree,
-    stencils: &[Stencil],
-    options: &Options,
-) -> Result<(Vec<Node>, Vec<Kernel>)> {
+/// The plan has no footprints yet.
+pub fn map(finder: &mut Finder, tree: &Tree, stencils: &[Stencil], options: &Options) -> Result<Plan> {
     let (scop, dependences) = (finder.scop, finder.dependences);
     // A target region's status is never read, and its clauses say what is reduced.
     let finder = Some(finder).filter(|_| options.reductions && !scop.is_resident);
-    let mut mapper = Mapper { scop, finder, options, stencils, kernels: Vec::new() };
-    Ok((mapper.around_pauses(tree.clone(), dependences, &[])?, mapper.kernels))
+    let mut mapper =
+        Mapper { scop, finder, options, stencils, kernels: Vec::new(), reused_dimensions: BTreeMap::new() };
+    let nodes = mapper.around_pauses(tree.clone(), dependences, &[])?;
+    Ok(Plan { nodes, kernels: mapper.kernels, footprints: Vec::new(), reused_dimensions: mapper.reused_dimensions })
 }
 
 impl Mapper<'_, '_> {
@@ -43,7 +45,8 @@ impl Mapper<'_, '_> {
                     let statements = body.statements();
                     let bounds = image(scop, &statements, host, &members).rough_bounds()?;
                     let inner = dependences.among(&statements).within(scop, &members[0])?;
-                    let body = self.around_pauses(*body, &inner, &[host, &members].concat())?;
+                    let host = self.enter_loop(&statements, host, &members[0]);
+                    let body = self.around_pauses(*body, &inner, &host)?;
                     nodes.push(match scop.loops[index].expected_range().filter(|_| scop.loops[index].is_open()) {
                         Some(expected) => Node::Rounds { expected, bounds, body },
                         None => Node::Loop { bounds, body },
@@ -59,6 +62,14 @@ impl Mapper<'_, '_> {
         }
         nodes.extend(self.stretch(stretch, dependences, host)?);
         Ok(nodes)
+    }
+
+    /// Gives the host loops inside one more, which runs these statements.
+    fn enter_loop(&mut self, statements: &[usize], host: &[Member], member: &Member) -> Vec<Member> {
+        let host = [host, std::slice::from_ref(member)].concat();
+        let locals = locals_of_iteration(self.scop, statements, &host);
+        self.reused_dimensions.extend(locals.into_iter().map(|array| (array, host.len())));
+        host
     }
 
     fn stretch(&mut self, parts: Vec<Tree>, dependences: &Dependences, host: &[Member]) -> Result<Vec<Node>> {
@@ -124,11 +135,10 @@ impl Mapper<'_, '_> {
                 return Ok(Node::Loop { bounds: stencil.launches(), body: vec![Node::Launch(self.kernels.len() - 1)] });
             }
             Outline::Loop(member, body) => {
-                let iterations = image(self.scop, &Outline::statements_of(&body), host, std::slice::from_ref(&member));
-                return Ok(Node::Loop {
-                    bounds: iterations.rough_bounds()?,
-                    body: self.nodes(body, &[host, &[member]].concat())?,
-                });
+                let statements = Outline::statements_of(&body);
+                let bounds = image(self.scop, &statements, host, std::slice::from_ref(&member)).rough_bounds()?;
+                let host = self.enter_loop(&statements, host, &member);
+                return Ok(Node::Loop { bounds, body: self.nodes(body, &host)? });
             }
             Outline::Kernel { statements, parallel } => {
                 kernel::plan(self.scop, statements, host, parallel, self.options)?

@@ -1,5 +1,7 @@
 //! What code generation is to build.
 
+use std::collections::BTreeMap;
+
 use polygpu_ir::{Inst, Loc, Type, Value};
 use polygpu_poly::{Ast, Bounds, Expr, Symbol};
 
@@ -10,6 +12,9 @@ pub struct Plan {
     pub kernels: Vec<Kernel>,
     /// For each array of the SCoP. None for one that is private to threads.
     pub footprints: Vec<Option<Footprint>>,
+    /// For each local that has any: its leading dimensions that count the iterations of host loops. Those iterations
+    /// use one copy in turn.
+    pub reused_dimensions: BTreeMap<usize, usize>,
 }
 
 pub enum Node {

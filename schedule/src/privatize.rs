@@ -37,6 +37,19 @@ pub fn scopes_to_keep_whole(scop: &Scop, dependences: &Dependences) -> Result<Ve
     Ok(scopes)
 }
 
+/// The locals that only `statements` use, with a copy for each iteration of the `host` loops around those.
+pub fn locals_of_iteration(scop: &Scop, statements: &[usize], host: &[Member]) -> Vec<usize> {
+    let is_current = |(statement, access): (usize, &Access)| {
+        statements.contains(&statement)
+            && host.iter().zip(&access.subscripts).all(|(member, own)| member.position.get(&statement) == Some(own))
+    };
+    let belongs = |&array: &usize| {
+        matches!(scop.arrays[array].storage, Storage::Local { depth, .. } if depth >= host.len())
+            && scop.accesses_to(array).all(is_current)
+    };
+    (0..scop.arrays.len()).filter(belongs).collect()
+}
+
 /// Whether a loop inside a statement is in a parallel loop, and so is best left to each thread.
 pub fn is_in_parallel_loop(scop: &Scop, dependences: &Dependences, looping: Inst) -> Result<bool> {
     let holds_it =

@@ -48,6 +48,8 @@ pub struct Analysis {
     pub irregular: Irregular,
     pub parameters: Vec<Parameter>,
     pub data: Vec<Value>,
+    /// Of the loops that only data ends.
+    pub unlimited_counters: Vec<Value>,
     pub assumptions: Vec<Assumption>,
     pub loops: Vec<Loop>,
     pub domains: Vec<Domain>,
@@ -94,6 +96,7 @@ impl Analysis {
             irregular,
             parameters: Vec::new(),
             data: Vec::new(),
+            unlimited_counters: Vec::new(),
             assumptions: Vec::new(),
             loops: Vec::new(),
             domains: vec![Domain::outermost()],

@@ -6,6 +6,7 @@
 
 use polygpu_ir::{Binary, Cast, Flags, Function, Inst, Op, Remarks, Value};
 use polygpu_poly::{Expr, Set, Symbol};
+use rustc_hash::FxHashSet;
 
 use crate::affine::{Analysis, Need, add_needs};
 use crate::invariant_load::representatives;
@@ -28,7 +29,8 @@ impl Analysis {
     /// An index, with a symbol for each part that is not affine.
     pub fn index_with_data(&mut self, index: Value, needs: &mut Vec<Need>) -> Polynomial {
         let mut own = Vec::new();
-        if let Some(parts) = self.affine_operand(index, &mut own).or_else(|| self.take_apart(index, &mut own)) {
+        let affine = if self.grows_without_limit(index) { None } else { self.affine_operand(index, &mut own) };
+        if let Some(parts) = affine.or_else(|| self.take_apart(index, &mut own)) {
             add_needs(needs, &own);
             return parts;
         }
@@ -37,6 +39,24 @@ impl Analysis {
             self.data.len() - 1
         });
         Polynomial::varying(Expr::Symbol(Symbol::Data(number as u32)))
+    }
+
+    /// As in `history[round]`, where only data ends the rounds. As an affine subscript, it would cover far more than
+    /// the array, and so overlap the others.
+    pub fn grows_without_limit(&self, index: Value) -> bool {
+        let is_linear = |def: &Inst| {
+            matches!(
+                self.function[*def].op,
+                Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl) | Op::Cast(Cast::SExt | Cast::ZExt)
+            )
+        };
+        let (mut pending, mut seen) = (vec![index], FxHashSet::default());
+        while let Some(value) = pending.pop().filter(|_| !self.unlimited_counters.is_empty()) {
+            let def = self.function.def_inst(value).filter(is_linear).filter(|_| !seen.contains(&value));
+            pending.extend(def.iter().flat_map(|&def| &self.function[def].args));
+            seen.insert(value);
+        }
+        self.unlimited_counters.iter().any(|counter| seen.contains(counter))
     }
 
     fn take_apart(&mut self, index: Value, needs: &mut Vec<Need>) -> Option<Polynomial> {

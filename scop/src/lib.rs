@@ -115,6 +115,7 @@ fn build_model(
     equal_strides::assume(&mut analysis, equal);
     flat_loops::split(&mut analysis, &mut hoisted.sites);
     let open_loops = pauses::open_loops(&analysis.function, &markers);
+    analysis.unlimited_counters = open_loops::unlimited_counters(&analysis.function, &open_loops);
     error_exits::assume_or_watch(&mut analysis, &open_loops)?;
     let mut structure = structure::find(&mut analysis, indivisible)?;
     scalars::demote(&mut analysis.function, &structure, outputs);

@@ -41,6 +41,13 @@ pub fn loop_around(function: &Function, inst: Inst) -> Option<Inst> {
     function.ancestors(function.parent(inst)).find(|&outer| function[outer].op.is_loop())
 }
 
+/// The counters of those `open` loops that run a nest before any test of a counter, and so have no limit in the model.
+pub fn unlimited_counters(function: &Function, open: &[Inst]) -> Vec<Value> {
+    let has_no_limit = |body: &Block| function.insts(*body).iter().any(|&inst| function[inst].op.is_loop());
+    let bodies = open.iter().map(|&looping| function[looping].blocks[0]);
+    bodies.filter(has_no_limit).map(|body| function.block_params(body)[0]).collect()
+}
+
 /// Turns `looping` into a `for`, and gives a marker for each exit. It leaves `scope`s to be structured.
 pub fn open(function: &mut Function, looping: Inst) -> Vec<Marker> {
     let (data, outer) = (function[looping].clone(), function.parent(looping));

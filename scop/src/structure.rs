@@ -68,6 +68,7 @@ fn scope_of_unmodelled_local(analysis: &mut Analysis, inst: Inst) -> Result<Opti
     let Some(scope) = path.local(function).map(|local| function.parent(local)) else { return Ok(None) };
     let is_affine = path.steps.iter().all(|&[index, stride]| {
         analysis.function.constant(stride).is_some()
+            && !analysis.grows_without_limit(index)
             && analysis.affine(index).is_some_and(|index| index.value.is_affine())
     });
     Ok((!is_affine).then_some(scope))

@@ -1,5 +1,6 @@
 //! Tells the runtime about a region's arrays: what to check, to copy in, and to copy back.
 
+use std::collections::BTreeMap;
 use std::mem::offset_of;
 
 use polygpu_abi::irregular::{Irregular, IrregularInfo};
@@ -22,6 +23,8 @@ pub struct Descriptors {
     pub infos: Vec<ArrayInfo>,
     /// The descriptor of each array of the SCoP that has one.
     numbers: FxHashMap<usize, usize>,
+    /// As in the plan. The runtime makes room for one subscript of each, and kernels get a pitch of zero.
+    reused_dimensions: BTreeMap<usize, usize>,
 }
 
 fn dimension_offset(descriptor: usize, dimension: usize) -> usize {
@@ -36,7 +39,12 @@ impl Descriptors {
     pub fn build(builder: &mut Builder, invariants: &mut Invariants, plan: &Plan) -> Descriptors {
         let scop = invariants.scop;
         let address = allocate::<Array>(builder, plan.footprints.iter().flatten().count() + scop.invariant_loads.len());
-        let mut descriptors = Descriptors { address, infos: Vec::new(), numbers: FxHashMap::default() };
+        let mut descriptors = Descriptors {
+            address,
+            infos: Vec::new(),
+            numbers: FxHashMap::default(),
+            reused_dimensions: plan.reused_dimensions.clone(),
+        };
         for (index, (array, footprint)) in scop.arrays.iter().zip(&plan.footprints).enumerate() {
             let Some(footprint) = footprint else { continue };
             let (kind, base) = match array.storage {
@@ -56,6 +64,8 @@ impl Descriptors {
                 masked: accesses().any(|access| scop.needs_mask(access)),
                 irregular: IrregularInfo { is_slanted: footprint.slants.is_some(), ..irregular_info(scop, index) },
             };
+            let (mut accessed, reused) = (footprint.accessed.clone(), descriptors.reused_dimensions(index));
+            accessed.pieces.iter_mut().for_each(|piece| piece.ranges[..reused].fill([0, 0].map(Expr::Int)));
             descriptors.numbers.insert(index, descriptors.infos.len());
             descriptors.add(
                 builder,
@@ -63,7 +73,7 @@ impl Descriptors {
                 info,
                 base,
                 &array.strides,
-                [&footprint.accessed, &footprint.live_in, &footprint.written],
+                [&accessed, &footprint.live_in, &footprint.written],
             );
             descriptors.add_irregular(builder, invariants, index, footprint);
         }
@@ -94,6 +104,10 @@ impl Descriptors {
             );
         }
         descriptors
+    }
+
+    fn reused_dimensions(&self, array: usize) -> usize {
+        self.reused_dimensions.get(&array).copied().unwrap_or(0)
     }
 
     /// `boxes` are what is accessed, live-in and written.
@@ -188,6 +202,9 @@ impl Descriptors {
     }
 
     pub fn pitch(&self, builder: &mut Builder, array: usize, dimension: usize, of_mask: bool) -> Value {
+        if dimension < self.reused_dimensions(array) {
+            return builder.int(Type::I64, 0);
+        }
         let number = self.numbers[&array];
         let pitch = load_at(
             builder,
