@@ -9,6 +9,8 @@ use crate::{Dependences, Kernel, Plan};
 
 /// A sequential nest of no more iterations than this is not worth splitting a region for.
 pub const NEGLIGIBLE_ITERATIONS: i64 = 64;
+/// So few rows are better off with a launch each than with a thread each.
+const FEW_ROWS: i64 = 32;
 
 /// A whole nest of the region that has no parallel loop, with the reason. Without any parallel loop, the first nest.
 /// Beside other nests, it is enough that its deepest statements have none.
@@ -53,8 +55,9 @@ fn better_in_parts(scop: &Scop, is_parallel: &dyn Fn(&usize) -> bool) -> Option<
             statement.work.iter().map(|work| work.loops[statement.depth()..].iter().filter(is_long).count());
         let (name, line) = (&scop.arrays[scatter.array].name, scop.function[scatter.inst].loc.line);
         let reason = if is_parallel(&number) {
-            // As in a batch of products whose sizes are in arrays.
-            if statement.loops.iter().any(is_promised) || inner.all(|depth| depth < 2) {
+            // As in a batch of products whose sizes are in arrays, or in a few long rows.
+            let too_deep = if trips(scop, &statement.loops) <= FEW_ROWS { 1 } else { 2 };
+            if statement.loops.iter().any(is_promised) || inner.all(|depth| depth < too_deep) {
                 continue;
             }
             format!(
@@ -74,11 +77,16 @@ fn better_in_parts(scop: &Scop, is_parallel: &dyn Fn(&usize) -> bool) -> Option<
 
 /// How often the innermost code of a statement runs, or the greatest number if constants do not say.
 fn iterations(scop: &Scop, statement: &Statement) -> i64 {
-    let trips = |&index: &usize| match scop.loops[index].range {
+    statement.work.iter().map(|work| trips(scop, &work.loops)).max().unwrap_or(0)
+}
+
+/// The same for the body of these nested loops.
+fn trips(scop: &Scop, loops: &[usize]) -> i64 {
+    let own = |&index: &usize| match scop.loops[index].range {
         Some([Expr::Int(first), Expr::Int(last)]) => last.saturating_sub(first).saturating_add(1),
         _ => i64::MAX,
     };
-    statement.work.iter().map(|work| work.loops.iter().map(trips).fold(1, i64::saturating_mul)).max().unwrap_or(0)
+    loops.iter().map(own).fold(1, i64::saturating_mul)
 }
 
 fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Diagnostic> {

@@ -4,7 +4,7 @@ use polygpu_ir::{ERROR_EXIT, Function, Linkage, Module, Op};
 
 use super::early_return::has_return;
 use super::{Lowered, Lowering};
-use crate::ast::{Expr, Stmt, StmtKind};
+use crate::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::error_exits::ErrorExits;
 use crate::source::Offset;
 use crate::types::CType;
@@ -29,8 +29,14 @@ impl Lowering<'_, '_> {
         self.at(at).call(ERROR_EXIT, &[], &[]);
     }
 
+    /// Whether a condition looks at an element that the innermost loop's counter picks.
+    fn inspects_element(&self, condition: &Expr) -> bool {
+        let is_counter = |part: &Expr| matches!(part.kind, ExprKind::Variable(id) if self.counters.contains(&id));
+        condition.walk().any(|part| matches!(part.kind, ExprKind::Deref) && part.walk().any(is_counter))
+    }
+
     /// An arm of an `if`.
-    pub(super) fn arm(&mut self, arm: &Stmt) -> Lowered<()> {
+    pub(super) fn arm(&mut self, condition: &Expr, arm: &Stmt) -> Lowered<()> {
         // A callee's `return` and a jump within the range need no help, unless something is reported first.
         let is_plain_jump = match arm.unbraced().kind {
             StmtKind::Return(_) => !self.is_range(),
@@ -38,8 +44,11 @@ impl Lowering<'_, '_> {
             _ => false,
         };
         let has_label = arm.walk().any(|inner| matches!(inner.kind, StmtKind::Label(_) | StmtKind::Case(_)));
-        // Out of a time loop, a `return` may well be how it is meant to end.
-        let is_early_return = self.may_return_early() && has_return(arm) && self.makes_only_host_calls(arm);
+        // Out of a time loop, a `return` may well be how it is meant to end. A loop that checks each row is none.
+        let is_early_return = self.may_return_early()
+            && has_return(arm)
+            && self.makes_only_host_calls(arm)
+            && !self.inspects_element(condition);
         if is_plain_jump || is_early_return || has_label || !self.error_exits().is_some_and(|exits| exits.is_arm(arm)) {
             return self.statement(arm);
         }

@@ -102,6 +102,8 @@ struct Lowering<'l, 'a> {
     /// The deepest nesting so far, with calls inlined.
     deepest: usize,
     loop_depth: usize,
+    /// The variables in the step of the innermost loop.
+    counters: Vec<VariableId>,
     /// The first `memmove`, which is taken to be between different arrays.
     first_move: Option<Offset>,
     enclosing: Enclosing<'a>,
@@ -130,6 +132,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             nesting: 0,
             deepest: 0,
             loop_depth: 0,
+            counters: Vec::new(),
             first_move: None,
             enclosing: Enclosing::default(),
             evaluated: Evaluated::default(),

@@ -33,7 +33,7 @@ impl Lowering<'_, '_> {
                 let truth = self.truth(condition)?;
                 let arm = |this: &mut Self, truth| {
                     let taken = if truth { Some(then) } else { otherwise.as_ref() };
-                    taken.map_or(Ok(()), |taken| this.arm(taken)).map(|()| None)
+                    taken.map_or(Ok(()), |taken| this.arm(condition, taken)).map(|()| None)
                 };
                 self.branch(truth, None, at, arm).map(|_| ())
             }
@@ -182,6 +182,9 @@ impl Lowering<'_, '_> {
         }
         let allowed_host_calls = self.host.are_allowed;
         self.host.are_allowed = allowed_host_calls && is_time_loop(self.unit, parts);
+        let variable = |part: &Expr| if let ExprKind::Variable(id) = part.kind { Some(id) } else { None };
+        let counters = parts.step.iter().flat_map(Expr::walk).filter_map(variable).collect();
+        let outer_counters = std::mem::replace(&mut self.counters, counters);
         self.nested(inst, at, |this| {
             // Compilers differ on what a `break` in a statement expression in the header means.
             let outer = (std::mem::take(&mut this.break_targets), std::mem::take(&mut this.continue_targets));
@@ -197,6 +200,7 @@ impl Lowering<'_, '_> {
             Ok(None)
         })?;
         self.loop_depth -= 1;
+        self.counters = outer_counters;
         self.host.are_allowed = allowed_host_calls;
         Ok(())
     }
