@@ -86,7 +86,16 @@ pub struct Scheduled {
 
 /// Finds the dependences and the values that come from outside.
 pub fn analyze(scop: &Scop) -> Result<Analysis> {
-    with_budget(BUDGET, || Analysis::new(scop))
+    with_budget(analysis_budget(scop), || Analysis::new(scop))
+}
+
+/// Ordinary code takes a few thousand operations for each pair of a write and an access of one array. A few accesses
+/// that take far more have dependences of so many cases that scheduling them is slow too, and rarely finds anything.
+fn analysis_budget(scop: &Scop) -> u64 {
+    const FOR_ANY_REGION: u64 = 1_000_000;
+    const FOR_A_PAIR: u64 = 10_000;
+    let pairs = |array| scop.relations(array, |access| access.is_write).len() * scop.accesses_to(array).count();
+    BUDGET.min(FOR_ANY_REGION + FOR_A_PAIR * (0..scop.arrays.len()).map(pairs).sum::<usize>() as u64)
 }
 
 /// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
