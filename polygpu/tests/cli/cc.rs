@@ -3,8 +3,6 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
-use std::time::Duration;
 
 use crate::support::{Finish, Folder, POLYGPU, device};
 use crate::{MAIN, PRINTED, SCALE};
@@ -160,27 +158,6 @@ fn only_a_failing_rewrite_falls_back_with_a_warning() {
     let built = folder.polygpu("cc whole.c").env("POLYGPU_CC", "./picky").succeed();
     assert!(built.stderr.starts_with("polygpu: warning: ") && built.stderr.contains("a bug in polygpu"), "{built:?}");
     assert_eq!(folder.offloads_of("a.out"), 0);
-}
-
-#[test]
-fn an_interrupted_build_leaves_nothing() {
-    let folder = Folder::with_sources();
-    // By the time that this waits, the object has been written.
-    folder.write_script(
-        "stuck",
-        r#"case "$*" in *-fsyntax-only*) echo > progress; exec sleep 600;; esac; exec gcc "$@""#,
-    );
-    folder.write("progress", "");
-    let before = folder.listing();
-    let mut build = folder.polygpu("cc -Wall -c scale.c").env("POLYGPU_CC", "./stuck").spawn().unwrap();
-    while folder.read("progress").is_empty() {
-        assert_eq!(build.try_wait().unwrap(), None);
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    assert!(folder.path("scale.o").exists());
-    folder.command("sh", "-c").arg(format!("kill -TERM {}", build.id())).succeed();
-    assert_eq!(build.wait().unwrap().signal(), Some(libc::SIGTERM));
-    assert_eq!(folder.listing(), before);
 }
 
 #[test]

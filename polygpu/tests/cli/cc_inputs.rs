@@ -2,9 +2,9 @@
 
 use crate::builds::HOSTS;
 use crate::support::{Finish, Folder};
-use crate::{MAIN, SCALE};
+use crate::{MAIN, PRINTED, SCALE};
 
-fn with_construct() -> String {
+pub fn with_construct() -> String {
     SCALE.replace("    for", "#pragma omp target teams loop map(a[:n])\n    for")
 }
 
@@ -31,14 +31,21 @@ fn a_target_construct_in_cxx_is_an_error() {
     folder.quietly("c++ -fopenmp -c host.cpp");
 }
 
+const ODD_PATH: &str = "caf\u{e9} \"x\" 'y' $z\\/a b.c";
+
+/// With a byte order mark, Latin-1 comments and CRLF.
+fn from_windows(text: &str) -> Vec<u8> {
+    ["\u{feff}".as_bytes(), b"/* d\xe9j\xe0 */ // \xff\r\n", text.replace('\n', "\r\n").as_bytes()].concat()
+}
+
 #[test]
 fn encodings_and_paths_reach_every_output_as_with_the_host_compiler() {
-    let name = "caf\u{e9} \"x\" 'y' $z\\/a b.c";
+    let name = ODD_PATH;
     for (source, flags) in [(SCALE.to_owned(), "-Wall"), (with_construct(), "-fopenmp")] {
-        let text = (source + &MAIN.replace("return 0", "return __LINE__ * 0 * sizeof __FILE__")).replace('\n', "\r\n");
+        let text = from_windows(&(source + &MAIN.replace("return 0", "return __LINE__ * 0 * sizeof __FILE__")));
         for [compiler, _] in HOSTS {
             let folder = Folder::new();
-            folder.write(name, ["\u{feff}".as_bytes(), b"/* d\xe9j\xe0 */ // \xff\r\n", text.as_bytes()].concat());
+            folder.write(name, &text);
             let line = format!("-O2 -g -MMD -c {flags}");
             let theirs = (folder.command(compiler, &line).arg(name).finish(), folder.read("a b.d"));
             let finished = folder.polygpu(&format!("cc {line}")).arg(name).env("POLYGPU_CC", compiler).finish();
@@ -46,6 +53,33 @@ fn encodings_and_paths_reach_every_output_as_with_the_host_compiler() {
             folder.polygpu(&format!("cc {flags}")).arg("a b.o").env("POLYGPU_CC", compiler).succeed();
             assert_eq!(folder.offloads_of("a.out"), 1, "{compiler} {flags}");
         }
+    }
+}
+
+#[test]
+fn every_command_and_target_takes_odd_encodings_and_paths() {
+    // The device's assertion holds the file's name.
+    let asserting = with_construct().replace("a[i] = a[i] * 3", "assert(i >= 0), a[i] = a[i] * 3");
+    let continued = "#include <assert.h>\n".to_owned() + &asserting.replace(" map(", " \\\n map(");
+    for (source, flags) in [(SCALE.to_owned(), ""), (continued, "-fopenmp")] {
+        let mut folder = Folder::new().for_nvidia();
+        folder.write(ODD_PATH, from_windows(&(source + MAIN)));
+        // Tools get paths of temporary files too.
+        let temporary = folder.path(ODD_PATH).with_file_name("");
+        let run = |folder: &Folder, line: &str| {
+            let mut command = folder.polygpu(&format!("{line} {flags}"));
+            command.arg(ODD_PATH).env("TMPDIR", &temporary).succeed()
+        };
+        assert_eq!(run(&folder, "run").stdout, PRINTED);
+        assert_eq!(folder.take_stats().offloaded("scale"), 1, "{flags}");
+        assert!(run(&folder, "explain").stdout.contains("scale"));
+        run(&folder, "compile --emit=cubin -o kernels.cubin");
+        let remarks = run(&folder, "compile --emit=ir -Rpass=.* -Rpass-missed=.*").stderr;
+        assert!(remarks.lines().all(|line| !line.contains("remark: ") || line.starts_with(ODD_PATH)), "{remarks}");
+
+        folder.use_stand_in("gfx942");
+        run(&folder, "cc --offload-arch=gfx942");
+        assert_eq!(folder.offloads_of("a.out"), 1, "{flags}");
     }
 }
 
