@@ -9,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import scaling
 from harness import report, tools
 from harness.programs import BENCHES, SUPPORT
 
@@ -85,6 +86,13 @@ class Commands(unittest.TestCase):
         text = self.succeed("record_counts.py", "omp_team_locals")
         self.assertRegex(text, r"\| default \| [\d,]+ \| [\d,]+ \| [\d,]+ \| 2,0\d\d \|")
         self.assertRegex(text, r"\| and without `heap-to-shared` \| [\d,]+ \| [\d,]+ \| [\d,]+ \| 0 \|")
+
+    def test_scaling_has_a_row_for_each_command(self) -> None:
+        # The status says whether the times are in proportion, which a test must not depend on.
+        done = python(BENCHES / "scaling.py", "--size=1", "--shape=declarations")
+        self.assertEqual(done.stderr, "")
+        for command in scaling.FLAGS:
+            self.assertRegex(done.stdout, rf"\| `{command}` \| declarations( \| [\d.]+){{6}} \|")
 
     def test_compile_cost_has_a_row_for_each_file(self) -> None:
         support = tools.compile_support(self.folder)
