@@ -44,3 +44,25 @@ fn nest_count(region: &Function) -> usize {
     let is_nest = |&inst: &Inst| region[inst].op.is_loop() && !region.is_in_loop(region.parent(inst));
     region.walk(region.body()).into_iter().filter(is_nest).count()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_that_has_used_its_allowance_gets_no_more_regions() {
+        let nests = |count| {
+            let text =
+                format!("version 1\nfunc @f(%n: i32) {{\n{}return\n}}\n", "for %i = 0 to %n {\n}\n".repeat(count));
+            polygpu_ir::parse(&text, "f.loop").unwrap()
+        };
+        let refusal = |operations, function, count| {
+            let mut effort = Effort(Some(("f".to_owned(), Allowance::of(operations), 0)));
+            effort.spend(function, &nests(count), || Ok(())).err().map(|refusal| refusal.obstacle.message)
+        };
+        assert_eq!(refusal(0, "f", 1).unwrap(), "the other loops of `f` have used up its compile-time budget");
+        assert_eq!(refusal(0, "g", 2), None);
+        assert_eq!(refusal(1000, "f", 1), None);
+        assert!(refusal(1000, "f", 2).unwrap().contains("too complex"));
+    }
+}
