@@ -76,8 +76,8 @@ mod tests {
 
     #[test]
     fn whole_inputs_are_accepted_and_cut_ones_refused() {
-        let cases: [(fn(&str) -> bool, &str); 3] = [
-            (loop_file, include_str!("../../examples/squares.loop")),
+        let cases = [
+            (loop_file as fn(&str) -> bool, include_str!("../../examples/squares.loop")),
             (pragmas, "omp target teams distribute parallel for map(to: a[:n]) reduction(+: sum)\nfor\n"),
             (ptx, ".version 6.0 .target sm_70 .address_size 64 .entry nothing() { ret; }"),
         ];
