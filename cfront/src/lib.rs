@@ -31,6 +31,7 @@ pub use omp_host::{CompiledDevice, DeviceSource, KernelSource, Linkable, TargetC
 pub use openmp::{ConstructSynopsis, DeviceSynopsis, Motion, MovedItem};
 pub use other_languages::refuse_target_constructs;
 pub use rewrite::string_literal;
+pub use search::MAX_NESTS;
 pub use survey::{SourceLoop, Survey};
 
 /// A range of statements, outlined.

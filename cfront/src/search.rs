@@ -14,7 +14,7 @@ use crate::surroundings::Lifted;
 use crate::{Accepted, Candidate, Dialect, Refusal};
 
 /// The most statements with loops in one range. Each refusal repeats the work on the rest of a range.
-const MAX_NESTS: usize = 24;
+pub const MAX_NESTS: usize = 24;
 
 pub struct Search<'a> {
     unit: &'a Unit,

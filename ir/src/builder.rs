@@ -158,6 +158,13 @@ impl<'f> Builder<'f> {
         self.inst(Op::Store, &[pointer, value], &[]);
     }
 
+    /// In a kernel, whose first parameter points to the status word: asks for the original code to run.
+    #[doc(hidden)]
+    pub fn set_status(&mut self) {
+        let one = self.int(Type::I32, 1);
+        self.store(self.function.params()[0], one);
+    }
+
     pub fn alloca(&mut self, space: Space, bytes: u32, align: u32) -> Value {
         self.value(Op::Alloca { bytes, align }, &[], Type::Ptr(space))
     }

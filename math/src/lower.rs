@@ -1,6 +1,6 @@
 //! Replaces `math` operations by code.
 
-use polygpu_ir::{Block, Builder, Flags, Function, InstData, Math, Module, Op, Type, Value, ValueMap};
+use polygpu_ir::{Block, Flags, Function, InstData, Math, Module, Op, Value, ValueMap};
 
 use crate::dsl::{Callees, Code, Routine};
 use crate::errno;
@@ -74,17 +74,12 @@ fn lower_block(code: &Code, block: Block, replacements: &mut ValueMap) {
             replacements.insert(data.results[0], lower_operation(code, function, &data));
         } else if data.op == Op::Trap && data.flags.contains(Flags::ERRNO) {
             code.move_to(block, data.loc);
-            code.build(set_status);
+            code.build(|builder| builder.set_status());
         } else {
             code.build(|builder| builder.function.append(block, inst));
             data.blocks.iter().for_each(|&inner| lower_block(code, inner, replacements));
         }
     }
-}
-
-fn set_status(builder: &mut Builder) {
-    let one = builder.int(Type::I32, 1);
-    builder.store(builder.function.params()[0], one);
 }
 
 fn lower_operation(code: &Code, function: Math, data: &InstData) -> Value {
@@ -93,7 +88,7 @@ fn lower_operation(code: &Code, function: Math, data: &InstData) -> Value {
     if data.flags.contains(Flags::ERRNO)
         && let Some(sets_errno) = errno::condition(function, &args, result)
     {
-        code.build(|builder| builder.if_then(sets_errno.value, set_status));
+        code.build(|builder| builder.if_then(sets_errno.value, |builder| builder.set_status()));
     }
     result.value
 }

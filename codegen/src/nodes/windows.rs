@@ -62,11 +62,6 @@ pub fn irregular_info(scop: &Scop, array: usize) -> IrregularInfo {
     }
 }
 
-pub fn set_status(builder: &mut Builder) {
-    let (status, one) = (builder.function.params()[0], builder.int(Type::I32, 1));
-    builder.store(status, one);
-}
-
 fn variable(builder: &mut Builder, ty: Type, initial: i64) -> Value {
     let (slot, initial) = (builder.alloca(Space::Generic, ty.bytes(), ty.bytes()), builder.int(ty, initial));
     builder.store(slot, initial);
@@ -104,7 +99,7 @@ pub fn start_watch(builder: &mut Builder, memory: &mut Memory) {
     let earlier = builder.load(Type::I32, other);
     let is_lost = builder.compare_int(Compare::Ne, earlier, 0);
     builder.if_then(is_lost, |builder| {
-        set_status(builder);
+        builder.set_status();
         builder.return_(&[]);
     });
 
@@ -135,7 +130,7 @@ pub fn report_misses(builder: &mut Builder, memory: &mut Memory) {
     let Some(watch) = memory.watch.take() else { return };
     let has_missed = watch.has_missed(builder, Misses::MAX);
     builder.if_then(has_missed, |builder| {
-        set_status(builder);
+        builder.set_status();
         for Record { array, dimension, ty, ends } in watch.records {
             let (words, ends) =
                 (memory.window(builder, array, WindowPart::Misses), ends.map(|it| builder.load(ty, it)));
@@ -205,7 +200,7 @@ impl Memory<'_> {
         let (work, patience) =
             (builder.binary_int(Binary::Mul, trips, operations), self.window(builder, array, WindowPart::Patience));
         let is_long = builder.compare(Compare::SGt, work, patience);
-        builder.if_then(is_long, set_status);
+        builder.if_then(is_long, |builder| builder.set_status());
     }
 
     /// Runs `inside` if the element of an indirect access is on the device. Otherwise the results are zeros.

@@ -15,10 +15,13 @@ impl Explanation {
     }
 }
 
+fn of_access(Access { place, text, is_write }: &Access) -> Value {
+    json!({ "file": place.file, "line": place.line, "column": place.column, "text": text, "writes": is_write })
+}
+
 fn of_loop(nest: &Nest, judged: &Loop) -> Value {
-    let access = |Access { place, text, is_write }: &Access| json!({ "file": place.file, "line": place.line, "column": place.column, "text": text, "writes": is_write });
     let dependence = judged.dependence.as_ref().map(|it| {
-        json!({ "earlier": access(&it.earlier), "later": access(&it.later), "distance": it.distance, "text": it.sentence })
+        json!({ "earlier": of_access(&it.earlier), "later": of_access(&it.later), "distance": it.distance, "text": it.sentence })
     });
     json!({
         "file": judged.place.file,

@@ -3,6 +3,7 @@
 mod candidate;
 mod replace;
 
+use polygpu_cfront::MAX_NESTS;
 use polygpu_ir::{Block, Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Op, Remarks};
 
 use crate::Error;
@@ -11,9 +12,6 @@ use crate::pipeline::Region;
 use crate::regions::Regions;
 pub use candidate::with_callees;
 use candidate::{Range, UseCounts};
-
-/// The most loop nests in one range. Each refusal repeats the work on the rest of a range.
-const MAX_NESTS: usize = 24;
 
 /// Gives a host-level module that does what `module` does, and the remarks about loops that stay on the host.
 pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> Result<(Module, Remarks), Error> {

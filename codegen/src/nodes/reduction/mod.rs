@@ -18,7 +18,6 @@ use super::arrangement::{divide, multiply_add};
 use super::index::{Indices, Magnitude};
 use super::memory::{Argument, Memory, Point};
 use super::statement::build_instance;
-use super::windows::set_status;
 
 pub use launch::blocks;
 
@@ -81,7 +80,7 @@ fn extent(bounds: &Bounds, dimension: usize) -> Expr {
 
 /// Leaves the region to the original code if `condition` holds.
 fn give_up_if(builder: &mut Builder, condition: Value) {
-    builder.if_then(condition, set_status);
+    builder.if_then(condition, |builder| builder.set_status());
 }
 
 /// A variable of the thread, which scalar promotion turns into a register.
