@@ -27,6 +27,8 @@ pub struct Execution<'a> {
     pub old: Vec<Id>,
     pub new: Vec<Id>,
     pub updates: Vec<Update>,
+    /// For each loop inside a statement, the made-up term that says whether it runs at all.
+    pub entries: Vec<Id>,
     versions: FxHashMap<usize, u32>,
     /// The conditions around the instruction at hand, each with whether it holds there.
     path: Vec<(Id, bool)>,
@@ -52,6 +54,7 @@ impl<'a> Execution<'a> {
             new: old.clone(),
             old,
             updates,
+            entries: Vec::new(),
             versions,
             path,
             quotients,
@@ -170,6 +173,7 @@ impl<'a> Execution<'a> {
             .then_some(())?;
 
         let is_entered = self.terms.intern(Term::Opaque(params[0]), Type::Bool, 0);
+        self.entries.push(is_entered);
         let results = self.join(is_entered, &[&self.new[..], &next].concat(), &before);
         let results = function[inst].results[1..].iter().copied().zip(results);
         self.values.extend(results.filter(|&(_, id)| !self.terms.is_free(id)));

@@ -97,7 +97,10 @@ impl Accumulators {
             match self.variables.iter().find(|known| known.cells.iter().any(|cell| cells.contains(cell))) {
                 Some(known) => (known.operator == own.operator && own.taken.is_none()).then_some(())?,
                 None => {
-                    let watch = own.taken.map(|taken| watch(execution, run, &taken));
+                    let watch = match own.taken {
+                        Some(taken) => Some(watch(execution, run, &taken)?),
+                        None => None,
+                    };
                     self.variables.push(Variable {
                         operator: own.operator,
                         cells,
@@ -211,10 +214,12 @@ fn as_tables(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Optio
     places.windows(2).all(lie_apart).then(|| tables.into_values().collect())
 }
 
-fn watch(execution: &Execution, run: &[usize], taken: &Taken) -> Watch {
+/// None for a choice that is made in a loop inside a statement: a thread sees only that loop's last iteration.
+fn watch(execution: &Execution, run: &[usize], taken: &Taken) -> Option<Watch> {
     let mut writer = FormulaWriter { execution, formulas: Vec::new(), written: FxHashMap::default() };
     writer.taken(taken);
-    Watch { last_statement: run[run.len() - 1], formulas: writer.formulas }
+    let is_in_loop = execution.entries.iter().any(|entry| writer.written.contains_key(entry));
+    (!is_in_loop).then(|| Watch { last_statement: run[run.len() - 1], formulas: writer.formulas })
 }
 
 struct FormulaWriter<'a> {
