@@ -15,6 +15,32 @@ static __inline__ void *__polygpu_snapshot(const void *__value, long __bytes) {
 }
 "#;
 
+/// Fills the offload arrays of a `target` construct from its arguments: a base, a pointer and a size for each item. If
+/// each construct stored to arrays of its own, gcc would take longer over it.
+const RUN_TARGET: &str = r#"static long __attribute__((__noinline__, __unused__)) __polygpu_target(
+    const struct __polygpu_site *__site, long __device, long __kernel, long __count, const long *__types,
+    const char *const *__names, long __teams, long __thread_limit, long __threads, long __iterations, ...) {
+  struct __polygpu_launch __launch = __polygpu_launches[__kernel];
+  void *__bases[__count + 1], *__pointers[__count + 1];
+  long __sizes[__count + 1], __item;
+  __builtin_va_list __values;
+  __builtin_va_start(__values, __iterations);
+  for (__item = 0; __item < __count; __item++) {
+    __bases[__item] = __builtin_va_arg(__values, void *);
+    __pointers[__item] = __builtin_va_arg(__values, void *);
+    __sizes[__item] = __builtin_va_arg(__values, long);
+  }
+  __builtin_va_end(__values);
+  __launch.image = __polygpu_table()[0];
+  __launch.kernel = __polygpu_table()[__kernel + 1];
+  __launch.teams = __teams;
+  __launch.thread_limit = __thread_limit;
+  __launch.threads = __threads;
+  __launch.iterations = __iterations;
+  return __polygpu_omp_target(__site, __device, __count, __bases, __pointers, __sizes, __types, __names, &__launch);
+}
+"#;
+
 impl<'a> Host<'a> {
     fn defined_variables(&self) -> impl Iterator<Item = &'a openmp::DeviceVariable> {
         self.program.variables.iter().filter(|variable| variable.is_defined)
@@ -23,6 +49,11 @@ impl<'a> Host<'a> {
     /// The numbers of the `target` constructs, with their regions.
     fn regions(&self) -> impl Iterator<Item = (usize, &'a TargetRegion)> {
         self.program.constructs.iter().enumerate().filter_map(|(number, host)| Some((number, host.region.as_ref()?)))
+    }
+
+    /// The place of a `target` construct among the file's kernels.
+    pub(super) fn kernel_index(&self, number: usize) -> usize {
+        self.regions().take_while(|&(earlier, _)| earlier < number).count()
     }
 
     pub(super) fn device_source(&self) -> DeviceSource<'a> {
@@ -57,7 +88,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// Defines `__polygpu_table()`, and for each `target` construct a function that names its code in a launch.
+    /// Defines `__polygpu_table()`, and `__polygpu_target()` with the constant part of each kernel's launch.
     pub(super) fn prelude(&self, compiled: &CompiledDevice) -> String {
         let symbols: String = compiled.symbols.iter().map(|symbol| string_literal(symbol.as_bytes()) + ", ").collect();
         let mut text = format!(
@@ -75,19 +106,21 @@ static const char __polygpu_record[] = {record};\n"
             table = format!("{linked} ? {linked} : {table}");
         }
         text += &format!("static __inline__ const char *const *__polygpu_table(void) {{ return {table}; }}\n");
-        for (index, ((number, _), scheduled)) in self.regions().zip(&compiled.scheduled).enumerate() {
-            let mut body =
-                format!("__launch->image = __polygpu_table()[0]; __launch->kernel = __polygpu_table()[{}];", index + 1);
+        let mut launches = String::new();
+        for ((number, region), scheduled) in self.regions().zip(&compiled.scheduled) {
+            launches += &format!("{{ .threads_share_iterations = {}", u8::from(region.launch.threads_share_trips));
             if let Some(scheduled) = scheduled {
                 let suffix = format!("target_{number}");
                 text += &code_and_image(&suffix, scheduled, self.dialect.machine);
-                body += &format!(
-                    " __launch->scheduled_code = __polygpu_code_{suffix}; __launch->scheduled_image = __polygpu_image_{suffix};"
+                launches += &format!(
+                    ", .scheduled_code = __polygpu_code_{suffix}, .scheduled_image = __polygpu_image_{suffix}"
                 );
             }
-            text += &format!(
-                "static __inline__ void __polygpu_kernel_{number}(struct __polygpu_launch *__launch) {{ {body} }}\n"
-            );
+            launches += " },\n";
+        }
+        if !launches.is_empty() {
+            text += &format!("static const struct __polygpu_launch __polygpu_launches[] = {{\n{launches}}};\n");
+            text += RUN_TARGET;
         }
         text
     }

@@ -20,26 +20,37 @@ pub fn is_task(directive: &Directive) -> bool {
     directive.clauses.iter().any(|clause| matches!(clause.kind, ClauseKind::Nowait | ClauseKind::Depend))
 }
 
-/// The offload arrays. Each ends with a zero, since C has no empty arrays.
-fn arrays(number: usize, entries: &[Entry]) -> String {
-    let array = |ty: &str, what: &str, element: &dyn Fn(&Entry) -> String| {
-        let elements: String = entries.iter().map(|entry| element(entry) + ", ").collect();
-        format!("{ty} {}[] = {{ {elements}0 }}; ", own(what, number))
-    };
-    [
-        array("void *", "bases", &|entry| format!("(void *)({})", entry.base)),
-        array("void *", "pointers", &|entry| format!("(void *)({})", entry.pointer)),
-        array("long", "sizes", &|entry| entry.size.clone()),
-        array("static const long", "types", &|entry| entry.flags.to_string()),
-        array("static const char *const", "names", &|entry| string_literal(entry.name.as_bytes())),
-    ]
-    .concat()
+/// An offload array. It ends with a zero, since C has no empty arrays.
+fn array(ty: &str, name: &str, elements: impl Iterator<Item = String>) -> String {
+    let elements: String = elements.map(|element| element + ", ").collect();
+    format!("{ty} {name}[] = {{ {elements}0 }}; ")
 }
 
-/// The arguments that all calls begin with.
-fn arguments(number: usize, entries: &[Entry]) -> String {
-    let arrays = ["bases", "pointers", "sizes", "types", "names"].map(|what| own(what, number)).join(", ");
-    format!("&{}, {}, {}, {arrays}", own("site", number), own("device", number), entries.len())
+/// The offload arrays that are known before the program runs.
+fn constant_arrays(number: usize, entries: &[Entry]) -> String {
+    let types = entries.iter().map(|entry| entry.flags.to_string());
+    let names = entries.iter().map(|entry| string_literal(entry.name.as_bytes()));
+    array("static const long", &own("types", number), types)
+        + &array("static const char *const", &own("names", number), names)
+}
+
+/// The other offload arrays, with their types.
+const VARIABLE_ARRAYS: [(&str, &str); 3] = [("void *", "bases"), ("void *", "pointers"), ("long", "sizes")];
+
+/// What an entry has in each of [`VARIABLE_ARRAYS`].
+fn values(entry: &Entry) -> [String; 3] {
+    [format!("(void *)({})", entry.base), format!("(void *)({})", entry.pointer), format!("(long)({})", entry.size)]
+}
+
+fn variable_arrays(number: usize, entries: &[Entry]) -> String {
+    let declare = |(column, (ty, what)): (usize, (&str, &str))| {
+        array(ty, &own(what, number), entries.iter().map(|entry| values(entry)[column].clone()))
+    };
+    VARIABLE_ARRAYS.into_iter().enumerate().map(declare).collect()
+}
+
+fn arrays(number: usize, entries: &[Entry]) -> String {
+    variable_arrays(number, entries) + &constant_arrays(number, entries)
 }
 
 fn call(number: usize, kind: DataCall, entries: &[Entry]) -> String {
@@ -48,7 +59,13 @@ fn call(number: usize, kind: DataCall, entries: &[Entry]) -> String {
         DataCall::Exit | DataCall::End => "exit",
         DataCall::Update => "update",
     };
-    format!("__polygpu_omp_{function}({})", arguments(number, entries))
+    let arrays = ["bases", "pointers", "sizes", "types", "names"].map(|what| own(what, number)).join(", ");
+    format!(
+        "__polygpu_omp_{function}(&{}, {}, {}, {arrays})",
+        own("site", number),
+        own("device", number),
+        entries.len()
+    )
 }
 
 pub fn wait(number: usize) -> String {
@@ -171,39 +188,51 @@ impl Host<'_> {
 
     /// What takes the place of a `target` directive. One brace is still open after its statement.
     pub(super) fn target(&self, number: usize, region: &TargetRegion, entries: &[Entry]) -> String {
-        let (launch, done) = (own("launch", number), own("done", number));
+        let [site, device, types, names] = ["site", "device", "types", "names"].map(|what| own(what, number));
+        let kernel = self.kernel_index(number);
+        let run = |counts: &[String], items: Vec<[String; 3]>| {
+            let values = [counts, items.as_flattened()].concat().join(", ");
+            format!("__polygpu_target(&{site}, {device}, {kernel}, {}, {types}, {names}, {values})", entries.len())
+        };
         let count = |count: &Option<String>| count.as_ref().map_or("0".into(), |count| format!("(long)({count})"));
         let shape = &region.launch;
         let teams = if shape.has_teams { count(&shape.num_teams) } else { "1".into() };
-        let [limit, threads, trips] = [&shape.thread_limit, &shape.num_threads, &shape.trip_count].map(count);
-        let mut declarations = format!(
-            "{}struct __polygpu_launch {launch} = {{ 0, 0, {teams}, {limit}, {threads}, {trips}, 0, 0, {} }}; \
-             {}(&{launch}); ",
-            arrays(number, entries),
-            u8::from(shape.threads_share_trips),
-            own("kernel", number),
-        );
-        let mut run = format!("__polygpu_omp_target({}, &{launch});", arguments(number, entries));
-        let directive = self.directive(number);
-        if directive.clause(&ClauseKind::Nowait).is_some() {
-            for index in (0..entries.len()).filter(|&index| entries[index].flags & map::PRIVATE != 0) {
-                let [base, pointer, size] =
-                    ["bases", "pointers", "sizes"].map(|it| format!("{}[{index}]", own(it, number)));
-                declarations += &format!("{base} = {pointer} = __polygpu_snapshot({base}, {size}); ");
-                run += &format!(" __builtin_free({base});");
-            }
-            run = format!("{done} = 1; {}", self.task(number, &format!(" firstprivate({launch})"), &run));
-        } else if is_task(directive) {
-            run = self.task(number, &format!(" shared({launch}, {done})"), &format!("{done} = {run}"));
+        let counts = [teams, count(&shape.thread_limit), count(&shape.num_threads), count(&shape.trip_count)];
+        let offload = if is_task(self.directive(number)) {
+            self.target_task(number, entries, counts, run)
         } else {
-            run = format!("{done} = {run}");
-        }
+            format!("{} = {};", own("done", number), run(&counts, entries.iter().map(values).collect()))
+        };
         format!(
-            "{{ {}long {done} = 0; if (__polygpu_omp_device(&{}, {})) {{ {declarations}{run} }} if (!{done}){}",
+            "{{ {}long {done} = 0; if (__polygpu_omp_device(&{site}, {device})) {{ {}{offload} }} if (!{done}){}",
             self.site(number),
-            own("site", number),
-            own("device", number),
-            self.on_host(number)
+            constant_arrays(number, entries),
+            self.on_host(number),
+            done = own("done", number),
         )
+    }
+
+    /// Keeps the values that the call has at the directive, for a task that may run later.
+    fn target_task(
+        &self,
+        number: usize,
+        entries: &[Entry],
+        counts: [String; 4],
+        run: impl Fn(&[String], Vec<[String; 3]>) -> String,
+    ) -> String {
+        let (shape, done) = (own("shape", number), own("done", number));
+        let kept_counts: Vec<String> = (0..counts.len()).map(|index| format!("{shape}[{index}]")).collect();
+        let kept = |index| VARIABLE_ARRAYS.map(|(_, what)| format!("{}[{index}]", own(what, number)));
+        let mut declarations = variable_arrays(number, entries) + &array("long", &shape, counts.into_iter());
+        let mut run = run(&kept_counts, (0..entries.len()).map(kept).collect()) + ";";
+        if self.directive(number).clause(&ClauseKind::Nowait).is_none() {
+            return declarations + &self.task(number, &format!(" shared({shape}, {done})"), &format!("{done} = {run}"));
+        }
+        for index in (0..entries.len()).filter(|&index| entries[index].flags & map::PRIVATE != 0) {
+            let [base, pointer, size] = kept(index);
+            declarations += &format!("{base} = {pointer} = __polygpu_snapshot({base}, {size}); ");
+            run += &format!(" __builtin_free({base});");
+        }
+        format!("{declarations}{done} = 1; {}", self.task(number, &format!(" firstprivate({shape})"), &run))
     }
 }
