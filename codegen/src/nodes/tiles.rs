@@ -294,7 +294,8 @@ fn outermost(extents: &[u32]) -> usize {
     extents.iter().position(|&extent| extent > 1).unwrap_or(0)
 }
 
-/// Where in the tile element `first + thread` is. Neighbouring threads get neighbours in the last dimension.
+/// Where in the tile element `first + thread` is. Neighbouring threads get neighbours in the last dimension. `thread` is
+/// a thread's number plus whole batches, and `first` is whole rounds.
 fn position_of(
     builder: &mut Builder,
     indices: &mut Indices,
@@ -305,9 +306,10 @@ fn position_of(
 ) -> Vec<Expr> {
     let outermost = outermost(extents);
     let row = |dimension: usize| extents[dimension + 1..].iter().product::<u32>();
-    // If adding `first` never carries, each round is the first one moved by a constant.
-    let never_carries =
-        (outermost..extents.len()).map(row).all(|row| row.is_multiple_of(threads) || threads.is_multiple_of(row));
+    // If adding `first` never carries, each round is the first one moved by a constant. That takes rows which line up
+    // with rounds and with batches.
+    let lines_up = |row: u32| [threads, threads * BATCH].iter().all(|&run| row.max(run).is_multiple_of(row.min(run)));
+    let never_carries = (outermost..extents.len()).map(row).all(lines_up);
     let (element, constant) =
         if never_carries { (thread, first) } else { (builder.binary_int(Binary::Add, thread, first.into()), 0) };
     let along = |(dimension, &extent): (usize, &u32)| {
