@@ -10,11 +10,17 @@ use polygpu_scop::Scop;
 
 use crate::{BUDGET, Dependence, Dependences};
 
+/// Whether a directive or the pragma says that the iterations of a loop may run at once.
+pub fn is_promised(scop: &Scop, index: usize) -> bool {
+    let promise = if scop.is_resident { Flags::COLLAPSE } else { Flags::INDEPENDENT };
+    scop.function[scop.loops[index].inst].flags.contains(promise)
+}
+
 /// The part of a dependence that no shared loop carries, as disjoint pieces, and whether that is all of it.
-fn unshared(scop: &Scop, dependence: &Dependence, promise: Flags) -> Result<(Vec<Dependence>, bool)> {
+fn unshared(scop: &Scop, dependence: &Dependence) -> Result<(Vec<Dependence>, bool)> {
     let ends = [dependence.source, dependence.sink];
     let [source, sink] = ends.map(|statement| &scop.statements[statement].loops);
-    let is_shared = |index: usize| scop.function[scop.loops[index].inst].flags.contains(promise);
+    let is_shared = |index: usize| is_promised(scop, index);
     let common = source.iter().zip(sink).take_while(|(one, other)| one == other).count();
     let depths = (0..common).rfind(|&depth| is_shared(source[depth])).map_or(0, |deepest| deepest + 1);
 
@@ -43,15 +49,14 @@ fn is_in_doubt(scop: &Scop, dependence: &Dependence) -> bool {
 }
 
 pub(crate) fn drop_promised(scop: &Scop, dependences: Vec<Dependence>) -> Result<Vec<Dependence>> {
-    let promise = if scop.is_resident { Flags::COLLAPSE } else { Flags::INDEPENDENT };
-    if scop.loops.iter().all(|model| !scop.function[model.inst].flags.contains(promise)) {
+    if !(0..scop.loops.len()).any(|index| is_promised(scop, index)) {
         return Ok(dependences);
     }
     let mut left = Vec::new();
     for dependence in dependences {
         let is_covered =
             scop.arrays[dependence.array].is_on_host() && (scop.is_resident || is_in_doubt(scop, &dependence));
-        match is_covered.then(|| unshared(scop, &dependence, promise)).transpose()? {
+        match is_covered.then(|| unshared(scop, &dependence)).transpose()? {
             Some((kept, false)) => left.extend(kept),
             _ => left.push(dependence),
         }
@@ -63,7 +68,7 @@ pub(crate) fn drop_promised(scop: &Scop, dependences: Vec<Dependence>) -> Result
 pub fn carried_by_shared_loop(scop: &Scop, dependences: &Dependences) -> Result<Option<usize>> {
     with_budget(BUDGET, || {
         for dependence in dependences.0.iter().filter(|dependence| !scop.arrays[dependence.array].is_on_host()) {
-            if !unshared(scop, dependence, Flags::COLLAPSE)?.1 {
+            if !unshared(scop, dependence)?.1 {
                 return Ok(Some(dependence.array));
             }
         }

@@ -1,9 +1,10 @@
 //! The parts of a plan that one device thread would run, and a CPU would run faster.
 
-use polygpu_ir::{Diagnostic, Flags, Op};
+use polygpu_ir::{Diagnostic, Op};
 use polygpu_poly::{Expr, Member, Result};
 use polygpu_scop::{Access, Scop, Statement};
 
+use crate::directives::is_promised;
 use crate::strategy::by_loop;
 use crate::{Dependences, Kernel, Plan};
 
@@ -47,7 +48,6 @@ fn better_in_parts(scop: &Scop, is_parallel: &dyn Fn(&usize) -> bool) -> Option<
     let all = 0..scop.statements.len();
     let widest = all.clone().filter(is_parallel).map(|statement| scop.statements[statement].depth()).max()?;
     for (number, statement) in scop.statements.iter().enumerate() {
-        let is_promised = |&index: &usize| scop.function[scop.loops[index].inst].flags.contains(Flags::INDEPENDENT);
         let scatter = statement.accesses.iter().find(|access| access.is_write && access.is_indirect());
         let (Some(&outer), Some(scatter)) = (statement.loops.first(), scatter) else { continue };
         let is_long = |&&index: &&usize| !matches!(scop.loops[index].range, Some([Expr::Int(_), Expr::Int(_)]));
@@ -57,7 +57,7 @@ fn better_in_parts(scop: &Scop, is_parallel: &dyn Fn(&usize) -> bool) -> Option<
         let reason = if is_parallel(&number) {
             // As in a batch of products whose sizes are in arrays, or in a few long rows.
             let too_deep = if trips(scop, &statement.loops) <= FEW_ROWS { 1 } else { 2 };
-            if statement.loops.iter().any(is_promised) || inner.all(|depth| depth < too_deep) {
+            if statement.loops.iter().any(|&index| is_promised(scop, index)) || inner.all(|depth| depth < too_deep) {
                 continue;
             }
             format!(

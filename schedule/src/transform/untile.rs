@@ -8,6 +8,7 @@ use polygpu_poly::{Expr, Result, Symbol};
 
 use super::{Program, counters, nest};
 use crate::Analysis;
+use crate::directives::is_promised;
 
 pub fn remove_tile_loops(program: &mut Program) -> Result<()> {
     let mut original = None;
@@ -60,6 +61,10 @@ fn tile_number(program: &Program, statement: usize, depth: usize) -> Result<Opti
     }
     let mut found = None;
     for own in program.inside(&loops[..=depth]).into_iter().map(|inside| &scop.statements[inside]) {
+        // What is promised of the iterations in one tile does not hold across tiles.
+        if !is_promised(scop, loops[depth]) && own.loops[depth..].iter().any(|&inner| is_promised(scop, inner)) {
+            return Ok(None);
+        }
         let is_plain = |access: &polygpu_scop::Access| {
             scop.arrays[access.array].is_on_host() && !access.subscripts.iter().any(|subscript| subscript.uses(counter))
         };
