@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Binary, Block, Cast, Compare, Flags, Function, Inst, Loc, Math, Name, Op, Space, Type, Unary, Value, ValueMap,
+    mapped,
 };
 
 /// The header of a `for`: `for (i = start; i compare bound; i += step)`.
@@ -78,7 +79,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
-        self.int(ty, if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 })
+        self.int(ty, ty.float_bits(value))
     }
 
     pub fn binary(&mut self, op: Binary, left: Value, right: Value) -> Value {
@@ -125,6 +126,11 @@ impl<'f> Builder<'f> {
         self.value(Op::Cast(op), &[value], ty)
     }
 
+    /// The bits of `value` as `ty`, which may be its own type.
+    pub fn reinterpret(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty { value } else { self.cast(Cast::Bits, value, ty) }
+    }
+
     /// An integer or `bool` as the integer type `ty`: truncated, unchanged or extended.
     pub fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {
         let from = self.ty(value);
@@ -167,6 +173,14 @@ impl<'f> Builder<'f> {
 
     pub fn alloca(&mut self, space: Space, bytes: u32, align: u32) -> Value {
         self.value(Op::Alloca { bytes, align }, &[], Type::Ptr(space))
+    }
+
+    /// An [`alloca`](Self::alloca) that starts with the value `initial`.
+    pub fn variable(&mut self, space: Space, initial: Value) -> Value {
+        let bytes = self.ty(initial).bytes();
+        let variable = self.alloca(space, bytes, bytes);
+        self.store(variable, initial);
+        variable
     }
 
     pub fn call(&mut self, callee: impl Into<Name>, args: &[Value], results: &[Type]) -> Vec<Value> {
@@ -283,6 +297,12 @@ impl<'f> Builder<'f> {
         self.copy_with_targets(source, inst, values, &mut FxHashMap::default())
     }
 
+    /// [Copies](Self::copy) `insts`, and gives what stands there for the operands of the terminator `end`.
+    pub fn copy_up_to(&mut self, source: &Function, insts: &[Inst], end: Inst, values: &mut ValueMap) -> Vec<Value> {
+        insts.iter().for_each(|&inst| _ = self.copy(source, inst, values));
+        source[end].args.iter().map(|&arg| mapped(values, arg)).collect()
+    }
+
     fn copy_with_targets(
         &mut self,
         source: &Function,
@@ -295,7 +315,7 @@ impl<'f> Builder<'f> {
             Op::Break(target) => Op::Break(*targets.get(&target).unwrap_or(&target)),
             ref op => op.clone(),
         };
-        let args: Vec<Value> = data.args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect();
+        let args: Vec<Value> = data.args.iter().map(|&arg| mapped(values, arg)).collect();
         let copy = self.function.create(op, &args, &[], data.loc);
         self.function[copy].flags = data.flags;
         self.function.append(self.block, copy);

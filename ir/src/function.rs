@@ -24,6 +24,11 @@ entity_impl!(Block, "block");
 
 pub type ValueMap = FxHashMap<Value, Value>;
 
+/// What `values` has for `value`, or else `value` itself.
+pub fn mapped(values: &ValueMap, value: Value) -> Value {
+    values.get(&value).copied().unwrap_or(value)
+}
+
 /// Where a value comes from, and its position there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Def {
@@ -142,6 +147,16 @@ impl Function {
         self.insts(block).last().copied().filter(|&last| self[last].op.is_terminator())
     }
 
+    /// The terminator of a finished block.
+    pub fn end(&self, block: Block) -> Inst {
+        self.terminator(block).expect("a block ends with a terminator")
+    }
+
+    /// The instructions of a finished block before its terminator.
+    pub fn work(&self, block: Block) -> &[Inst] {
+        self.insts(block).split_last().expect("a block ends with a terminator").1
+    }
+
     /// The block that `inst` was last put in.
     pub fn parent(&self, inst: Inst) -> Block {
         self[inst].parent.expect("the instruction has been placed")
@@ -164,6 +179,22 @@ impl Function {
 
     pub fn is_in_loop(&self, block: Block) -> bool {
         self.loops_around(block).next().is_some()
+    }
+
+    /// The innermost `for` or `loop` that encloses `inst`.
+    pub fn loop_around(&self, inst: Inst) -> Option<Inst> {
+        self.loops_around(self.parent(inst)).next()
+    }
+
+    /// Whether `block` has a `for` or a `loop`, at any depth.
+    pub fn holds_loop(&self, block: Block) -> bool {
+        let is_or_holds = |data: &InstData| data.op.is_loop() || data.blocks.iter().any(|&it| self.holds_loop(it));
+        self.insts(block).iter().any(|&inst| is_or_holds(&self[inst]))
+    }
+
+    /// Whether `outer` holds `inst`, at any depth.
+    pub fn is_inside(&self, inst: Inst, outer: Inst) -> bool {
+        self.ancestors(self.parent(inst)).any(|ancestor| ancestor == outer)
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -211,6 +242,16 @@ impl Function {
         self.ancestors(self.def_block(value)).any(|ancestor| ancestor == inst)
     }
 
+    pub fn is_alloca(&self, value: Value) -> bool {
+        self.def_inst(value).is_some_and(|inst| matches!(self[inst].op, Op::Alloca { .. }))
+    }
+
+    /// Gives `to` the name of `from`, if that has one.
+    pub fn copy_name(&mut self, from: Value, to: Value) {
+        let name = self.names.get(&from).cloned();
+        self.names.extend(name.map(|name| (to, name)));
+    }
+
     /// The bits of a constant.
     pub fn constant(&self, value: Value) -> Option<i64> {
         match self[self.def_inst(value)?].op {
@@ -244,7 +285,7 @@ impl Function {
     pub fn exit_from(&self, inst: Inst) -> Option<Inst> {
         self.walk_inst(inst).into_iter().find(|&inner| match self[inner].op {
             Op::Return => true,
-            Op::Break(target) => self.ancestors(self.parent(inst)).any(|ancestor| ancestor == target),
+            Op::Break(target) => self.is_inside(inst, target),
             _ => false,
         })
     }
@@ -309,6 +350,10 @@ impl Function {
         self.blocks[block].insts.insert(position, inst);
     }
 
+    pub fn insert_before(&mut self, place: Inst, inst: Inst) {
+        self.insert(self.parent(place), self.position(place), inst);
+    }
+
     pub fn append(&mut self, block: Block, inst: Inst) {
         self.insert(block, self.insts(block).len(), inst);
     }
@@ -327,6 +372,13 @@ impl Function {
     /// Empties `block`, so that a pass can refill it in one sweep.
     pub fn take_insts(&mut self, block: Block) -> Vec<Inst> {
         std::mem::take(&mut self.blocks[block].insts)
+    }
+
+    /// Empties a finished block, and gives its [`work`](Self::work) and its terminator.
+    pub fn take_work(&mut self, block: Block) -> (Vec<Inst>, Inst) {
+        let (end, mut work) = (self.end(block), self.take_insts(block));
+        work.pop();
+        (work, end)
     }
 
     /// Rewrites every operand in the function, following chains in `replacements`.

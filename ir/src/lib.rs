@@ -18,7 +18,7 @@ mod verify;
 pub use builder::{Builder, Counter};
 pub use bulk::{Bulk, VECTOR_BYTES};
 pub use diagnostic::{Diagnostic, Loc, Remark, RemarkKind, Remarks};
-pub use function::{ANY_BLOCK, Block, Def, Function, Inst, InstData, Linkage, Value, ValueMap};
+pub use function::{ANY_BLOCK, Block, Def, Function, Inst, InstData, Linkage, Value, ValueMap, mapped};
 pub use module::{Data, Global, Level, Module, Name};
 pub use op::{Binary, Cast, Compare, Flags, GridRegister, Math, Op, Unary};
 pub use openmp::{Atomic, EVEN_CHUNKS, ONE_CHUNK, Omp, Reduction, Sharing};

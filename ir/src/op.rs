@@ -184,6 +184,7 @@ bitflags::bitflags! {
         /// `call`: waits for or talks to other threads, so the set of threads that reach it must not change.
         const CONVERGENT = 4;
         /// `math`: sets `errno` as C does. It must not run where the source would not, nor be dropped where it would.
+/// In a SCoP, also a `trap` that only asks for the original code to run.
         const ERRNO = 8;
         /// `load`: nothing writes this address while the function runs.
         const INVARIANT = 16;

@@ -4,7 +4,7 @@
 //! variables are allocas, `master` and `single` test the thread's number, and `sections` is a shared loop.
 
 use crate::op::named_enum;
-use crate::{Binary, Builder, Cast, Compare, Counter, Math, Name, Op, Type, Value};
+use crate::{Binary, Builder, Compare, Math, Name, Op, Type, Value};
 
 /// The chunk size that gives each thread or team one run of neighbouring iterations: `static` with no size.
 pub const EVEN_CHUNKS: i64 = -1;
@@ -101,54 +101,20 @@ impl Reduction {
 
     /// The bits that a private copy of type `ty` starts with.
     pub fn identity(self, ty: Type) -> i64 {
-        let float = |value: f64| if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 };
         ty.wrap(match self {
             Reduction::Add | Reduction::Or | Reduction::Xor | Reduction::UMax | Reduction::LogicalOr => 0,
-            Reduction::Mul | Reduction::LogicalAnd if ty.is_float() => float(1.0),
+            Reduction::Mul | Reduction::LogicalAnd if ty.is_float() => ty.float_bits(1.0),
             Reduction::Mul | Reduction::LogicalAnd => 1,
             Reduction::And | Reduction::UMin => -1,
             Reduction::SMin => (ty.unsigned(-1) >> 1) as i64,
             Reduction::SMax => 1 << (ty.bits() - 1),
-            Reduction::FMin => float(f64::INFINITY),
-            Reduction::FMax => float(f64::NEG_INFINITY),
+            Reduction::FMin => ty.float_bits(f64::INFINITY),
+            Reduction::FMax => ty.float_bits(f64::NEG_INFINITY),
         })
     }
 }
 
 impl Builder<'_> {
-    fn construct(&mut self, construct: Omp, args: &[Value], body: impl FnOnce(&mut Self)) {
-        let inst = self.inst(Op::Omp(construct), args, &[]);
-        self.nested(inst, &[], |builder, _| {
-            body(builder);
-            Vec::new()
-        });
-    }
-
-    pub fn omp_parallel(&mut self, threads: Value, body: impl FnOnce(&mut Self)) {
-        self.construct(Omp::Parallel, &[threads], body);
-    }
-
-    pub fn omp_critical(&mut self, name: impl Into<Name>, body: impl FnOnce(&mut Self)) {
-        self.construct(Omp::Critical(name.into()), &[], body);
-    }
-
-    /// `chunks` are for threads, then for teams. `body` takes the counter.
-    pub fn omp_for(
-        &mut self,
-        sharing: Sharing,
-        counter: Counter,
-        chunks: [Value; 2],
-        body: impl FnOnce(&mut Self, Value),
-    ) {
-        let op = Op::Omp(Omp::For { sharing, compare: counter.compare, step: counter.step });
-        let inst = self.inst(op, &[counter.start, counter.bound, chunks[0], chunks[1]], &[]);
-        self.function[inst].flags = counter.flags;
-        self.nested(inst, &[self.ty(counter.start)], |builder, params| {
-            body(builder, params[0]);
-            Vec::new()
-        });
-    }
-
     pub fn omp_last(&mut self) -> Value {
         self.value(Op::Omp(Omp::Last), &[], Type::Bool)
     }
@@ -235,10 +201,5 @@ impl Builder<'_> {
             moved = self.binary(Binary::Or, moved, high);
         }
         self.reinterpret(moved, ty)
-    }
-
-    /// The bits of `value` as `ty`, which may be its own type.
-    pub fn reinterpret(&mut self, value: Value, ty: Type) -> Value {
-        if self.ty(value) == ty { value } else { self.cast(Cast::Bits, value, ty) }
     }
 }

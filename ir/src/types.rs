@@ -70,6 +70,16 @@ impl Type {
         if self == Type::Bool { bits & 1 } else { (bits << unused) >> unused }
     }
 
+    /// The bits of the `f32` or `f64` that is nearest to `value`.
+    pub fn float_bits(self, value: f64) -> i64 {
+        if self == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 }
+    }
+
+    /// The number that the bits of an `f32` or `f64` stand for.
+    pub fn float_value(self, bits: i64) -> f64 {
+        if self == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
+    }
+
     /// The low bits of `bits`, zero-extended.
     pub fn unsigned(self, bits: i64) -> u64 {
         bits as u64 & (u64::MAX >> (64 - self.bits()))

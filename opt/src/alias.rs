@@ -4,7 +4,7 @@ use polygpu_ir::{Binary, Cast, Def, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::shape::{carried_values, definition, has_no_wrap, result_yields};
+use crate::shape::{carried_values, definition, has_no_wrap, result_ends};
 
 /// The pointer that `pointer` is an offset from, through `index` and `field` alone.
 pub fn base_pointer(f: &Function, mut pointer: Value) -> Value {
@@ -48,8 +48,7 @@ fn merged_pointers(f: &Function, pointer: Value) -> Option<Vec<Value>> {
             Op::Select => Some(f[inst].args[1..].to_vec()),
             Op::For { .. } => carried_sources(inst),
             Op::If | Op::Scope | Op::Loop => {
-                let breaks = f.walk_inst(inst).into_iter().filter(|&inner| f[inner].op == Op::Break(inst));
-                Some(breaks.chain(result_yields(f, inst)).map(|end| f[end].args[position]).collect())
+                Some(result_ends(f, inst).into_iter().map(|end| f[end].args[position]).collect())
             }
             _ => None,
         },
@@ -137,10 +136,6 @@ impl Access {
     }
 }
 
-pub(crate) fn is_alloca(f: &Function, value: Value) -> bool {
-    matches!(definition(f, value), Some((Op::Alloca { .. }, _)))
-}
-
 /// What is known about the objects of one function. It stays true while instructions are moved or removed.
 pub struct AliasInfo {
     /// The objects whose address is used for more than loading and storing, and the allocas that an OpenMP construct
@@ -155,7 +150,7 @@ impl AliasInfo {
             if matches!(f[inst].op, Op::Omp(_)) {
                 let stores = f.walk_inst(inst).into_iter().filter(|&inner| f[inner].op == Op::Store);
                 let objects = stores.map(|store| base_pointer(f, f[store].args[0]));
-                escaped.extend(objects.filter(|&object| is_alloca(f, object) && !f.is_defined_inside(object, inst)));
+                escaped.extend(objects.filter(|&object| f.is_alloca(object) && !f.is_defined_inside(object, inst)));
             }
             let addresses = usize::from(matches!(f[inst].op, Op::Load | Op::Store | Op::Index | Op::Field(_)));
             let pointers = f[inst].args[addresses..].iter().filter(|&&arg| f.ty(arg).is_ptr());
@@ -166,7 +161,7 @@ impl AliasInfo {
 
     /// Whether `object` is an alloca that only loads and stores based on it can reach.
     pub fn is_private(&self, f: &Function, object: Value) -> bool {
-        is_alloca(f, object) && !self.escaped.contains(&object)
+        f.is_alloca(object) && !self.escaped.contains(&object)
     }
 
     /// Whether the accesses may share a byte, given that each value that both depend on is the same for both.
@@ -193,7 +188,7 @@ impl AliasInfo {
         let other_op = definition(f, other).map(|(op, _)| op);
         let is_named = matches!(other_op, Some(Op::Alloca { .. } | Op::Address(_)))
             || matches!(f.def(other), Def::Param(block, _) if block == f.body());
-        if is_alloca(f, object) {
+        if f.is_alloca(object) {
             return is_named || self.is_private(f, object);
         }
         // `noalias` says nothing of a symbol, nor of a copy of the pointer that the function itself has stored.

@@ -8,6 +8,8 @@
 
 use polygpu_ir::{Builder, Cast, Flags, Function, Inst, Op, Remarks, Value, ValueMap};
 
+use crate::shape::yield_of;
+
 /// How deeply the operations of a key may be nested.
 const MAX_DEPTH: u32 = 10;
 
@@ -47,7 +49,7 @@ pub(crate) fn cases(f: &Function, value: Value) -> Option<(Inst, [Value; 2])> {
         Op::Select => Some((inst, [f[inst].args[1], f[inst].args[2]])),
         Op::If => {
             let position = f[inst].results.iter().position(|&result| result == value)?;
-            let end = |side: usize| f.terminator(f[inst].blocks[side]).filter(|&end| f[end].op == Op::Yield);
+            let end = |side: usize| yield_of(f, f[inst].blocks[side]);
             Some((inst, [f[end(0)?].args[position], f[end(1)?].args[position]]))
         }
         _ => None,
@@ -77,8 +79,7 @@ fn find(f: &Function, looping: Inst) -> Option<Search> {
 
 impl Search {
     fn next(&self, f: &Function) -> Value {
-        let end = f.terminator(f[self.looping].blocks[0]).expect("a block ends with a terminator");
-        f[end].args[self.carried]
+        f[f.end(f[self.looping].blocks[0])].args[self.carried]
     }
 
     /// Whether `value` is computed from nothing in the loop but the best position. Lists its instructions in order.
@@ -147,7 +148,7 @@ impl Search {
         let kept = f.add_param(data.blocks[0], ty);
         let name = f.names.get(&self.best).map(|name| format!("value at {name}").into());
         f.names.extend(name.map(|name| (kept, name)));
-        let (next, end) = (self.follow(f, self.next(f), kept), f.terminator(data.blocks[0]).expect("it has one"));
+        let (next, end) = (self.follow(f, self.next(f), kept), f.end(data.blocks[0]));
         f[end].args.push(next);
         f.replace_uses(&ValueMap::from_iter([(self.key, kept)]));
     }
@@ -160,11 +161,11 @@ impl Search {
         let (keys, ty) = (cases.map(|case| self.follow(f, case, kept)), f.ty(kept));
         if f[inst].op == Op::Select {
             let select = f.create(Op::Select, &[f[inst].args[0], keys[0], keys[1]], &[ty], f[inst].loc);
-            f.insert(f.parent(inst), f.position(inst), select);
+            f.insert_before(inst, select);
             return f[select].results[0];
         }
         for (block, key) in f[inst].blocks.clone().into_iter().zip(keys) {
-            let end = f.terminator(block).expect("a block ends with a terminator");
+            let end = f.end(block);
             f[end].args.push(key);
         }
         f.add_result(inst, ty)

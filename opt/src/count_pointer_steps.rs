@@ -1,12 +1,16 @@
 //! Turns a pointer that an uncounted loop moves along an array into a subscript of that array.
 
-use polygpu_ir::{Binary, Block, Cast, Def, Function, Inst, Op, Remarks, Type, Value, ValueMap};
+use polygpu_ir::{Binary, Cast, Def, Function, Inst, Op, Remarks, Type, Value, ValueMap};
+
+use crate::shape::{result_ends, yield_of};
 
 /// In `while (*p >= 0) sum += x[*p++]`, the loop then carries `k`, and `p` is `start + k`.
 pub fn count_pointer_steps(f: &mut Function, _: &mut Remarks) -> bool {
     let mut changed = false;
-    for looping in f.walk(f.body()) {
-        for position in (0..f[looping].args.len()).filter(|_| f[looping].op == Op::Loop).collect::<Vec<_>>() {
+    let mut loops = f.walk(f.body());
+    loops.retain(|&inst| f[inst].op == Op::Loop);
+    for looping in loops {
+        for position in 0..f[looping].args.len() {
             changed |= count(f, looping, position).is_some();
         }
     }
@@ -15,7 +19,7 @@ pub fn count_pointer_steps(f: &mut Function, _: &mut Remarks) -> bool {
 
 fn count(f: &mut Function, looping: Inst, position: usize) -> Option<()> {
     let (body, start) = (f[looping].blocks[0], f[looping].args[position]);
-    let end = f.terminator(body).filter(|&end| f[end].op == Op::Yield && f.ty(start).is_ptr())?;
+    let end = yield_of(f, body).filter(|_| f.ty(start).is_ptr())?;
     let (pointer, next, mut stride) = (f.block_params(body)[position], f[end].args[position], None);
     steps_from(f, next, &mut stride, &mut vec![pointer]).then_some(())?;
     let stride = stride?;
@@ -33,13 +37,6 @@ fn count(f: &mut Function, looping: Inst, position: usize) -> Option<()> {
     Some(())
 }
 
-/// The `yield`s that give an `if` or a `scope` its results, and the `break`s that do.
-fn ends(f: &Function, owner: Inst) -> Vec<Inst> {
-    let is_own = |block: Block| f.owner(block) == Some(owner);
-    let ends_it = |&end: &Inst| f[end].op == Op::Break(owner) || f[end].op == Op::Yield && is_own(f.parent(end));
-    f.walk_inst(owner).into_iter().filter(ends_it).collect()
-}
-
 /// Whether `value` is a `known` pointer plus a multiple of one constant stride, on every path.
 fn steps_from(f: &Function, value: Value, stride: &mut Option<i64>, known: &mut Vec<Value>) -> bool {
     if known.contains(&value) {
@@ -53,7 +50,7 @@ fn steps_from(f: &Function, value: Value, stride: &mut Option<i64>, known: &mut 
             sources.push(data.args[0])
         }
         Op::Select => sources.extend(&data.args[1..]),
-        Op::If | Op::Scope => sources.extend(ends(f, inst).into_iter().map(|end| f[end].args[position])),
+        Op::If | Op::Scope => sources.extend(result_ends(f, inst).into_iter().map(|end| f[end].args[position])),
         _ => return false,
     }
     sources.into_iter().all(|source| steps_from(f, source, stride, known))
@@ -77,7 +74,7 @@ fn steps_to(f: &mut Function, value: Value, steps: &mut ValueMap) -> Value {
             before(f, inst, Op::Select, &choice)
         }
         _ => {
-            let ends = ends(f, inst);
+            let ends = result_ends(f, inst);
             let given: Vec<Value> = ends.iter().map(|&end| steps_to(f, f[end].args[position], steps)).collect();
             ends.into_iter().zip(given).for_each(|(end, own)| f[end].args.push(own));
             f.add_result(inst, Type::I64)
@@ -90,6 +87,6 @@ fn steps_to(f: &mut Function, value: Value, steps: &mut ValueMap) -> Value {
 /// A new `i64`.
 fn before(f: &mut Function, place: Inst, op: Op, args: &[Value]) -> Value {
     let inst = f.create(op, args, &[Type::I64], f[place].loc);
-    f.insert(f.parent(place), f.position(place), inst);
+    f.insert_before(place, inst);
     f[inst].results[0]
 }

@@ -1,7 +1,7 @@
 //! General passes on polygpu IR, and the one module that answers "may this move there?".
 //!
-//! Each pass is a function in a file of its name, and gives whether it changed anything. Passes leave the operations
-//! that they make unused to [`dce`].
+//! Each pass is a function that gives whether it changed anything. Passes leave the operations that they make unused to
+//! [`dce`].
 //!
 //! An operation flagged `NO_WRAP` may be moved to where it does wrap, provided that its result then decides nothing.
 //! So the flag lets a reader take the result for the exact number, and proves nothing about the operands.
@@ -38,12 +38,10 @@ pub use choose_rows::choose_rows;
 pub use count_pointer_steps::count_pointer_steps;
 pub use cse::{cse, cse_memory};
 pub use dce::dce;
+pub use fold::conditions::implied;
 pub use fold::fold;
 pub use fuse_multiply_add::fuse_multiply_add;
-pub use induction::{
-    constant_step, flag_early_exits, implied, induction, induction_with_variable_steps, quadratic_induction,
-    rotate_buffers,
-};
+pub use induction::{flag_early_exits, induction, induction_with_variable_steps, quadratic_induction, rotate_buffers};
 pub use inline::inline;
 pub use licm::{LicmMode, licm};
 pub use peel_first_step::peel_first_step;
@@ -51,7 +49,7 @@ pub use promote_scalars::promote_scalars;
 pub use reduce_strength::reduce_strength;
 pub use remove_unused::remove_unused;
 pub use rewriter::Rewriter;
-pub use shape::size;
+pub use shape::{constant_step, size};
 pub use split_choices::split_pointer_choices;
 pub use structure_exits::structure_exits;
 pub use unroll::{constant_trips, unroll};

@@ -106,7 +106,7 @@ pub fn effects(f: &Function, inst: Inst) -> Effects {
     if f[inst].blocks.is_empty() {
         return own;
     }
-    let is_inside = |target: Inst| target == inst || f.ancestors(f.parent(target)).any(|outer| outer == inst);
+    let is_inside = |target: Inst| target == inst || f.is_inside(target, inst);
     let nested = f.walk_inst(inst).into_iter();
     let counted = nested.filter(|&inner| !matches!(f[inner].op, Op::Break(target) if is_inside(target)));
     counted.fold(own, |all, inner| all.or(Effects::own(f, inner)))
@@ -130,11 +130,6 @@ pub fn is_cheap_to_speculate(f: &Function, inst: Inst) -> bool {
         _ => true,
     };
     is_cheap && is_speculatable(f, inst)
-}
-
-/// See [`Effects::is_removable`].
-pub fn is_removable(f: &Function, inst: Inst) -> bool {
-    f[inst].op != Op::Yield && effects(f, inst).is_removable()
 }
 
 pub fn writes_memory(f: &Function, inst: Inst) -> bool {

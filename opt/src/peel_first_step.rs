@@ -28,8 +28,7 @@ fn find(f: &Function, looping: Inst) -> Option<(i64, Vec<(Inst, bool)>)> {
         matches!(f[inst].op, Op::Compare(_) | Op::Cast(_) | Op::Index)
             && f[inst].args.iter().any(|arg| params[1..].contains(arg))
     };
-    let is_innermost = !insts.iter().any(|&inst| f[inst].op.is_loop());
-    (compare != Compare::Ne && is_innermost && insts.iter().any(consults_best) && is_search(f, looping))
+    (compare != Compare::Ne && !f.holds_loop(body) && insts.iter().any(consults_best) && is_search(f, looping))
         .then_some(())?;
 
     let tests_of = |value: Value, first: i64| {
@@ -90,8 +89,7 @@ fn peel(f: &mut Function, looping: Inst, second: i64, tests: &[(Inst, bool)]) {
         let iteration = |builder: &mut Builder| {
             let arguments = [start].into_iter().chain(data.args[2..].iter().copied());
             let mut values: ValueMap = source.block_params(body).iter().copied().zip(arguments).collect();
-            source.insts(body).iter().for_each(|&inst| _ = builder.copy(&source, inst, &mut values));
-            source.block_params(body)[1..].to_vec()
+            builder.copy_up_to(&source, source.work(body), source.end(body), &mut values)
         };
         let carried = builder.if_else(is_entered, iteration, |_| data.args[2..].to_vec());
         (is_entered, [vec![builder.int(source.ty(start), second), data.args[1]], carried].concat())

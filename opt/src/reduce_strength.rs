@@ -2,7 +2,7 @@
 //!
 //! ptxas does this itself only for constant strides.
 
-use polygpu_ir::{Flags, Function, Inst, Op, Remarks, Type, Value, ValueMap};
+use polygpu_ir::{Flags, Function, Inst, Op, Remarks, Type, Value, ValueMap, mapped};
 
 use crate::rewriter::Rewriter;
 
@@ -14,7 +14,7 @@ pub fn reduce_strength(f: &mut Function, remarks: &mut Remarks) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
         if let Op::For { step, .. } = r.f[inst].op
             && r.f[inst].flags.contains(Flags::NO_WRAP)
-            && !r.f.walk(r.f[inst].blocks[0]).into_iter().any(|inner| r.f[inner].op.is_loop())
+            && !r.f.holds_loop(r.f[inst].blocks[0])
         {
             r.resolve_inside(inst);
             let chains = moving_addresses(r.f, inst);
@@ -62,15 +62,15 @@ fn carry(r: &mut Rewriter, looping: Inst, step: i64, chain: &[Inst], stride: Val
     let mut values = ValueMap::from_iter([(r.f.block_params(body)[0], r.f[looping].args[0])]);
     for &inst in chain.iter().rev() {
         let (data, ty) = (r.f[inst].clone(), r.f.ty(address));
-        let args: Vec<Value> = data.args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect();
+        let args: Vec<Value> = data.args.iter().map(|&arg| mapped(&values, arg)).collect();
         values.insert(data.results[0], r.builder().value(data.op, &args, ty));
     }
     let (ty, step) = (r.f.ty(address), r.constant(Type::I64, step));
-    let (pointer, end) = (r.f.add_param(body, ty), r.f.insts(body).len() - 1);
+    let (pointer, end) = (r.f.add_param(body, ty), r.f.end(body));
     let advance = r.f.create(Op::Index, &[pointer, step, stride], &[ty], r.loc);
-    let (yielding, next) = (r.f.insts(body)[end], r.f[advance].results[0]);
-    r.f.insert(body, end, advance);
-    r.f[yielding].args.push(next);
+    let next = r.f[advance].results[0];
+    r.f.insert_before(end, advance);
+    r.f[end].args.push(next);
     r.f[looping].args.push(values[&address]);
     r.f.add_result(looping, ty);
     r.replace(address, pointer);

@@ -1,7 +1,9 @@
 //! Rebuilds blocks in one forward sweep. What a pass emits goes before the instruction that it is visiting, and is
 //! folded on the way.
 
-use polygpu_ir::{Binary, Block, Builder, Cast, Compare, Flags, Function, Inst, Loc, Op, Type, Value, ValueMap};
+use polygpu_ir::{
+    Binary, Block, Builder, Cast, Compare, Flags, Function, Inst, Loc, Op, Type, Value, ValueMap, mapped,
+};
 use rustc_hash::FxHashMap;
 
 use crate::fold::algebra::simplify;
@@ -187,7 +189,7 @@ impl<'f> Rewriter<'f> {
     /// Emits an operation with one result and no blocks again, with operands and result going through `values`.
     pub fn emit_again(&mut self, inst: Inst, values: &mut ValueMap) {
         let data = self.f[inst].clone();
-        let args: Vec<Value> = data.args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect();
+        let args: Vec<Value> = data.args.iter().map(|&arg| mapped(values, arg)).collect();
         let outer = std::mem::replace(&mut self.loc, data.loc);
         let copy = self.emit(data.op, &args, self.f.ty(data.results[0]), data.flags);
         self.loc = outer;

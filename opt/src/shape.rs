@@ -1,6 +1,6 @@
 //! Reading and editing the shape of instructions: what defines a value, and what flows through control operations.
 
-use polygpu_ir::{Binary, Block, Flags, Function, Inst, Op, Value, ValueMap};
+use polygpu_ir::{Binary, Block, Flags, Function, Inst, Op, Value, ValueMap, mapped};
 use rustc_hash::FxHashSet;
 
 /// The operation that defines `value`, with its operands.
@@ -60,6 +60,18 @@ pub(crate) fn carried_values(f: &Function, inst: Inst) -> Vec<Carried> {
     (0..params.len()).map(carried).collect()
 }
 
+/// The constant that an iteration adds to the integer `param` to make `next`, and whether the sums never wrap.
+pub fn constant_step(f: &Function, param: Value, mut next: Value) -> Option<(i64, bool)> {
+    let (mut step, mut no_wrap) = (0i64, true);
+    while next != param {
+        let (Op::Binary(Binary::Add), &[earlier, amount]) = definition(f, next)? else { return None };
+        step = step.checked_add(f.constant(amount)?)?;
+        no_wrap &= has_no_wrap(f, next);
+        next = earlier;
+    }
+    Some((step, no_wrap))
+}
+
 /// The first `fixed` values, then those of the others that `keep` marks.
 fn retained(values: &[Value], fixed: usize, keep: &[bool]) -> Vec<Value> {
     let kept = values[fixed..].iter().zip(keep).filter(|(_, keep)| **keep).map(|(value, _)| value);
@@ -98,6 +110,12 @@ pub(crate) fn result_yields(f: &Function, inst: Inst) -> Vec<Inst> {
     blocks.iter().filter_map(|&block| yield_of(f, block)).collect()
 }
 
+/// The `break`s and `yield`s that give an `if`, `scope` or `loop` its results.
+pub(crate) fn result_ends(f: &Function, inst: Inst) -> Vec<Inst> {
+    let breaks = f.walk_inst(inst).into_iter().filter(|&inner| f[inner].op == Op::Break(inst));
+    breaks.chain(result_yields(f, inst)).collect()
+}
+
 /// The operands of `insts` and of all that they hold, in order and with repeats.
 pub(crate) fn values_used(f: &Function, insts: &[Inst]) -> Vec<Value> {
     insts.iter().flat_map(|&inst| f.walk_inst(inst)).flat_map(|inst| f[inst].args.iter().copied()).collect()
@@ -121,7 +139,7 @@ pub(crate) fn slice(f: &Function, insts: &[Inst], wanted: &[Value]) -> Vec<Inst>
 pub(crate) fn substitute(f: &mut Function, insts: &[Inst], values: &ValueMap) {
     for &inst in insts {
         for arg in &mut f[inst].args {
-            *arg = *values.get(arg).unwrap_or(arg);
+            *arg = mapped(values, *arg);
         }
     }
 }

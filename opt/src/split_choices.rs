@@ -6,6 +6,7 @@ use polygpu_ir::{Binary, Block, Builder, Compare, Function, Inst, Op, Remarks, T
 use rustc_hash::FxHashSet;
 
 use crate::alias::base_pointer;
+use crate::motion::is_speculatable;
 use crate::shape::{definition, values_used};
 
 /// The most operations in all versions.
@@ -60,11 +61,10 @@ fn find_choice(f: &Function, value: Value, on_the_way: &mut Vec<Inst>) -> Option
 /// Replaces the instructions of `block` from `position` on by a chain of `if`s.
 fn split(f: &mut Function, choice: &Choice, block: Block, position: usize) {
     let source = f.clone();
-    let (before, rest) = source.insts(block).split_at(position);
-    let (&end, rest) = rest.split_last().expect("a block ends with a terminator");
+    let ((before, rest), end) = (source.work(block).split_at(position), source.end(block));
     let mut dependent = FxHashSet::from_iter([choice.value]);
     let mut again = Vec::new();
-    for &inst in before.iter().filter(|&&inst| crate::motion::is_speculatable(&source, inst)) {
+    for &inst in before.iter().filter(|&&inst| is_speculatable(&source, inst)) {
         if values_used(&source, &[inst]).iter().any(|value| dependent.contains(value)) {
             dependent.extend(&source[inst].results);
             again.push(inst);
@@ -74,8 +74,7 @@ fn split(f: &mut Function, choice: &Choice, block: Block, position: usize) {
     before.iter().for_each(|&inst| f.append(block, inst));
     let version = |builder: &mut Builder, case: i64| {
         let mut values = ValueMap::from_iter([(choice.value, builder.int(source.ty(choice.value), case))]);
-        again.iter().chain(rest).for_each(|&inst| _ = builder.copy(&source, inst, &mut values));
-        source[end].args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect()
+        builder.copy_up_to(&source, &[&again, rest].concat(), end, &mut values)
     };
     let builder = &mut Builder { function: f, block, loc: source[source.insts(block)[position]].loc };
     let results = chain(builder, choice.value, &choice.cases, &version);

@@ -118,9 +118,7 @@ fn looks_up_addresses(f: &Function, inst: Inst) -> bool {
     let outer_loops: Vec<Inst> = f.loops_around(f.parent(inst)).collect();
     let is_fixed = |value: Value| {
         let outermost = *outer_loops.last().unwrap_or(&inst);
-        !f.is_defined_inside(value, outermost)
-            || f.constant(value).is_some()
-            || matches!(definition(f, value), Some((Op::Alloca { .. }, _)))
+        !f.is_defined_inside(value, outermost) || f.constant(value).is_some() || f.is_alloca(value)
     };
     let (mut from_counter, mut from_table) = (FxHashSet::from_iter([f.block_params(body)[0]]), FxHashSet::default());
     for inner in f.walk(body).into_iter().filter(|&inner| f[inner].blocks.is_empty()) {
@@ -139,15 +137,11 @@ fn looks_up_addresses(f: &Function, inst: Inst) -> bool {
 
 fn expand(r: &mut Rewriter, source: &Function, inst: Inst, counters: &[i64]) {
     let (body, ty) = (source[inst].blocks[0], source.ty(source[inst].args[0]));
-    let (&end, work) = source.insts(body).split_last().expect("a block ends with a terminator");
     let mut state = r.f[inst].args[1..].to_vec();
     state[0] = r.constant(ty, counters[0]);
     for &next_counter in &counters[1..] {
         let mut values: ValueMap = source.block_params(body).iter().copied().zip(state).collect();
-        for &inner in work {
-            r.builder().copy(source, inner, &mut values);
-        }
-        let carried = source[end].args.iter().map(|arg| *values.get(arg).unwrap_or(arg));
+        let carried = r.builder().copy_up_to(source, source.work(body), source.end(body), &mut values);
         state = [r.constant(ty, next_counter)].into_iter().chain(carried).collect();
     }
     r.replace_results(inst, &state);

@@ -41,6 +41,17 @@ pub struct Affine {
     pub needs: Vec<Need>,
 }
 
+impl Affine {
+    /// For a `value` that is the machine value read as a signed number, or else as an unsigned one.
+    pub fn exact(value: Polynomial, signed: bool, needs: Vec<Need>) -> Affine {
+        Affine { value, is_signed_value: signed, is_unsigned_value: !signed, needs }
+    }
+
+    fn signed(value: Polynomial, needs: Vec<Need>) -> Affine {
+        Affine::exact(value, true, needs)
+    }
+}
+
 /// All that is known about a region's function while its model is built.
 pub struct Analysis {
     pub function: Function,
@@ -166,8 +177,9 @@ impl Analysis {
         }
         let found = self.decompose(value).or_else(|| {
             let is_parameter = self.invariants.contains(&value) && self.function.ty(value).is_int();
-            is_parameter
-                .then(|| signed_value(Polynomial::parameter(self.parameter(ParameterSource::Value(value))), Vec::new()))
+            is_parameter.then(|| {
+                Affine::signed(Polynomial::parameter(self.parameter(ParameterSource::Value(value))), Vec::new())
+            })
         });
         self.values.insert(value, found.clone());
         found
@@ -216,7 +228,7 @@ impl Analysis {
         match data.op {
             Op::Const(i64::MIN) => None,
             Op::Const(bits) => {
-                Some(Affine { is_unsigned_value: bits >= 0, ..signed_value(Polynomial::constant(bits), needs) })
+                Some(Affine { is_unsigned_value: bits >= 0, ..Affine::signed(Polynomial::constant(bits), needs) })
             }
             Op::For { .. } => Some(self.loop_model(inst)?.after),
             Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)) => {
@@ -227,7 +239,7 @@ impl Analysis {
                     return None;
                 }
                 let exact = self.exact(data.args[0], cast == Cast::SExt, &mut needs)?;
-                Some(Affine { is_unsigned_value: cast == Cast::ZExt, ..signed_value(exact, needs) })
+                Some(Affine { is_unsigned_value: cast == Cast::ZExt, ..Affine::signed(exact, needs) })
             }
             Op::Binary(Binary::Xor) if self.function.constant(data.args[1]) == Some(1) => {
                 let operand = self.affine(data.args[0])?;
@@ -243,13 +255,13 @@ impl Analysis {
             }
             Op::Cast(Cast::ZExt) => {
                 let choice = self.condition(data.args[0], &mut needs)?.select(Expr::Int(1), Expr::Int(0));
-                Some(Affine { is_unsigned_value: true, ..signed_value(Polynomial::varying(choice), needs) })
+                Some(Affine { is_unsigned_value: true, ..Affine::signed(Polynomial::varying(choice), needs) })
             }
             Op::Select => {
                 let condition = self.condition(data.args[0], &mut needs)?;
                 let if_true = self.exact_expr(data.args[1], true, &mut needs)?;
                 let choice = condition.select(if_true, self.exact_expr(data.args[2], true, &mut needs)?);
-                Some(signed_value(Polynomial::varying(choice), needs))
+                Some(Affine::signed(Polynomial::varying(choice), needs))
             }
             Op::Binary(op @ (Binary::SRem | Binary::URem)) if self.function.constant(data.args[1]).is_none() => {
                 self.periodic_index(inst, op == Binary::SRem)
@@ -266,14 +278,9 @@ impl Analysis {
         if is_address(left) || is_address(right) {
             return None;
         }
-        let bits = i64::from(self.function.ty(left).bits());
+        let bits = self.function.ty(left).bits();
         let (mut left, right) = (self.affine(left)?, self.affine(right)?);
-        let value = match op {
-            Binary::Add => left.value.plus(&right.value),
-            Binary::Sub => left.value.minus(&right.value),
-            Binary::Mul => left.value.times(&right.value),
-            _ => left.value.scaled(1 << right.value.as_constant().filter(|shift| (0..bits - 1).contains(shift))?),
-        }?;
+        let value = left.value.combined(op, &right.value, bits)?;
         add_needs(&mut left.needs, &right.needs);
         let is_signed_value = no_wrap && left.is_signed_value && right.is_signed_value;
         Some(Affine { value, is_signed_value, is_unsigned_value: false, needs: left.needs })
@@ -296,12 +303,7 @@ impl Analysis {
         for room in [index.plus(&length)?, length.scaled(3)?.minus(&index)?] {
             add_needs(&mut needs, &[Need::not_negative(room.minus(&Polynomial::constant(1))?)]);
         }
-        Some(Affine {
-            value: Polynomial::varying(remainder),
-            is_signed_value: signed,
-            is_unsigned_value: !signed,
-            needs,
-        })
+        Some(Affine::exact(Polynomial::varying(remainder), signed, needs))
     }
 
     /// `x < bound` on unsigned numbers, where `x` may have gone below zero: that tests both ends of a range at once.
@@ -333,7 +335,7 @@ impl Analysis {
             let modulus = constant.filter(|&mask| (0..1 << 30).contains(&mask) && mask & (mask + 1) == 0)? + 1;
             let operand = self.affine(left)?;
             let low = Polynomial::varying(self.expr(&operand.value)?.apply(Operator::FloorRem, Expr::Int(modulus)));
-            return Some(Affine { is_unsigned_value: true, ..signed_value(low, operand.needs) });
+            return Some(Affine { is_unsigned_value: true, ..Affine::signed(low, operand.needs) });
         }
         let (operator, signed, right) = match op {
             Binary::SDiv => (Operator::Div, true, divisor()?),
@@ -349,7 +351,7 @@ impl Analysis {
             _ => return None,
         };
         let value = Polynomial::varying(self.exact_expr(left, signed, &mut needs)?.apply(operator, right));
-        Some(Affine { value, is_signed_value: signed, is_unsigned_value: !signed, needs })
+        Some(Affine::exact(value, signed, needs))
     }
 
     /// A `bool` as a condition on counters and parameters, adding to `needs` what that takes.
@@ -410,8 +412,4 @@ impl Analysis {
             _ => None,
         }
     }
-}
-
-fn signed_value(value: Polynomial, needs: Vec<Need>) -> Affine {
-    Affine { value, is_signed_value: true, is_unsigned_value: false, needs }
 }

@@ -56,8 +56,7 @@ impl Array {
 impl Scop {
     /// `expr` with the names that a statement's loops have in the source.
     pub fn describe(&self, expr: &Expr, statement: Option<usize>) -> String {
-        let loops = statement.iter().flat_map(|&statement| &self.statements[statement].loops);
-        let counters: Vec<&str> = loops.map(|&index| &*self.loops[index].name).collect();
+        let counters = statement.map(|statement| self.counter_names(statement)).unwrap_or_default();
         tidied(expr).describe(&|symbol| match self.data_value(symbol) {
             Some(value) => name_of(&self.function, value).unwrap_or_else(|| "?".into()),
             None => symbol_name(&self.parameters, &counters, symbol),
@@ -69,15 +68,6 @@ impl Scop {
         tidied(expr).describe(&|symbol| name(symbol).unwrap_or_else(|| symbol_name(&self.parameters, &[], symbol)))
     }
 
-    /// Whether an array stands for a scalar variable of the source: a local one, or a result of the region.
-    pub fn is_variable(&self, array: usize) -> bool {
-        match self.arrays[array].storage {
-            Storage::Host { base } => self.function.params().last() == Some(&base),
-            Storage::Local { bytes, .. } => bytes == self.arrays[array].unit,
-            Storage::Device => false,
-        }
-    }
-
     pub fn describe_access(&self, statement: usize, access: &Access) -> String {
         let subscripts =
             access.subscripts.iter().map(|subscript| format!("[{}]", self.describe(subscript, Some(statement))));
@@ -86,9 +76,11 @@ impl Scop {
 
     /// `S1[i, j]`
     pub fn describe_statement(&self, statement: usize) -> String {
-        let counters: Vec<&str> =
-            self.statements[statement].loops.iter().map(|&index| &*self.loops[index].name).collect();
-        format!("S{statement}[{}]", counters.join(", "))
+        format!("S{statement}[{}]", self.counter_names(statement).join(", "))
+    }
+
+    fn counter_names(&self, statement: usize) -> Vec<&str> {
+        self.statements[statement].loops.iter().map(|&index| &*self.loops[index].name).collect()
     }
 }
 

@@ -199,7 +199,7 @@ impl Analysis {
         let (next, bits) = (value.plus(&Polynomial::constant(step))?, self.function.ty(data.args[0]).bits());
         let step_need = (!stops_in_range).then_some(Need { value: next, bits, signed, fits_signed: false });
 
-        let exact = |value| Affine { value, is_signed_value: signed, is_unsigned_value: !signed, needs: Vec::new() };
+        let exact = |value| Affine::exact(value, signed, Vec::new());
         let trips = Polynomial::varying((last_trip + Expr::Int(1)).apply(Operator::Max, Expr::Int(0)));
         let after = exact(start.plus_times(step, &trips)?);
         Some(LoopModel { counter: exact(value), after, range, entry_needs, reaches_bound, step_need })

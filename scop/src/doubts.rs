@@ -128,8 +128,7 @@ impl Spreader<'_> {
             }
             Op::For { .. } => {
                 let params = function.block_params(data.blocks[0]);
-                let is_affine = scop.loops.iter().any(|model| model.inst == inst && model.range.is_some());
-                let trips = if is_affine { 0 } else { control | self.of(&data.args[..2]) };
+                let trips = if scop.affine_range(inst).is_some() { 0 } else { control | self.of(&data.args[..2]) };
                 self.hazard(inst, trips);
                 self.pass(&data.args[2..], &params[1..], 0);
                 self.add_to_all(params, trips);

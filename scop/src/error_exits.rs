@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use crate::affine::Analysis;
 use crate::invariant_load::representatives;
+use crate::paths::Path;
 use crate::{Assumption, AssumptionKind, Result, Scop, obstacle};
 
 /// Turns the calls that stand for error exits into `trap`s.
@@ -31,9 +32,7 @@ fn exits(function: &Function) -> Vec<Inst> {
 pub fn loads_behind(function: &Function) -> FxHashSet<Inst> {
     let (insts, exits) = (function.walk(function.body()), exits(function));
     let Some(first) = insts.iter().position(|inst| exits.contains(inst)) else { return FxHashSet::default() };
-    let around = |inst: Inst| function.ancestors(function.parent(inst));
-    let can_exit =
-        |outer: Inst| function[outer].op.is_loop() && exits.iter().any(|&it| around(it).any(|it| it == outer));
+    let can_exit = |outer: Inst| function[outer].op.is_loop() && exits.iter().any(|&it| function.is_inside(it, outer));
     let (representatives, mut behind) = (representatives(function), FxHashSet::default());
     for (place, &load) in insts.iter().enumerate().filter(|(_, load)| function[**load].op == Op::Load) {
         let Some(original) = representatives.get(&function[load].results[0]).and_then(|&it| function.def_inst(it))
@@ -41,10 +40,10 @@ pub fn loads_behind(function: &Function) -> FxHashSet<Inst> {
             continue;
         };
         // Deeper in a loop than its body, a load may first be reached in a later iteration.
-        let is_behind = place > first || around(load).skip(1).any(can_exit);
+        let is_behind = place > first || function.ancestors(function.parent(load)).skip(1).any(can_exit);
         let home = function.owner(function.parent(original));
-        let is_repeat = load != original
-            && home.is_none_or(|home| function[home].op.is_loop() && around(load).any(|it| it == home));
+        let is_repeat =
+            load != original && home.is_none_or(|home| function[home].op.is_loop() && function.is_inside(load, home));
         behind.extend((is_behind && !is_repeat).then_some(original));
     }
     behind
@@ -79,7 +78,7 @@ pub fn confine(scop: &mut Scop, loads_behind: &FxHashSet<Inst>) -> Result<()> {
     let is_hazard = |inst: &Inst| match function[*inst].op {
         Op::Trap => false,
         Op::Load | Op::Store => !modelled.contains(inst) && has_variable_subscript(function, *inst),
-        ref op if op.is_loop() => !scop.loops.iter().any(|model| model.inst == *inst && model.range.is_some()),
+        ref op if op.is_loop() => scop.affine_range(*inst).is_none(),
         _ => Effects::own(function, *inst).traps,
     };
     let insts = scop.statements.iter().flat_map(|statement| &statement.insts).flat_map(|&it| function.walk_inst(it));
@@ -96,14 +95,6 @@ pub fn confine(scop: &mut Scop, loads_behind: &FxHashSet<Inst>) -> Result<()> {
 }
 
 fn has_variable_subscript(function: &Function, access: Inst) -> bool {
-    let mut pointer = function.def_inst(function[access].args[0]);
-    while let Some(step) =
-        pointer.map(|step| &function[step]).filter(|step| matches!(step.op, Op::Index | Op::Field(_)))
-    {
-        if step.op == Op::Index && function.constant(step.args[1]).is_none() {
-            return true;
-        }
-        pointer = function.def_inst(step.args[0]);
-    }
-    false
+    Path::of(function, access)
+        .is_some_and(|path| path.steps.iter().any(|&[index, _]| function.constant(index).is_none()))
 }

@@ -53,7 +53,7 @@ fn split_loop(analysis: &mut Analysis, outer: Inst, paths: &[(Inst, Path)]) -> O
 
     let depth = analysis.depth_of(outer);
     let [row, column] = [depth, depth + 1].map(|depth| Polynomial::varying(Expr::counter(depth)));
-    let exact = |value| Affine { value, is_signed_value: signed, is_unsigned_value: !signed, needs: Vec::new() };
+    let exact = |value| Affine::exact(value, signed, Vec::new());
     let after = exact(Polynomial::varying(analysis.expr(&total)?.apply(Operator::Max, Expr::Int(0))));
     let whole = exact(row.times(&columns)?.plus(&column)?);
     let by_rows = LoopModel::from_zero(analysis.expr(&rows)?, exact(row.clone()), after.clone(), needs);
@@ -100,8 +100,7 @@ fn divisions_of_counter(analysis: &Analysis, looping: Inst, paths: &[(Inst, Path
 /// What counters are multiplied by where other loops access the arrays of this one.
 fn row_lengths_elsewhere(analysis: &mut Analysis, looping: Inst, paths: &[(Inst, Path)]) -> Vec<Polynomial> {
     let function = &analysis.function;
-    let (inside, outside): (Vec<_>, Vec<_>) =
-        paths.iter().partition(|(inst, _)| function.ancestors(function.parent(*inst)).any(|outer| outer == looping));
+    let (inside, outside): (Vec<_>, Vec<_>) = paths.iter().partition(|(inst, _)| function.is_inside(*inst, looping));
     let shared = outside.iter().filter(|(_, path)| inside.iter().any(|(_, own)| own.root == path.root));
     let steps: Vec<[Value; 2]> = shared.flat_map(|(_, path)| path.steps.iter().copied()).collect();
     written_row_lengths(analysis, &steps)

@@ -68,14 +68,7 @@ impl Analysis {
                 if bits == 64 || data.flags.contains(Flags::NO_WRAP) =>
             {
                 let [left, right] = [0, 1].map(|side| self.index_with_data(data.args[side], needs));
-                match op {
-                    Binary::Add => left.plus(&right),
-                    Binary::Sub => left.minus(&right),
-                    Binary::Mul => left.times(&right),
-                    _ => {
-                        left.scaled(1 << right.as_constant().filter(|shift| (0..i64::from(bits) - 1).contains(shift))?)
-                    }
-                }
+                left.combined(op, &right, bits)
             }
             _ => None,
         }

@@ -3,7 +3,7 @@
 //! They are taken not to be written by the region, which the overlap check confirms at run time. That makes their
 //! values parameters. The host loads each one before anything else, but only where the source would.
 
-use polygpu_ir::{Block, Def, Flags, Function, Inst, Op, Remarks, Type, Unary, Value, ValueMap};
+use polygpu_ir::{Block, Def, Flags, Function, Inst, Op, Remarks, Type, Unary, Value, ValueMap, mapped};
 use polygpu_poly::{Expr, Set, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -137,7 +137,7 @@ impl Hoister<'_> {
 
     fn place(&mut self, block: Block, inst: Inst) {
         for arg in &mut self.function[inst].args {
-            *arg = *self.numbering.representatives.get(arg).unwrap_or(arg);
+            *arg = mapped(&self.numbering.representatives, *arg);
         }
         if let Some(representative) = self.numbering.visit(self.function, inst) {
             let first = self.function.def_inst(representative).expect("an instruction's result stands for another's");

@@ -22,6 +22,7 @@ mod raise_loops;
 mod scalars;
 mod statements;
 mod structure;
+mod timed_output;
 mod written_cells;
 
 use polygpu_ir::{Block, Diagnostic, Function, Inst, Loc, Op, Remarks, Type, Value};
@@ -167,11 +168,8 @@ fn check_operations(function: &Function) -> Result<()> {
                 return obstacle(loc, format!("a local variable is larger than {MAX_LOCAL_BYTES} bytes"));
             }
             Op::Return if block != function.body() => return obstacle(loc, "a return leaves the loop"),
-            Op::For { .. } | Op::Loop => {
-                let is_loop = |&outer: &_| matches!(function[outer].op, Op::For { .. } | Op::Loop);
-                if function.ancestors(block).filter(is_loop).count() >= MAX_DEPTH {
-                    return obstacle(loc, format!("loops are nested more than {MAX_DEPTH} deep"));
-                }
+            op if op.is_loop() && function.loops_around(block).count() >= MAX_DEPTH => {
+                return obstacle(loc, format!("loops are nested more than {MAX_DEPTH} deep"));
             }
             _ => {}
         }

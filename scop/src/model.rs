@@ -259,8 +259,22 @@ impl Scop {
         self.statements[statement].loops.iter().any(|&index| self.loops[index].is_open())
     }
 
+    /// The first and last value of a loop's counter, if `inst` is a loop with affine bounds.
+    pub fn affine_range(&self, inst: Inst) -> Option<&[Expr; 2]> {
+        self.loops.iter().filter(|model| model.inst == inst).find_map(|model| model.range.as_ref())
+    }
+
     pub fn source_order(&self) -> Order {
         Order::new(&self.order, &|statement| self.statements[statement].domain.clone())
+    }
+
+    /// Whether an array stands for a scalar variable of the source: a local one, or a result of the region.
+    pub fn is_variable(&self, array: usize) -> bool {
+        match self.arrays[array].storage {
+            Storage::Host { base } => self.function.params().last() == Some(&base),
+            Storage::Local { bytes, .. } => bytes == self.arrays[array].unit,
+            Storage::Device => false,
+        }
     }
 
     pub fn is_written(&self, array: usize) -> bool {

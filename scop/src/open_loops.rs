@@ -31,14 +31,10 @@ pub fn convergence_loops(function: &Function) -> Vec<Inst> {
         goes_round
             && inside.iter().any(|&inst| matches!(function[inst].op, Op::For { .. }))
             && exits().next().is_some()
-            && exits().all(|&exit| loop_around(function, exit) == Some(looping))
+            && exits().all(|&exit| function.loop_around(exit) == Some(looping))
             && !inside.iter().any(leaves_others)
     };
     function.walk(function.body()).into_iter().filter(|&inst| function[inst].op == Op::Loop).filter(suits).collect()
-}
-
-pub fn loop_around(function: &Function, inst: Inst) -> Option<Inst> {
-    function.ancestors(function.parent(inst)).find(|&outer| function[outer].op.is_loop())
 }
 
 /// The counters of those `open` loops that run a nest before any test of a counter, and so have no limit in the model.
@@ -50,10 +46,9 @@ pub fn unlimited_counters(function: &Function, open: &[Inst]) -> Vec<Value> {
 
 /// Turns `looping` into a `for`, and gives a marker for each exit. It leaves `scope`s to be structured.
 pub fn open(function: &mut Function, looping: Inst) -> Vec<Marker> {
-    let (data, outer) = (function[looping].clone(), function.parent(looping));
+    let data = function[looping].clone();
     let (body, record) = (data.blocks[0], Record::new(function, "exit", data.results.len(), data.loc));
-    let mut work = function.take_insts(body);
-    let end = work.pop().expect("a block ends with a terminator");
+    let (work, end) = function.take_work(body);
 
     let (params, round) = (function.block_params(body).to_vec(), function.add_param(body, Type::I32));
     function.names.insert(round, "round".into());
@@ -73,13 +68,7 @@ pub fn open(function: &mut Function, looping: Inst) -> Vec<Marker> {
     builder.function[end].args = next.into();
     work.iter().chain([&end]).for_each(|&inst| builder.function.append(body, inst));
 
-    builder.block = outer;
-    let mut markers = Vec::new();
-    for inst in builder.function.take_insts(outer) {
-        if inst != looping {
-            builder.function.append(outer, inst);
-            continue;
-        }
+    let counted = Builder::before(function, looping, |builder| {
         let bounds = [0, MAX_ROUNDS].map(|bound| builder.int(Type::I32, bound));
         let types = builder.function.types(builder.function.block_params(body));
         let counted =
@@ -88,12 +77,13 @@ pub fn open(function: &mut Function, looping: Inst) -> Vec<Marker> {
         builder.function.attach_block(counted, body);
         for (slot, &result) in data.results.iter().enumerate() {
             counters.insert(result, record.load(builder, slot, builder.ty(result)));
-            let name = builder.function.names.get(&result).cloned();
-            builder.function.names.extend(name.map(|name| (counters[&result], name)));
+            builder.function.copy_name(result, counters[&result]);
         }
-    }
+        counted
+    });
+    function.remove(looping);
     function.replace_uses(&counters);
-    let counted = function.owner(body).expect("it has just been attached");
+    let mut markers = Vec::new();
     flag_exits(
         &mut Builder { function, block: body, loc: data.loc },
         looping,

@@ -5,12 +5,12 @@
 //! two pauses on their own.
 
 use polygpu_abi::HOST_CALL_PREFIX;
-use polygpu_ir::{Builder, Cast, Function, Inst, Loc, Op, Remarks, Space, Type, Value, ValueMap};
+use polygpu_ir::{Builder, Compare, Function, Inst, Loc, Op, Remarks, Space, Type, Value, ValueMap};
 use polygpu_poly::{Expr, Operator};
-use rustc_hash::FxHashSet;
 
-use crate::open_loops::{self, loop_around};
+use crate::open_loops;
 use crate::structure::Structure;
+use crate::timed_output::refuse_timed_output;
 use crate::{Action, Pause, Result, Scop, Storage, obstacle};
 
 /// What the cost model assumes of a loop that has no lower limit of its own.
@@ -42,7 +42,7 @@ pub fn mark(function: &mut Function, open: &[Inst]) -> Result<Vec<Marker>> {
 }
 
 fn mark_call(function: &mut Function, call: Inst) -> Result<Marker> {
-    let (data, block) = (function[call].clone(), function.parent(call));
+    let data = function[call].clone();
     let is_input = |value: &Value| function.params().contains(value) && function.ty(*value).is_ptr();
     let (Op::Call(name), &[callee, context, ref arguments @ ..]) = (&data.op, &data.args[..]) else {
         return obstacle(data.loc, "a call of the host lacks its function");
@@ -53,73 +53,17 @@ fn mark_call(function: &mut Function, call: Inst) -> Result<Marker> {
     }
     let name = name[HOST_CALL_PREFIX.len()..].rsplit_once('_').map_or("call", |(name, _)| name);
     let (record, mut results) = (Record::new(function, name, slots, data.loc), ValueMap::default());
-    let (mut insts, position) = (function.insts(block).to_vec(), function.position(call));
-    let later = insts.split_off(position + 1);
-    function.take_insts(block);
-    insts[..position].iter().for_each(|&inst| function.append(block, inst));
-    let builder = &mut Builder { function, block, loc: data.loc };
     let action = Action::Call { function: callee, context, arguments: arguments.len(), results: data.results.len() };
-    let marker = record.raise(builder, arguments, action);
-    for (slot, &result) in data.results.iter().enumerate() {
-        results.insert(result, record.load(builder, slot, builder.ty(result)));
-    }
-    later.into_iter().for_each(|inst| function.append(block, inst));
+    let marker = Builder::before(function, call, |builder| {
+        let marker = record.raise(builder, arguments, action);
+        for (slot, &result) in data.results.iter().enumerate() {
+            results.insert(result, record.load(builder, slot, builder.ty(result)));
+        }
+        marker
+    });
+    function.remove(call);
     function.replace_uses(&results);
     Ok(marker)
-}
-
-/// After a failure the original code leaves out as much output as the region has made. That is the same output only if
-/// no clock, which would read otherwise the second time, decides anything.
-fn refuse_timed_output(function: &Function, calls: &[Inst]) -> Result<()> {
-    let mut timed: FxHashSet<Value> = calls.iter().flat_map(|&call| function[call].results.clone()).collect();
-    if timed.is_empty() || calls.iter().all(|&call| !function[call].results.is_empty()) {
-        return Ok(());
-    }
-    let (insts, invariants) = (function.walk(function.body()), crate::invariant_load::representatives(function));
-    let object = |inst: Inst| {
-        let object = polygpu_opt::alias::base_pointer(function, function[inst].args[0]);
-        *invariants.get(&object).unwrap_or(&object)
-    };
-    let mut timed_objects = FxHashSet::default();
-    loop {
-        let known = timed.len() + timed_objects.len();
-        for &inst in &insts {
-            let data = &function[inst];
-            if data.op == Op::Load && timed_objects.contains(&object(inst)) {
-                timed.extend(&data.results);
-            }
-            let positions: Vec<usize> = (0..data.args.len()).filter(|&at| timed.contains(&data.args[at])).collect();
-            for position in positions {
-                let owner = function.owner(function.parent(inst));
-                match (&data.op, position) {
-                    (Op::If | Op::Load | Op::Store, 0) | (Op::For { .. }, 0 | 1) => {
-                        return obstacle(data.loc, "the time of day decides what runs, and the region prints");
-                    }
-                    (Op::Store, _) => _ = timed_objects.insert(object(inst)),
-                    (Op::For { .. }, _) => timed.extend(receivers(function, inst, position - 2)),
-                    (Op::Loop, _) => timed.extend(receivers(function, inst, position)),
-                    (Op::Yield, _) => {
-                        timed.extend(owner.iter().flat_map(|&owner| receivers(function, owner, position)))
-                    }
-                    (&Op::Break(target), _) => _ = timed.insert(function[target].results[position]),
-                    _ => timed.extend(&data.results),
-                }
-            }
-        }
-        if known == timed.len() + timed_objects.len() {
-            return Ok(());
-        }
-    }
-}
-
-/// The values that get what a block of `owner` yields at this position.
-fn receivers(function: &Function, owner: Inst, position: usize) -> Vec<Value> {
-    let (data, params) = (&function[owner], function.block_params(function[owner].blocks[0]));
-    match data.op {
-        Op::For { .. } => vec![params[position + 1], data.results[position + 1]],
-        Op::Loop => vec![params[position]],
-        _ => vec![data.results[position]],
-    }
 }
 
 impl Record {
@@ -137,9 +81,7 @@ impl Record {
     /// Stores `values`, and then sets the flag.
     pub fn raise(&self, builder: &mut Builder, values: &[Value], action: Action) -> Marker {
         for (slot, &value) in values.iter().enumerate() {
-            let ty = builder.ty(value);
-            let bits =
-                if ty.is_float() || ty.is_ptr() { builder.cast(Cast::Bits, value, integer_like(ty)) } else { value };
+            let bits = builder.reinterpret(value, builder.ty(value).as_int());
             let (address, bits) = (self.slot(builder, slot), builder.resize(bits, Type::I64, false));
             builder.store(address, bits);
         }
@@ -151,10 +93,10 @@ impl Record {
         let address = self.slot(builder, slot);
         let bits = builder.load(Type::I64, address);
         if ty == Type::Bool {
-            return builder.compare_int(polygpu_ir::Compare::Ne, bits, 0);
+            return builder.compare_int(Compare::Ne, bits, 0);
         }
-        let bits = builder.resize(bits, if ty.is_int() { ty } else { integer_like(ty) }, false);
-        if ty.is_int() { bits } else { builder.cast(Cast::Bits, bits, ty) }
+        let bits = builder.resize(bits, ty.as_int(), false);
+        builder.reinterpret(bits, ty)
     }
 
     fn slot(&self, builder: &mut Builder, slot: usize) -> Value {
@@ -162,14 +104,10 @@ impl Record {
     }
 }
 
-fn integer_like(ty: Type) -> Type {
-    if ty == Type::F32 { Type::I32 } else { Type::I64 }
-}
-
 /// The `for`s that data ends.
 pub fn open_loops(function: &Function, markers: &[Marker]) -> Vec<Inst> {
     let exits = markers.iter().filter(|marker| marker.action == Action::Leave);
-    exits.filter_map(|marker| loop_around(function, marker.store)).collect()
+    exits.filter_map(|marker| function.loop_around(marker.store)).collect()
 }
 
 /// Ends a statement after the instruction that is or holds each marker.
@@ -201,7 +139,7 @@ pub fn locate(scop: &mut Scop, markers: &[Marker], structure: &Structure) -> Res
             let last = own.insts[own.insts.len() - 1];
             let gives_results = matches!(action, Action::Call { results: 1.., .. });
             structure.divisible.contains(&function.parent(last))
-                && loop_around(function, store) == loop_around(function, last)
+                && function.loop_around(store) == function.loop_around(last)
                 && (store == last || !gives_results)
         });
         let Some((statement, record)) = found.map(|(index, access)| (index, access.array)) else {

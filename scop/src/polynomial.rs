@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use polygpu_ir::Binary;
 use polygpu_poly::Expr;
 
 use crate::Product;
@@ -106,6 +107,19 @@ impl Polynomial {
             }
         }
         Some(product)
+    }
+
+    /// What `add`, `sub`, `mul` or `shl` makes of two integers of so many `bits`, before it wraps.
+    pub fn combined(&self, op: Binary, other: &Polynomial, bits: u32) -> Option<Polynomial> {
+        match op {
+            Binary::Add => self.plus(other),
+            Binary::Sub => self.minus(other),
+            Binary::Mul => self.times(other),
+            Binary::Shl => {
+                self.scaled(1 << other.as_constant().filter(|shift| (0..i64::from(bits) - 1).contains(shift))?)
+            }
+            _ => None,
+        }
     }
 
     /// The polynomial in the parameters that multiplies each varying expression, and under none the rest.

@@ -19,7 +19,7 @@ pub fn raise_inner_loops(region: &Function, scop: &Scop) -> Option<(Function, Ve
     if !scop.has_windows() && scop.arrays.iter().all(|array| array.tables.is_empty()) {
         return None;
     }
-    let is_affine = |inst: Inst| scop.loops.iter().any(|model| model.inst == inst && model.range.is_some());
+    let is_affine = |inst: Inst| scop.affine_range(inst).is_some();
     let tops = scop.statements.iter().flat_map(|statement| &statement.insts);
     let inside: FxHashSet<Inst> = tops.flat_map(|&top| scop.function.walk_inst(top)).collect();
     let mut candidates = region.walk(region.body());
@@ -64,12 +64,11 @@ fn ends_with(function: &Function, outer: Inst, inner: Inst) -> bool {
 
 /// Leaves the body of `looping` in its place, and puts the loop around `top`.
 fn raise(function: &mut Function, looping: Inst, top: Inst) {
-    let (body, block, position) = (function[looping].blocks[0], function.parent(looping), function.position(looping));
-    let mut insts = function.take_insts(body);
-    let end = insts.pop().expect("a block ends with a terminator");
+    let body = function[looping].blocks[0];
+    let (insts, end) = function.take_work(body);
+    insts.into_iter().for_each(|inst| function.insert_before(looping, inst));
     function.remove(looping);
-    insts.into_iter().rev().for_each(|inst| function.insert(block, position, inst));
-    function.insert(function.parent(top), function.position(top), looping);
+    function.insert_before(top, looping);
     function.remove(top);
     [top, end].into_iter().for_each(|inst| function.append(body, inst));
     // The promise was for one iteration of the loops that were around it.

@@ -23,7 +23,7 @@ pub fn demote(function: &mut Function, structure: &Structure, outputs: Value) {
             }
             None => {
                 let slot = builder.value(output, &[outputs], Type::PTR);
-                name_after(builder.function, slot, value);
+                builder.function.copy_name(value, slot);
                 store(&mut builder, slot, value);
             }
         }
@@ -59,8 +59,7 @@ fn demote_block(
     carried: &[(Value, Value)],
 ) -> (Inst, Contents) {
     builder.block = block;
-    let mut insts = builder.function.take_insts(block);
-    let end = insts.pop().expect("a block ends with a terminator");
+    let (insts, end) = builder.function.take_work(block);
     let mut contents = carried.to_vec();
     if let Some(owner) = builder.function.owner(block).filter(|&owner| builder.function[owner].op != Op::If) {
         builder.loc = builder.function[owner].loc;
@@ -103,11 +102,7 @@ fn demote_control(builder: &mut Builder, structure: &Structure, inst: Inst, cont
             None => (new_slot(builder, result), None),
         });
         if is_loop && reused.is_none() {
-            name_after(
-                builder.function,
-                slots[position].0,
-                builder.function.block_params(data.blocks[0])[1 + position],
-            );
+            builder.function.copy_name(builder.function.block_params(data.blocks[0])[1 + position], slots[position].0);
             store(builder, slots[position].0, initial[0]);
         }
     }
@@ -166,13 +161,8 @@ fn stored_type(ty: Type) -> Type {
 fn new_slot(builder: &mut Builder, value: Value) -> Value {
     let bytes = stored_type(builder.ty(value)).bytes();
     let slot = builder.alloca(Space::Generic, bytes, bytes);
-    name_after(builder.function, slot, value);
+    builder.function.copy_name(value, slot);
     slot
-}
-
-fn name_after(function: &mut Function, slot: Value, value: Value) {
-    let name = function.names.get(&value).cloned();
-    function.names.extend(name.map(|name| (slot, name)));
 }
 
 fn store(builder: &mut Builder, slot: Value, value: Value) {

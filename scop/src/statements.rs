@@ -34,9 +34,8 @@ pub struct Cut {
 
 pub fn cut(analysis: &mut Analysis, structure: &Structure) -> Result<Cut> {
     loop {
-        let affine_loops = analysis.function.walk(analysis.function.body());
-        let affine_loops = affine_loops.into_iter().filter(|&inst| analysis.loop_model(inst).is_some()).collect();
         let insts = analysis.function.walk(analysis.function.body());
+        let affine_loops = insts.iter().copied().filter(|&inst| analysis.loop_model(inst).is_some()).collect();
         let accesses: Vec<_> = insts.iter().filter_map(|&inst| Some((inst, structure.path(analysis, inst)?))).collect();
         let data = accesses.iter().map(|(inst, path)| (*inst, analysis.data_in(path))).collect();
         let mut cutter = Cutter::new(analysis, structure, affine_loops, &accesses, data);
@@ -92,9 +91,9 @@ impl<'a> Cutter<'a> {
 
     fn cut_block(&mut self, block: Block, depth: usize) -> Tree {
         let (function, structure) = (self.function, self.structure);
-        let insts = function.insts(block).split_last().map_or(&[][..], |(_, insts)| insts);
         let mut parts = Vec::new();
-        for piece in insts.split_inclusive(|inst| structure.control.contains(inst) || structure.pauses.contains(inst)) {
+        let ends_piece = |inst: &Inst| structure.control.contains(inst) || structure.pauses.contains(inst);
+        for piece in function.work(block).split_inclusive(ends_piece) {
             let control = piece.last().filter(|last| structure.control.contains(last));
             parts.extend(self.cut_run(block, &piece[..piece.len() - control.iter().len()]));
             for &inner in control.iter().flat_map(|&&control| &function[control].blocks) {

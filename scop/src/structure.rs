@@ -59,8 +59,7 @@ fn scope_of_unmodelled_local(analysis: &mut Analysis, inst: Inst) -> Result<Opti
     let data = &function[inst];
     let steps_or_accesses = matches!(data.op, Op::Load | Op::Store | Op::Index | Op::Field(_));
     for &pointer in data.args.iter().skip(steps_or_accesses.into()).filter(|&&arg| function.ty(arg).is_ptr()) {
-        let object = function.def_inst(polygpu_opt::alias::underlying_object(function, pointer));
-        if object.is_some_and(|object| matches!(function[object].op, Op::Alloca { .. })) {
+        if function.is_alloca(polygpu_opt::alias::underlying_object(function, pointer)) {
             return obstacle(data.loc, "the address of a local variable is used as a value");
         }
     }

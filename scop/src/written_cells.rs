@@ -28,8 +28,7 @@ pub fn promote_written_cells(function: &mut Function, remarks: &mut Remarks) -> 
         return false;
     }
     let source = function.clone();
-    let mut insts = function.take_insts(body);
-    let end = insts.pop().expect("a block ends with a terminator");
+    let (insts, end) = function.take_work(body);
     let (builder, mut on_entry) = (&mut Builder::new(function), ValueMap::default());
     let mut variables = Vec::new();
     for cell in &cells {
@@ -42,12 +41,7 @@ pub fn promote_written_cells(function: &mut Function, remarks: &mut Remarks) -> 
         builder.function.names.extend(name.as_deref().map(|name| (initial, name.into())));
         let message = format!("`{}` is loaded once, and stored once at the end", name.as_deref().unwrap_or("a value"));
         remarks.done("rotate-buffers", builder.loc, message);
-        let [variable, is_stored] = [initial, builder.bool(false)].map(|value| {
-            let bytes = builder.ty(value).bytes();
-            let variable = builder.alloca(Space::Generic, bytes, bytes);
-            builder.store(variable, value);
-            variable
-        });
+        let [variable, is_stored] = [initial, builder.bool(false)].map(|value| builder.variable(Space::Generic, value));
         variables.push((address, variable, is_stored));
     }
     let stored = builder.bool(true);
@@ -58,7 +52,7 @@ pub fn promote_written_cells(function: &mut Function, remarks: &mut Remarks) -> 
             if source[inst].op == Op::Store {
                 builder.loc = source[inst].loc;
                 let mark = builder.function.create(Op::Store, &[is_stored, stored], &[], builder.loc);
-                builder.function.insert(source.parent(inst), builder.function.position(inst), mark);
+                builder.function.insert_before(inst, mark);
             }
         }
         let (is_stored, last) = (builder.load(Type::Bool, is_stored), builder.load(cell.ty, variable));
@@ -96,12 +90,11 @@ fn compute_on_entry(builder: &mut Builder, source: &Function, value: Value, valu
 /// The integers and pointers at fixed addresses that are written beside loops, if an address depends on one of them.
 fn find(function: &Function) -> Vec<Cell> {
     let insts = function.walk(function.body());
-    let has_loop =
-        |looping: Inst| function.walk(function[looping].blocks[0]).iter().any(|&it| function[it].op.is_loop());
-    let loop_around = |inst: Inst| function.loops_around(function.parent(inst)).next();
+    let has_loop = |looping: Inst| function.holds_loop(function[looping].blocks[0]);
     let is_store = |inst: &Inst| function[*inst].op == Op::Store;
-    let may_be_wanted =
-        |inst: &Inst| !function.ty(function[*inst].args[1]).is_float() && loop_around(*inst).is_some_and(has_loop);
+    let may_be_wanted = |inst: &Inst| {
+        !function.ty(function[*inst].args[1]).is_float() && function.loop_around(*inst).is_some_and(has_loop)
+    };
     if !insts.iter().filter(|inst| is_store(inst)).any(may_be_wanted) {
         return Vec::new();
     }
@@ -145,7 +138,7 @@ fn find(function: &Function) -> Vec<Cell> {
     };
     let is_wanted = |cell: &Cell| {
         let stores = || cell.accesses.iter().filter(|inst| is_store(inst));
-        stores().any(may_be_wanted) && stores().all(|&store| loop_around(store).is_none_or(has_loop))
+        stores().any(may_be_wanted) && stores().all(|&store| function.loop_around(store).is_none_or(has_loop))
     };
     let cells = cells.into_iter().map(|((root, offset, ty), accesses)| Cell { root, offset, ty, accesses });
     let cells: Vec<Cell> = cells.filter(is_wanted).filter(stands_alone).collect();

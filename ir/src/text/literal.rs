@@ -47,21 +47,17 @@ fn quiet_nan(ty: Type) -> u64 {
     if ty == Type::F32 { QUIET_NAN_32 } else { QUIET_NAN_64 }
 }
 
-fn float_value(bits: u64, ty: Type) -> f64 {
-    if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
-}
-
 fn parse_float(word: &str, ty: Type) -> Option<u64> {
     if word == "nan" {
         return Some(quiet_nan(ty));
     }
     if let Some(bits) = word.strip_prefix("nan.") {
-        return Some(ty.unsigned(parse_integer(bits, ty)?)).filter(|&bits| float_value(bits, ty).is_nan());
+        return Some(ty.unsigned(parse_integer(bits, ty)?)).filter(|&bits| ty.float_value(bits as i64).is_nan());
     }
     // An `f32` is rounded once, straight from the digits.
     let bits =
         if ty == Type::F32 { word.parse::<f32>().ok()?.to_bits().into() } else { word.parse::<f64>().ok()?.to_bits() };
-    (float_value(bits, ty).is_finite() || matches!(word, "inf" | "-inf")).then_some(bits)
+    (ty.float_value(bits as i64).is_finite() || matches!(word, "inf" | "-inf")).then_some(bits)
 }
 
 pub fn constant_text(bits: i64, ty: Type) -> String {
@@ -70,7 +66,7 @@ pub fn constant_text(bits: i64, ty: Type) -> String {
         Type::Bool => (bits != 0).to_string(),
         Type::Ptr(_) if bits == 0 => "null".into(),
         Type::F32 | Type::F64 if unsigned == quiet_nan(ty) => "nan".into(),
-        Type::F32 | Type::F64 if float_value(unsigned, ty).is_nan() => format!("nan.{unsigned:#x}"),
+        Type::F32 | Type::F64 if ty.float_value(bits).is_nan() => format!("nan.{unsigned:#x}"),
         Type::F32 => format!("{:?}", f32::from_bits(bits as u32)),
         Type::F64 => format!("{:?}", f64::from_bits(unsigned)),
         _ => bits.to_string(),

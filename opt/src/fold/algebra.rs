@@ -7,7 +7,7 @@ use polygpu_ir::{Binary, Cast, Flags, Function, Op, Type, Unary, Value};
 use smallvec::SmallVec;
 
 use super::conditions::{as_bool, simplify_compare, simplify_select};
-use super::evaluate::{evaluate, to_float};
+use super::evaluate::evaluate;
 use crate::comparison::negated;
 use crate::range::Range;
 use crate::rewriter::Rewriter;
@@ -28,7 +28,7 @@ pub(crate) fn simplify(r: &mut Rewriter, op: &Op, args: &[Value], ty: Type, flag
             Some(r.emit(Op::Binary(op), &[args[1], args[0]], ty, flags))
         }
         Op::Binary(op) if ty.is_float() => {
-            is_float_identity(op, to_float(ty, r.f.constant(args[1])?)).then_some(args[0])
+            is_float_identity(op, ty.float_value(r.f.constant(args[1])?)).then_some(args[0])
         }
         Op::Binary(op) => simplify_integer(r, op, args[0], args[1], flags.contains(Flags::NO_WRAP)),
         Op::Unary(op) => match (op, definition(r.f, args[0])?) {

@@ -1,4 +1,5 @@
-//! Simpler forms of comparisons and selects, which undo C's habit of keeping truth in an `int`.
+//! What follows from conditions, and simpler forms of comparisons and selects, which undo C's habit of keeping truth in
+//! an `int`.
 
 use polygpu_ir::{Binary, Cast, Compare, Function, Inst, Op, Type, Value};
 
@@ -7,7 +8,7 @@ use super::evaluate::holds;
 use crate::comparison::{Order, swapped};
 use crate::range::Range;
 use crate::rewriter::Rewriter;
-use crate::shape::{binary_operands, definition};
+use crate::shape::{binary_operands, definition, yield_of};
 
 /// The `bool` of which the integer `value` is the extension.
 pub(super) fn as_bool(r: &mut Rewriter, value: Value) -> Option<Value> {
@@ -21,6 +22,28 @@ pub(super) fn as_bool(r: &mut Rewriter, value: Value) -> Option<Value> {
 /// The condition of which `condition` is the negation.
 pub(crate) fn negation_of(f: &Function, condition: Value) -> Option<Value> {
     binary_operands(f, condition, Binary::Xor).filter(|&(_, mask)| f.constant(mask) == Some(1)).map(|pair| pair.0)
+}
+
+/// The conditions, each with its value, that follow from `condition` having the value `truth`.
+pub fn implied(f: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
+    const MOST: usize = 16;
+    let (mut found, mut next) = (vec![(condition, truth)], 0);
+    while let Some(&(condition, truth)) = found.get(next).filter(|_| next < MOST) {
+        next += 1;
+        if let Some((left, right)) = binary_operands(f, condition, if truth { Binary::And } else { Binary::Or }) {
+            found.extend([(left, truth), (right, truth)]);
+        } else if let Some(choice) =
+            f.def_inst(condition).filter(|&inst| f[inst].op == Op::If && f[inst].results.len() == 1)
+        {
+            // `&&` and `||` with a right side that may trap.
+            let fails =
+                |branch| yield_of(f, branch).and_then(|end| f.constant(f[end].args[0])) == Some((!truth).into());
+            found.extend(
+                f[choice].blocks.iter().position(|&branch| fails(branch)).map(|at| (f[choice].args[0], at == 1)),
+            );
+        }
+    }
+    found
 }
 
 pub(super) fn simplify_compare(r: &mut Rewriter, compare: Compare, left: Value, right: Value) -> Option<Value> {

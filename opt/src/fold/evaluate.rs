@@ -9,7 +9,7 @@ use crate::range::Range;
 
 /// The bits of the result, of type `ty`, for operands with these bits. The first operand has the type `from`.
 pub(crate) fn evaluate(op: &Op, args: &[i64], from: Type, ty: Type) -> Option<i64> {
-    let float = |position: usize| to_float(from, args[position]);
+    let float = |position: usize| from.float_value(args[position]);
     match *op {
         Op::Binary(op) if ty.is_float() => from_float(ty, float_binary(op, float(0), float(1))?),
         Op::Binary(op) => integer_binary(op, ty, args[0], args[1]),
@@ -42,7 +42,7 @@ pub(crate) fn holds(compare: Compare, ty: Type, left: i64, right: i64) -> bool {
         let (left, right) = (number(ty, left, order.signed), number(ty, right, order.signed));
         return if left == right { !order.strict } else { (left < right) == order.less };
     }
-    let (a, b) = (to_float(ty, left), to_float(ty, right));
+    let (a, b) = (ty.float_value(left), ty.float_value(right));
     match compare {
         Compare::Eq => left == right,
         Compare::Ne => left != right,
@@ -55,15 +55,10 @@ pub(crate) fn holds(compare: Compare, ty: Type, left: i64, right: i64) -> bool {
     }
 }
 
-pub(super) fn to_float(ty: Type, bits: i64) -> f64 {
-    if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
-}
-
 /// Rounding twice is harmless here: an `f64` has more than twice the digits of an `f32`, so `+ - * /` and `sqrt`
 /// done in it still round correctly to `f32` (Figueroa, "When is double rounding innocuous?").
 fn from_float(ty: Type, value: f64) -> Option<i64> {
-    let bits = if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 };
-    (!value.is_nan()).then_some(bits)
+    (!value.is_nan()).then(|| ty.float_bits(value))
 }
 
 fn float_binary(op: Binary, left: f64, right: f64) -> Option<f64> {
@@ -112,10 +107,10 @@ fn convert(cast: Cast, bits: i64, from: Type, ty: Type) -> Option<i64> {
             from_float(ty, if ty == Type::F32 { (number as f32).into() } else { number as f64 })
         }
         Cast::FToS | Cast::FToU => {
-            let value = to_float(from, bits);
+            let value = from.float_value(bits);
             (!value.is_nan() && Range::point(value as i128).fits(ty, cast == Cast::FToS))
                 .then_some(value as i128 as i64)
         }
-        Cast::FConvert => from_float(ty, to_float(from, bits)),
+        Cast::FConvert => from_float(ty, from.float_value(bits)),
     }
 }

@@ -4,7 +4,7 @@ pub(crate) mod algebra;
 pub(crate) mod conditions;
 pub(crate) mod evaluate;
 
-use polygpu_ir::{Block, Function, Inst, Op, Remarks, Value, ValueMap};
+use polygpu_ir::{Block, Function, Inst, Op, Remarks, Value, ValueMap, mapped};
 use rustc_hash::FxHashMap;
 
 use crate::motion::is_cheap_to_speculate;
@@ -162,7 +162,7 @@ fn compute_once(r: &mut Rewriter, first_branch: Block, [first, second]: [Value; 
     steps.iter().all(|&step| is_cheap_to_speculate(r.f, step)).then(|| {
         let mut values = ValueMap::default();
         steps.into_iter().for_each(|step| r.emit_again(step, &mut values));
-        *values.get(&first).unwrap_or(&first)
+        mapped(&values, first)
     })
 }
 

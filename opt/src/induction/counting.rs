@@ -24,7 +24,7 @@ impl Parts {
     fn of(f: &Function, looping: Inst) -> Option<Parts> {
         let body = f[looping].blocks[0];
         let end = yield_of(f, body)?;
-        let work = &f.insts(body)[..f.insts(body).len() - 1];
+        let work = f.work(body);
         let leaving: Vec<usize> = (0..work.len()).filter(|&position| effects(f, work[position]).exits).collect();
         let &[position] = &leaving[..] else { return None };
         let test = work[position];
@@ -91,7 +91,7 @@ pub(super) fn count(r: &mut Rewriter, looping: Inst, may_divide: bool) -> Option
     }
     place_with_closed_forms(r, counted);
 
-    let leave = r.f.terminator(parts.exit).expect("a block ends with a terminator");
+    let leave = r.f.end(parts.exit);
     if r.f[leave].op == Op::Break(looping) {
         r.f[leave].op = Op::Yield;
     }

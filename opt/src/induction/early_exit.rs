@@ -1,13 +1,14 @@
 //! Prepares a counted loop that data may end early, such as a search, for becoming a `for`, which nothing leaves.
 
-use polygpu_ir::{Binary, Builder, Function, Inst, Op, Remarks, Type, Value, ValueMap};
+use polygpu_ir::{Builder, Function, Inst, Op, Remarks, Type, Value, ValueMap};
 
 use super::exit_test::tests;
 use super::recurrence::{Invariants, Offset};
 use crate::alias::underlying_object;
+use crate::fold::conditions::implied;
 use crate::motion::effects;
 use crate::rewriter::Rewriter;
-use crate::shape::{binary_operands, carried_values, definition, slice, values_used, yield_of};
+use crate::shape::{Carried, carried_values, slice, values_used, yield_of};
 
 /// Lets each such loop run to its bound, and do nothing once it would have been left. That wastes iterations, so it is
 /// done only for an inner loop whose counter is in a subscript: there it makes the outer loops affine.
@@ -16,8 +17,7 @@ use crate::shape::{binary_operands, carried_values, definition, slice, values_us
 /// [`induction`](crate::induction).
 pub fn flag_early_exits(f: &mut Function, _: &mut Remarks) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
-        let is_inner = |f: &Function| f.is_in_loop(r.block);
-        if r.f[inst].op == Op::Loop && is_inner(r.f) {
+        if r.f[inst].op == Op::Loop && r.f.is_in_loop(r.block) {
             r.resolve_inside(inst);
             if let Some(search) = Search::of(r.f, inst) {
                 return search.rebuild(r);
@@ -40,28 +40,6 @@ struct Search {
     invariants: Invariants,
 }
 
-/// The conditions, each with its value, that follow from `condition` having the value `truth`.
-pub fn implied(f: &Function, condition: Value, truth: bool) -> Vec<(Value, bool)> {
-    const MOST: usize = 16;
-    let (mut found, mut next) = (vec![(condition, truth)], 0);
-    while let Some(&(condition, truth)) = found.get(next).filter(|_| next < MOST) {
-        next += 1;
-        if let Some((left, right)) = binary_operands(f, condition, if truth { Binary::And } else { Binary::Or }) {
-            found.extend([(left, truth), (right, truth)]);
-        } else if let Some(choice) =
-            f.def_inst(condition).filter(|&inst| f[inst].op == Op::If && f[inst].results.len() == 1)
-        {
-            // `&&` and `||` with a right side that may trap.
-            let fails =
-                |branch| yield_of(f, branch).and_then(|end| f.constant(f[end].args[0])) == Some((!truth).into());
-            found.extend(
-                f[choice].blocks.iter().position(|&branch| fails(branch)).map(|at| (f[choice].args[0], at == 1)),
-            );
-        }
-    }
-    found
-}
-
 impl Search {
     fn of(f: &Function, looping: Inst) -> Option<Search> {
         let body = f[looping].blocks[0];
@@ -82,12 +60,9 @@ impl Search {
         let test =
             implied(f, whole.0, whole.1).into_iter().find(ends_in_time).filter(|it| f.def_block(it.0) == body)?;
 
-        let step = |one: &crate::shape::Carried| {
-            Some(Offset::of(f, &mut invariants, one.next)).filter(|step| step.base == one.param)
-        };
+        let step = |one: &Carried| Some(Offset::of(f, &mut invariants, one.next)).filter(|step| step.base == one.param);
         let steps: Vec<Option<Offset>> = carried.iter().map(step).collect();
-        let is_outside =
-            |&address: &Value| !matches!(definition(f, underlying_object(f, address)), Some((Op::Alloca { .. }, _)));
+        let is_outside = |&address: &Value| !f.is_alloca(underlying_object(f, address));
         let inside = f.walk(body);
         let accesses = inside.iter().filter(|&&inst| matches!(f[inst].op, Op::Load | Op::Store));
         let mut sources: Vec<Value> = accesses.map(|&inst| f[inst].args[0]).filter(is_outside).collect();

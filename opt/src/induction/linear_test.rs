@@ -1,7 +1,7 @@
 //! Counts the iterations of a loop whose test has no counter of its own: `2 * i + 1 < n`, `low++ < high--`, or
 //! `i < n` with a step that is a variable.
 
-use polygpu_ir::{Binary, Cast, Compare, Counter, Flags, Function, Inst, Op, Type, Value, ValueMap};
+use polygpu_ir::{Binary, Cast, Compare, Counter, Flags, Function, Inst, Op, Type, Value, ValueMap, mapped};
 
 use super::exit_test::Header;
 use super::recurrence::{Increment, Invariants, Offset};
@@ -66,8 +66,7 @@ impl LinearTest {
     ) -> Header {
         let mut values: ValueMap = carried.iter().map(|one| (one.param, one.initial)).collect();
         slice(r.f, before, &[self.lesser, self.greater]).into_iter().for_each(|inst| r.emit_again(inst, &mut values));
-        let [low, high] =
-            [self.lesser, self.greater].map(|side| r.cast(Cast::SExt, *values.get(&side).unwrap_or(&side), Type::I64));
+        let [low, high] = [self.lesser, self.greater].map(|side| r.cast(Cast::SExt, mapped(&values, side), Type::I64));
         let gap = r.arithmetic(Binary::Sub, high, low, true);
         let closing = match self.closing {
             Closing::Constant(closing) => r.constant(Type::I64, closing.into()),

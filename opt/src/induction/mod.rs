@@ -12,8 +12,7 @@ mod rotation;
 
 use polygpu_ir::{Function, Op, Remarks};
 
-pub use self::early_exit::{flag_early_exits, implied};
-pub use self::period::constant_step;
+pub use self::early_exit::flag_early_exits;
 pub use self::quadratic::quadratic_induction;
 pub use self::rotation::rotate_buffers;
 use crate::rewriter::Rewriter;

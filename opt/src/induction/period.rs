@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::alias::base_pointer;
 use crate::fold::evaluate::evaluate;
-use crate::shape::{Carried, carried_values, definition, has_no_wrap};
+use crate::shape::{Carried, carried_values, constant_step, definition, has_no_wrap};
 
 /// Enough for two pairs and a triple that all take turns.
 const LONGEST_PERIOD: usize = 6;
@@ -181,16 +181,4 @@ impl Line {
         };
         (i32::try_from(line.first).is_ok() && i16::try_from(line.slope).is_ok()).then_some(line)
     }
-}
-
-/// The constant that an iteration adds to the integer `param` to make `next`, and whether the sums never wrap.
-pub fn constant_step(f: &Function, param: Value, mut next: Value) -> Option<(i64, bool)> {
-    let (mut step, mut no_wrap) = (0i64, true);
-    while next != param {
-        let (Op::Binary(Binary::Add), &[earlier, amount]) = definition(f, next)? else { return None };
-        step = step.checked_add(f.constant(amount)?)?;
-        no_wrap &= has_no_wrap(f, next);
-        next = earlier;
-    }
-    Some((step, no_wrap))
 }

@@ -19,8 +19,10 @@ const MAX_SIZE: usize = 6000;
 /// It applies to loops around other loops, and expects [`fold`](crate::fold) to have run.
 pub fn rotate_buffers(f: &mut Function, remarks: &mut Remarks) -> bool {
     Rewriter::run_inside_out(f, |r, inst| {
-        let has_inner_loop = |f: &Function| f.walk(f[inst].blocks[0]).iter().any(|&inner| f[inner].op.is_loop());
-        if !r.f[inst].op.is_loop() || !has_inner_loop(r.f) || yield_of(r.f, r.f[inst].blocks[0]).is_none() {
+        if !r.f[inst].op.is_loop()
+            || !r.f.holds_loop(r.f[inst].blocks[0])
+            || yield_of(r.f, r.f[inst].blocks[0]).is_none()
+        {
             return r.keep(inst);
         }
         r.resolve_inside(inst);
@@ -58,17 +60,16 @@ impl Unroller {
     /// Emits the body for these values of its parameters, and gives what it yields.
     fn iteration(&self, r: &mut Rewriter, iteration: usize, arguments: &[Value]) -> Vec<Value> {
         let (source, body) = (&self.source, self.source[self.looping].blocks[0]);
-        let (&end, work) = source.insts(body).split_last().expect("a block ends with a terminator");
         let mut values: ValueMap = source.block_params(body).iter().copied().zip(arguments.iter().copied()).collect();
         for &param in source.block_params(body) {
             values.extend(self.known(r, iteration, param).map(|known| (param, known)));
         }
-        work.iter().for_each(|&inst| _ = r.builder().copy(source, inst, &mut values));
+        let yielded = r.builder().copy_up_to(source, source.work(body), source.end(body), &mut values);
         for &(value, _) in self.period.0[iteration].iter().filter(|(value, _)| source.def_inst(*value).is_some()) {
             let known = self.known(r, iteration, value).expect("it is in the period");
             r.replace(values[&value], known);
         }
-        source[end].args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect()
+        yielded
     }
 
     /// Each copy keeps its exits.

@@ -69,7 +69,7 @@ pub(super) fn guarded(
     let value = r.prepend(r.f[guard].blocks[0], emit)?;
     let ty = r.f.ty(value);
     for (branch, value) in [value, r.constant(ty, 0)].into_iter().enumerate() {
-        let end = r.f.terminator(r.f[guard].blocks[branch]).expect("a block ends with a terminator");
+        let end = r.f.end(r.f[guard].blocks[branch]);
         r.f[end].args.push(value);
     }
     Some(r.f.add_result(guard, ty))

@@ -113,7 +113,7 @@ fn redirect(
             let flag = new_variable(r, context, no);
             for &(store, _) in &stores {
                 let mark = r.f.create(Op::Store, &[flag, yes], &[], r.f[store].loc);
-                r.f.insert(r.f.parent(store), r.f.position(store), mark);
+                r.f.insert_before(store, mark);
             }
             Trigger::Flag(flag)
         }
@@ -122,10 +122,7 @@ fn redirect(
 }
 
 fn new_variable(r: &mut Rewriter, context: &mut Context, initial: Value) -> Value {
-    let mut builder = r.builder();
-    let bytes = builder.ty(initial).bytes();
-    let variable = builder.alloca(Space::Local, bytes, bytes);
-    builder.store(variable, initial);
+    let variable = r.builder().variable(Space::Local, initial);
     context.variables.insert(variable);
     variable
 }

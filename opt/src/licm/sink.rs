@@ -1,6 +1,6 @@
 //! Moves computations down to where their values are used.
 
-use polygpu_ir::{Binary, Block, Function, Inst, Op, RemarkKind, Value, ValueMap};
+use polygpu_ir::{Binary, Block, Function, Inst, Op, RemarkKind, Value, ValueMap, mapped};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
@@ -32,7 +32,7 @@ pub(super) fn sink_past_loop(r: &mut Rewriter, context: &mut Context, guards: &m
             let mut values = ValueMap::from_iter([(counter, last)]);
             slice(r.f, &insts, &[carried.next]).into_iter().for_each(|inst| r.emit_again(inst, &mut values));
             let has_run = guards.condition(r, &[]);
-            let value = r.select(has_run, *values.get(&carried.next).unwrap_or(&carried.next), carried.initial);
+            let value = r.select(has_run, mapped(&values, carried.next), carried.initial);
             r.replace(result, value);
             context.remark(
                 RemarkKind::Done,

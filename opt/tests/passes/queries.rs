@@ -2,7 +2,7 @@
 
 use polygpu_ir::{Function, Inst, Op, Remarks, Value, parse, verify};
 use polygpu_opt::alias::{AliasInfo, underlying_object};
-use polygpu_opt::motion::{DependenceOracle, Motion, is_pure, is_removable, is_speculatable, writes_memory};
+use polygpu_opt::motion::{DependenceOracle, Motion, effects, is_pure, is_speculatable, writes_memory};
 
 fn function(text: &str) -> Function {
     parse(&format!("version 1 kernel\n{text}"), "test.loop").expect("valid IR").functions.remove(0)
@@ -38,7 +38,10 @@ fn operations_are_classified_by_their_effects() {
     };
     assert_eq!(those(is_speculatable), ["sum", "by_two", "quiet"]);
     assert_eq!(those(is_pure), ["sum", "by_two", "by_minus_one", "by_n", "fixed", "quiet", "left"]);
-    assert_eq!(those(is_removable), ["sum", "by_two", "by_minus_one", "by_n", "fixed", "loaded", "quiet", "left"]);
+    assert_eq!(
+        those(|f, inst| effects(f, inst).is_removable()),
+        ["sum", "by_two", "by_minus_one", "by_n", "fixed", "loaded", "quiet", "left"]
+    );
     assert_eq!(those(writes_memory), ["counted"]);
 }
 
