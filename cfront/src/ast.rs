@@ -91,6 +91,12 @@ impl Unit {
         };
         self.records[record].fields.iter().flat_map(flatten).collect()
     }
+
+    /// Whether some of its [`members`](Self::members) may share bytes.
+    pub fn has_overlapping_members(&self, record: RecordId) -> bool {
+        let in_anonymous = |field: &Field| matches!(field.ty, CType::Record { id, .. } if field.name.is_empty() && self.has_overlapping_members(id));
+        self.records[record].is_union || self.records[record].fields.iter().any(in_anonymous)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +133,11 @@ impl Variable {
         matches!(self.storage, Storage::Parameter | Storage::Automatic)
     }
 
+    /// Whether only the statements of its function that name it can reach it.
+    pub fn is_followed(&self) -> bool {
+        self.is_automatic() && !self.escapes
+    }
+
     /// Whether it has one value all through the program, which this file gives it.
     pub fn is_table(&self) -> bool {
         !self.is_automatic() && self.is_const && self.has_initializer
@@ -141,6 +152,13 @@ pub struct CFunction {
     pub replaceable: Option<&'static str>,
     /// A system header declares it, or the compiler knows it.
     pub is_from_system: bool,
+}
+
+impl CFunction {
+    /// Its definition, if it has one that could be imported.
+    pub fn imported(&self) -> Option<&Definition> {
+        self.definition.as_ref()?.as_ref().ok()
+    }
 }
 
 pub struct Definition {
@@ -247,6 +265,15 @@ impl Stmt {
         }
     }
 
+    /// Whether a jump may land here: it is a label or a `case`.
+    pub fn is_label(&self) -> bool {
+        matches!(self.kind, StmtKind::Label(_) | StmtKind::Case(_))
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::Loop(_))
+    }
+
     pub fn construct(&self) -> Option<&Construct> {
         if let StmtKind::Directive(construct) = &self.kind { Some(construct) } else { None }
     }
@@ -313,6 +340,16 @@ impl Stmt {
     pub fn walk(&self) -> impl Iterator<Item = &Stmt> {
         preorder(self, |statement| [statement.statements_in_expressions(), statement.children()].concat().into_iter())
     }
+}
+
+/// The text of a run of statements, which is not empty.
+pub fn span_of(statements: &[Stmt]) -> Span {
+    statements[0].span.start..statements[statements.len() - 1].span.end
+}
+
+/// Whether a jump may land in these statements.
+pub fn has_label(statements: &[Stmt]) -> bool {
+    statements.iter().flat_map(Stmt::walk).any(Stmt::is_label)
 }
 
 fn preorder<'t, T, Children: DoubleEndedIterator<Item = &'t T>>(

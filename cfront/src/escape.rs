@@ -60,7 +60,7 @@ pub fn mark(unit: &mut Unit, source: &Source, dialect: &Dialect) {
 impl<'u> Analysis<'u> {
     /// Analyses a function once. Gives its definition if the results for its parameters are complete.
     fn function(&mut self, function: FunctionId) -> Option<&'u Definition> {
-        let definition = self.unit.functions[function].definition.as_ref()?.as_ref().ok()?;
+        let definition = self.unit.functions[function].imported()?;
         if !self.finished.contains(&function) {
             if self.open.contains(&function) || self.open.len() == MAX_CALL_DEPTH {
                 return None;

@@ -3,7 +3,7 @@
 use polygpu_ir::{Diagnostic, Remarks};
 use rustc_hash::FxHashMap;
 
-use crate::ast::{Definition, Obstacle, Stmt, StmtKind, Unit};
+use crate::ast::{Definition, Obstacle, Stmt, StmtKind, Unit, span_of};
 use crate::import::Searched;
 use crate::liveness::Liveness;
 use crate::lower::Translator;
@@ -107,7 +107,7 @@ impl<'a> Search<'a> {
     }
 
     fn remark_on_all(&mut self, statement: &Stmt, failure: &Failure) {
-        let loops = statement.walk().filter(|inner| matches!(inner.kind, StmtKind::Loop(_)));
+        let loops = statement.walk().filter(|inner| inner.is_loop());
         loops.for_each(|inner| self.remark(inner.span.start, failure));
     }
 
@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
             let pragmas = self.source.pragmas_before(statement.span.start);
             let construct = governing(self.source, self.dialect, statement.span.start)
                 .or_else(|| on_loop(self.source, statement.span.start, "host"));
-            let is_apart = construct.is_some() || matches!(statement.kind, StmtKind::Label(_) | StmtKind::Case(_));
+            let is_apart = construct.is_some() || statement.is_label();
             if is_apart || nests == MAX_NESTS || pragmas.iter().any(|pragma| role(pragma, self.dialect) != Role::Hint) {
                 self.range(scope, &statements[start..position], &mentions);
                 (start, nests) = (position + usize::from(is_apart), 0);
@@ -141,9 +141,8 @@ impl<'a> Search<'a> {
             nests += usize::from(statement.has_loop && !is_apart);
             if let Some(pragma) = construct {
                 // Labels are statements of their own, and the construct reaches past them.
-                let is_label = |next: &Stmt| matches!(next.kind, StmtKind::Label(_) | StmtKind::Case(_));
-                let governed = position + statements[position..].iter().take_while(|next| is_label(next)).count();
-                let message = format!("`#pragma {}` governs it", pragma.words[..pragma.words.len().min(2)].join(" "));
+                let governed = position + statements[position..].iter().take_while(|next| next.is_label()).count();
+                let message = format!("`#pragma {}` governs it", pragma.name());
                 let failure = self.untranslated(Obstacle::new(pragma.span.start, message), None);
                 self.remark_on_all(&statements[governed], &failure);
                 if governed > position {
@@ -162,7 +161,7 @@ impl<'a> Search<'a> {
         if let [alone] = statements {
             return self.alone(scope, alone);
         }
-        let (span, mut lifted) = (statements[0].span.start..statements[statements.len() - 1].span.end, Vec::new());
+        let (span, mut lifted) = (span_of(statements), Vec::new());
         let ends_range = |statement: &Stmt| {
             self.outlives(statement, span.end, mentions)
                 && Lifted::new(self.unit, self.source, statement, &span).map(|it| lifted.push(it)).is_none()
@@ -230,7 +229,7 @@ impl<'a> Search<'a> {
             try_parts,
         })?;
         self.regions.push(Region {
-            span: statements[0].span.start..statements[statements.len() - 1].span.end,
+            span: span_of(statements),
             inputs: outlined.inputs,
             outputs: outlined.outputs,
             returned: outlined.returned,

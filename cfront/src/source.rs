@@ -35,6 +35,11 @@ pub struct Pragma {
 }
 
 impl Pragma {
+    /// Its first two words, for remarks.
+    pub fn name(&self) -> String {
+        self.words[..self.words.len().min(2)].join(" ")
+    }
+
     pub fn starts_with(&self, words: &[&str]) -> bool {
         self.words.len() >= words.len() && self.words.iter().zip(words).all(|(left, right)| left == right)
     }

@@ -1,7 +1,7 @@
 //! What a range takes from the statements before it, and the declarations that it hands to those after it.
 
 use crate::Dialect;
-use crate::ast::{Definition, Expr, ExprKind, Stmt, StmtKind, Storage, Unit, VariableId};
+use crate::ast::{Definition, Expr, ExprKind, Stmt, StmtKind, Storage, Unit, VariableId, has_label};
 use crate::pragmas::parallel_pragmas;
 use crate::source::{Source, Span, WORD};
 use crate::types::CType;
@@ -50,19 +50,13 @@ pub fn known_value(
     if let ExprKind::AddressOf = pointer.kind {
         return pointer.operands[0].variable().map(Known::AddressOf);
     }
-    let other =
-        pointer.variable().filter(|&other| unit.variables[other].is_automatic() && !unit.variables[other].escapes)?;
+    let other = pointer.variable().filter(|&other| unit.variables[other].is_followed())?;
     let may_change = |part: &Expr| {
         let may_write = part.target().is_some() || matches!(part.kind, ExprKind::AddressOf | ExprKind::Unsupported(_));
         let operands = if part.target().is_some() { &part.operands[..1] } else { &part.operands[..] };
         may_write && operands.iter().any(|operand| operand.variable() == Some(other))
     };
     (!since.iter().flat_map(Stmt::parts).any(may_change)).then_some(Known::ValueOf(other))
-}
-
-/// Whether a jump may land in these statements.
-pub fn has_label(statements: &[Stmt]) -> bool {
-    statements.iter().flat_map(Stmt::walk).any(|inner| matches!(inner.kind, StmtKind::Label(_) | StmtKind::Case(_)))
 }
 
 /// A declaration of numbers between two loops, which are used after the range. They are declared before the range

@@ -89,12 +89,12 @@ impl CType {
 
     /// How many of its [`levels`](Self::levels) have a size that is known only at run time.
     pub fn variable_levels(&self) -> usize {
-        self.levels().filter(|ty| matches!(ty, CType::Array(_, Length::Variable))).count()
+        self.levels().filter(|ty| ty.is_variable_array()).count()
     }
 
     /// How many `[0]` lead to the array that has this many variable levels.
     pub fn depth_of_variable_level(&self, level: usize) -> usize {
-        let is_outside = |ty: &&CType| !matches!(ty, CType::Array(_, Length::Variable)) || ty.variable_levels() > level;
+        let is_outside = |ty: &&CType| !ty.is_variable_array() || ty.variable_levels() > level;
         self.levels().take_while(is_outside).count()
     }
 

@@ -13,8 +13,7 @@ use crate::types::CType;
 pub fn evaluate(cursor: Cursor, ty: &CType) -> Option<i64> {
     match (cursor.evaluate()?, ty) {
         (Number::Integer(value), CType::Int { .. } | CType::Bool) => Some(ty.scalar()?.wrap(value)),
-        (Number::Float(value), CType::Float(Type::F32)) => Some((value as f32).to_bits().into()),
-        (Number::Float(value), CType::Float(_)) => Some(value.to_bits() as i64),
+        (Number::Float(value), CType::Float(ty)) => Some(ty.float_bits(value)),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use clang_sys::*;
 
 use super::types::is_variably_modified;
 use super::{Imported, Importer, not_understood};
-use crate::ast::{Expr, Loop, Stmt, StmtKind};
+use crate::ast::{Expr, Loop, Stmt, StmtKind, span_of};
 use crate::clang::{Cursor, Number};
 use crate::source::{Offset, Span};
 use crate::types::CType;
@@ -17,7 +17,7 @@ impl<'a> Importer<'a> {
         if statements.len() == 1 {
             return Ok(statements.remove(0));
         }
-        let span = statements[0].span.start..statements[statements.len() - 1].span.end;
+        let span = span_of(&statements);
         Ok(Stmt::new(StmtKind::Block(statements), span))
     }
 

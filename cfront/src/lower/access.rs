@@ -33,10 +33,12 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// It follows all that [`escape`](crate::escape) does, or a write to a variable that does not escape would be missed.
     pub(super) fn pointer_root(&self, pointer: &Expr) -> Root {
         match (pointer.same_object(), &pointer.kind) {
             (Some(inner), _) => self.pointer_root(inner),
             (None, ExprKind::AddressOf) => self.object_root(&pointer.operands[0]),
+            (None, ExprKind::Comma) => self.pointer_root(&pointer.operands[1]),
             (None, &ExprKind::Variable(id)) => {
                 let variable = &self.unit.variables[id];
                 if variable.storage == Storage::Parameter && !variable.loses_track {

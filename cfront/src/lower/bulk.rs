@@ -45,15 +45,11 @@ fn element_count(builder: &mut Builder, bytes: Value, size: i64) -> Option<Value
 
 /// A value of type `ty` with this `int`'s low byte in each of its own.
 fn repeat_byte(builder: &mut Builder, byte: Value, ty: Type) -> Value {
-    let integer = [Type::I8, Type::I16, Type::I32, Type::I64][ty.bytes().ilog2() as usize];
+    let integer = ty.as_int();
     let byte = builder.cast(Cast::Trunc, byte, Type::I8);
     let byte = builder.resize(byte, integer, false);
     let bits = builder.binary_int(Binary::Mul, byte, integer.wrap(0x0101_0101_0101_0101));
-    same_bits(builder, bits, ty)
-}
-
-fn same_bits(builder: &mut Builder, value: Value, ty: Type) -> Value {
-    if builder.ty(value) == ty { value } else { builder.cast(Cast::Bits, value, ty) }
+    builder.reinterpret(bits, ty)
 }
 
 impl Lowering<'_, '_> {
@@ -108,7 +104,7 @@ impl Lowering<'_, '_> {
                 true => builder.load(punned.unwrap_or(ty), addresses[1]),
                 false => repeat_byte(builder, values[1], ty),
             };
-            let value = same_bits(builder, value, ty);
+            let value = builder.reinterpret(value, ty);
             builder.store(addresses[0], value);
         };
         let objects = 1 + usize::from(is_copy);

@@ -1,7 +1,7 @@
 //! A `return` out of a time loop, as in `if (change < tolerance) return round;`. The range gives two more results,
 //! whether it has returned and with what, and the call site returns.
 
-use polygpu_ir::{Inst, Type, Value};
+use polygpu_ir::{Inst, Space, Type, Value};
 
 use super::{Lowered, Lowering};
 use crate::ast::{Expr, Stmt, StmtKind};
@@ -35,10 +35,8 @@ impl Lowering<'_, '_> {
         }
         let ty = result.scalar();
         let variables = [Type::I32, ty.unwrap_or(Type::I32)].map(|ty| {
-            let variable = self.at(at).alloca(polygpu_ir::Space::Generic, ty.bytes(), ty.bytes());
-            let zero = self.builder.int(ty, 0);
-            self.builder.store(variable, zero);
-            variable
+            let zero = self.at(at).int(ty, 0);
+            self.builder.variable(Space::Generic, zero)
         });
         self.scope(at, |this, scope| {
             this.early_return = Some(EarlyReturn { scope, variables, ty, is_used: false });

@@ -31,7 +31,7 @@ impl Lowering<'_, '_> {
 
     /// Whether a condition looks at an element that the innermost loop's counter picks.
     fn inspects_element(&self, condition: &Expr) -> bool {
-        let is_counter = |part: &Expr| matches!(part.kind, ExprKind::Variable(id) if self.counters.contains(&id));
+        let is_counter = |part: &Expr| part.variable().is_some_and(|id| self.counters.contains(&id));
         condition.walk().any(|part| matches!(part.kind, ExprKind::Deref) && part.walk().any(is_counter))
     }
 
@@ -43,7 +43,7 @@ impl Lowering<'_, '_> {
             StmtKind::Goto(label) => self.labels.iter().any(|&(ahead, _)| ahead == label),
             _ => false,
         };
-        let has_label = arm.walk().any(|inner| matches!(inner.kind, StmtKind::Label(_) | StmtKind::Case(_)));
+        let has_label = arm.walk().any(Stmt::is_label);
         // Out of a time loop, a `return` may well be how it is meant to end. A loop that checks each row is none.
         let is_early_return = self.may_return_early()
             && has_return(arm)

@@ -5,8 +5,9 @@
 use polygpu_abi::{HOST_CALL_PREFIX, MAX_HOST_CALL_SLOTS};
 use polygpu_ir::{Function, Linkage, Type, Value};
 
+use super::access::Access;
 use super::{Lowered, Lowering, is_standard};
-use crate::ast::{Expr, ExprKind, FunctionId, Loop, Stmt, StmtKind, Unit};
+use crate::ast::{Expr, ExprKind, FunctionId, Loop, Obstacle, Stmt, StmtKind, Unit};
 use crate::harmless::{Harmless, classify, is_null, literal_text};
 use crate::source::Span;
 use crate::types::CType;
@@ -51,7 +52,7 @@ pub fn is_time_loop(unit: &Unit, parts: &Loop) -> bool {
 
 fn calls_loop(unit: &Unit, statement: &Stmt, depth: usize) -> bool {
     statement.parts().any(|part| match part.kind {
-        ExprKind::Call(callee) if let Some(Ok(definition)) = &unit.functions[callee].definition => {
+        ExprKind::Call(callee) if let Some(definition) = unit.functions[callee].imported() => {
             definition.body.has_loop || depth > 0 && calls_loop(unit, &definition.body, depth - 1)
         }
         _ => false,
@@ -90,7 +91,8 @@ impl Lowering<'_, '_> {
         }
         // The original code may have to leave the whole statement out.
         if self.accesses[start..].iter().any(|access| access.writes) {
-            return Ok(None);
+            let name = &self.unit.functions[*callee].name;
+            return Err(Obstacle::new(call.at, format!("an argument of the call to `{name}` has a side effect")));
         }
         let body = self.builder.function.body();
         if self.host.calls.is_empty() {
@@ -105,7 +107,7 @@ impl Lowering<'_, '_> {
         import.loc = self.builder.loc;
         let results = self.builder.call(name, &operands, &types);
         if let Some((place, root)) = place {
-            self.accesses.push(super::access::Access { root, ty: Type::I8, writes: true, in_call: false });
+            self.accesses.push(Access { root, ty: Type::I8, writes: true, in_call: false });
             for (&part, offset) in results.iter().zip([0, 8]) {
                 let address = self.builder.field(place, offset);
                 self.builder.store(address, part);

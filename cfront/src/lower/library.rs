@@ -76,7 +76,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             ("signbit" | "signbitf", _, [operand]) if is_float(operand) => {
                 let value = self.value(operand)?;
-                let integer = if self.builder.ty(value) == Type::F32 { Type::I32 } else { Type::I64 };
+                let integer = self.builder.ty(value).as_int();
                 let bits = self.at(at).cast(Cast::Bits, value, integer);
                 self.builder.compare_int(Compare::SLt, bits, 0)
             }
@@ -205,8 +205,7 @@ impl<'a> Lowering<'_, 'a> {
             _ => return None,
         };
         let value = match expr.ty {
-            CType::Float(Type::F32) => f32::from_bits(bits as u32).into(),
-            CType::Float(_) => f64::from_bits(bits as u64),
+            CType::Float(ty) => ty.float_value(bits),
             CType::Int { ty, signed: false } => ty.unsigned(bits) as f64,
             _ => bits as f64,
         };

@@ -1,12 +1,12 @@
-//! Variables, addresses, sizes, and the copying and initialising of aggregates.
+//! Variables, their addresses, and the sizes of their types.
 
 use std::collections::BTreeMap;
 
-use polygpu_ir::{Binary, Builder, Flags, Op, Space, Type, Value};
+use polygpu_ir::{Binary, Flags, Op, Space, Type, Value};
 
 use super::access::{Access, Root};
 use super::{Free, Lowered, Lowering, unusable};
-use crate::ast::{Declarator, Expr, ExprKind, Obstacle, Step, Storage, VariableId};
+use crate::ast::{Declarator, Expr, ExprKind, Obstacle, Storage, VariableId};
 use crate::source::Offset;
 use crate::types::{CType, Length};
 
@@ -20,8 +20,6 @@ pub enum Shaped {
 const MAX_LOCAL_BYTES: i64 = 1 << 30;
 /// A constant table that is `static` in a block becomes a local, which every run of the block fills.
 const MAX_TABLE_BYTES: i64 = 512;
-/// Longer arrays are copied and cleared by a loop.
-const MAX_UNROLLED: i64 = 16;
 
 impl Lowering<'_, '_> {
     /// A value that no block defines yet.
@@ -80,14 +78,13 @@ impl Lowering<'_, '_> {
     pub(super) fn reserve(&mut self, declarator: &Declarator) -> Lowered<Value> {
         let variable = &self.unit.variables[declarator.variable];
         let refuse = |what: &str| Err(Obstacle::new(declarator.at, format!("`{}` {what}", variable.name)));
-        let is_table = variable.is_const
-            && variable.has_initializer
+        let is_small_table = variable.is_table()
             && !variable.escapes
             && variable.ty.size().is_some_and(|bytes| bytes <= MAX_TABLE_BYTES);
         match (variable.storage, self.locals.get(&declarator.variable)) {
             (Storage::Global, _) => return refuse("is declared `extern` in a block"),
             // A jump may pass over the declaration of one that was reserved early.
-            (Storage::StaticLocal, early) if !is_table || early.is_some() => {
+            (Storage::StaticLocal, early) if !is_small_table || early.is_some() => {
                 return refuse("is `static` in a block, so its address cannot be passed");
             }
             _ if variable.has_cleanup => return refuse("has a `cleanup` attribute"),
@@ -129,8 +126,7 @@ impl Lowering<'_, '_> {
     /// Works out the variable sizes of a type where its `lengths` are written.
     pub(super) fn measure(&mut self, shaped: Shaped, ty: &CType, lengths: &[Expr]) -> Lowered<()> {
         let counts = lengths.iter().map(|length| self.value_as(length, &CType::LONG)).collect::<Lowered<Vec<_>>>()?;
-        let arrays: Vec<&CType> =
-            ty.levels().filter(|level| matches!(level, CType::Array(_, Length::Variable))).collect();
+        let arrays: Vec<&CType> = ty.levels().filter(|level| level.is_variable_array()).collect();
         for ((array, length), count) in arrays.into_iter().zip(lengths).zip(counts).rev() {
             let (level, element) = (array.variable_levels(), array.inner().unwrap_or(array));
             let element_size = match element {
@@ -151,7 +147,7 @@ impl Lowering<'_, '_> {
 
     /// The bytes of `ty`, which is a level of the type of `expr`.
     pub(super) fn size(&mut self, ty: &CType, expr: &Expr) -> Lowered<Value> {
-        if !matches!(ty, CType::Array(_, Length::Variable)) {
+        if !ty.is_variable_array() {
             return self.fixed_size(ty, expr.at);
         }
         let level = ty.variable_levels();
@@ -225,143 +221,5 @@ impl Lowering<'_, '_> {
             self.accesses.push(Access { root: Root::Unknown, ty, writes: false, in_call: false });
         }
         self.address(object)
-    }
-
-    /// Stores the value of `expr`, which may be an aggregate or a list, in fresh memory.
-    pub(super) fn initialize(&mut self, target: Value, expr: &Expr) -> Lowered<()> {
-        match &expr.kind {
-            ExprKind::List(paths) => {
-                let written: i64 = expr.operands.iter().filter_map(|part| part.ty.size()).sum();
-                if Some(written) != self.bytes_without_padding(&expr.ty) {
-                    self.clear(target, &expr.ty, expr.at)?;
-                }
-                let start = self.accesses.len();
-                for (path, part) in paths.iter().zip(&expr.operands) {
-                    let address = path.iter().fold(target, |address, &step| take_step(self.at(part.at), address, step));
-                    if let Some(Step::Bits(_, bits)) = path.last() {
-                        let value = self.value(part)?;
-                        bits.store(self.at(part.at), address, value);
-                    } else {
-                        self.unsequenced(start, expr.at, |this| this.initialize(address, part))?;
-                    }
-                }
-            }
-            _ if expr.ty.is_aggregate() => {
-                let source = self.address(expr)?;
-                self.log(expr, false);
-                self.copy(target, source, &expr.ty, false, expr.at)?;
-            }
-            _ => {
-                let value = self.value(expr)?;
-                self.at(expr.at).store(target, value);
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn clear(&mut self, target: Value, ty: &CType, at: Offset) -> Lowered<()> {
-        self.each_scalar(ty, &[target], false, at, &|builder, ty, addresses| {
-            let zero = builder.int(ty, 0);
-            builder.store(addresses[0], zero);
-        })
-    }
-
-    fn bytes_without_padding(&self, ty: &CType) -> Option<i64> {
-        match ty {
-            CType::Record { id, .. } if self.unit.records[*id].fields.iter().any(|field| field.bits.is_some()) => None,
-            CType::Record { id, .. } if !self.unit.records[*id].is_union => {
-                self.unit.records[*id].fields.iter().map(|field| field.ty.size()).sum()
-            }
-            _ => ty.size(),
-        }
-    }
-
-    pub(super) fn copy(
-        &mut self,
-        target: Value,
-        source: Value,
-        ty: &CType,
-        with_padding: bool,
-        at: Offset,
-    ) -> Lowered<()> {
-        self.rely_on(ty, at)?;
-        self.each_scalar(ty, &[target, source], with_padding, at, &|builder, ty, addresses| {
-            let value = builder.load(ty, addresses[1]);
-            builder.store(addresses[0], value);
-        })
-    }
-
-    /// Calls `visit` with the addresses of each scalar in several objects of one type. A union is so many integers.
-    pub(super) fn each_scalar(
-        &mut self,
-        ty: &CType,
-        objects: &[Value],
-        with_padding: bool,
-        at: Offset,
-        visit: &dyn Fn(&mut Builder, Type, &[Value]),
-    ) -> Lowered<()> {
-        let part = |this: &mut Self, ty: &CType, step: Step| {
-            let parts: Vec<Value> = objects.iter().map(|&object| take_step(this.at(at), object, step)).collect();
-            this.each_scalar(ty, &parts, with_padding, at, visit)
-        };
-        match ty {
-            CType::Array(_, Length::Unknown) => Ok(()),
-            CType::Array(element, Length::Fixed(length)) => {
-                let stride = element.size().ok_or_else(|| unusable(element, at))?;
-                if *length <= MAX_UNROLLED {
-                    return (0..*length).try_for_each(|index| part(self, element, Step::Element { index, stride }));
-                }
-                let count = self.at(at).int(Type::I64, *length);
-                self.repeat(count, at, |this, index| {
-                    let parts: Vec<Value> =
-                        objects.iter().map(|&object| this.builder.element(object, index, stride)).collect();
-                    this.each_scalar(element, &parts, with_padding, at, visit)
-                })
-            }
-            &CType::Record { id, size, align } => {
-                let record = &self.unit.records[id];
-                let unsupported =
-                    record.fields.iter().find(|field| matches!(field.ty.element(), CType::Unsupported(_)));
-                if let Some(field) = unsupported.filter(|_| !self.is_on_device()) {
-                    return Err(unusable(&field.ty, at));
-                }
-                let is_opaque =
-                    record.is_union || unsupported.is_some() || record.fields.iter().any(|field| field.bits.is_some());
-                let integers = |this: &mut Self, from: i64, to: i64| {
-                    let fits = |ty: &Type| [from, to, align].iter().all(|bytes| bytes % i64::from(ty.bytes()) == 0);
-                    let ty = [Type::I64, Type::I32, Type::I16].into_iter().find(fits).unwrap_or(Type::I8);
-                    let (unit, count) = (CType::Int { ty, signed: false }, (to - from) / i64::from(ty.bytes()));
-                    match count {
-                        ..=0 => Ok(()),
-                        1 => part(this, &unit, Step::Field(from)),
-                        _ => part(this, &CType::Array(unit.into(), Length::Fixed(count)), Step::Field(from)),
-                    }
-                };
-                let mut end = 0;
-                for field in record.fields.iter().filter(|_| !is_opaque) {
-                    if with_padding {
-                        integers(self, end, field.offset)?;
-                    }
-                    part(self, &field.ty, Step::Field(field.offset))?;
-                    end = field.offset + field.ty.size().unwrap_or(0);
-                }
-                if with_padding || is_opaque { integers(self, end, size) } else { Ok(()) }
-            }
-            _ => {
-                let scalar = ty.scalar().ok_or_else(|| unusable(ty, at))?;
-                visit(self.at(at), scalar, objects);
-                Ok(())
-            }
-        }
-    }
-}
-
-fn take_step(builder: &mut Builder, address: Value, step: Step) -> Value {
-    match step {
-        Step::Field(offset) | Step::Bits(offset, _) => builder.field(address, offset),
-        Step::Element { index, stride } => {
-            let index = builder.int(Type::I64, index);
-            builder.element(address, index, stride)
-        }
     }
 }

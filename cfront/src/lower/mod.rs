@@ -1,6 +1,7 @@
 //! Lowers the tree to naive IR: every variable is memory, and every loop a `loop`.
 
 mod access;
+mod aggregate;
 mod arithmetic;
 mod bulk;
 mod call;
@@ -13,6 +14,7 @@ mod library;
 mod memory;
 mod range;
 mod statement;
+mod switch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -50,11 +52,24 @@ pub struct Translator<'a> {
     open: Vec<FunctionId>,
     /// Only where OpenMP's device code is lowered, and no candidates.
     device: Option<Device<'a>>,
+    /// A pointer reaches only objects of the type that it points to, apart from bytes and unions.
+    has_strict_aliasing: bool,
 }
 
 impl<'a> Translator<'a> {
     pub fn new(unit: &'a Unit, source: &'a Source, dialect: &'a Dialect) -> Translator<'a> {
-        Translator { unit, source, dialect, callees: FxHashMap::default(), open: Vec::new(), device: None }
+        // libclang does not tell which types have the attribute.
+        let has_strict_aliasing =
+            dialect.has_strict_aliasing() && memchr::memmem::find(source.text, b"may_alias").is_none();
+        Translator {
+            unit,
+            source,
+            dialect,
+            callees: FxHashMap::default(),
+            open: Vec::new(),
+            device: None,
+            has_strict_aliasing,
+        }
     }
 }
 
@@ -230,10 +245,10 @@ impl<'l, 'a> Lowering<'l, 'a> {
             return Err(Obstacle::new(pragma.span.start, "`#pragma polygpu host` governs a loop inside it"));
         }
         match parallel_pragmas(source.pragmas_in(span), dialect).next() {
-            Some(pragma) => {
-                let name = pragma.words[..pragma.words.len().min(2)].join(" ");
-                Err(Obstacle::new(pragma.span.start, format!("`#pragma {name}` is left to the host compiler")))
-            }
+            Some(pragma) => Err(Obstacle::new(
+                pragma.span.start,
+                format!("`#pragma {}` is left to the host compiler", pragma.name()),
+            )),
             None => Ok(()),
         }
     }

@@ -9,10 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::access::Root;
 use super::call::{Callee, inlined_size};
 use super::{Free, HostCall, Lowered, Lowering, Translator};
-use crate::ast::{Declarator, Definition, Expr, Obstacle, Stmt, StmtKind, Storage, VariableId};
+use crate::ast::{Declarator, Definition, Expr, Obstacle, Stmt, StmtKind, Storage, VariableId, has_label};
 use crate::liveness::Liveness;
 use crate::source::Offset;
-use crate::surroundings::{Known, Lifted, has_label, known_value};
+use crate::surroundings::{Known, Lifted, known_value};
 use crate::types::{CType, RecordId};
 
 const MAX_SCRATCH_BYTES: i64 = 256;
@@ -56,7 +56,7 @@ impl<'a> Translator<'a> {
         statements: &[Stmt],
         lifted: &[Lifted],
     ) -> Result<Outlined, (Obstacle, Option<usize>)> {
-        let first_loop = statements[0].walk().find(|statement| matches!(statement.kind, StmtKind::Loop(_)));
+        let first_loop = statements[0].walk().find(|statement| statement.is_loop());
         let at = first_loop.unwrap_or(&statements[0]).span.start;
         let mut function = Function::new(name, Linkage::Export, &[], &[]);
         function.loc = self.source.loc(at);
@@ -131,13 +131,14 @@ impl Lowering<'_, '_> {
     /// Whether the range can work on a copy of a variable that is declared outside it.
     fn is_copied(&self, id: VariableId, free: &Free, is_written: bool) -> bool {
         let variable = &self.unit.variables[id];
-        if variable.is_automatic() && !variable.escapes {
+        if variable.is_followed() {
             return variable.ty.scalar().is_some();
         }
         // Old C counts and sums in globals. In memory they would tie iterations together, so copy those that no pointer
         // reaches.
         let (CType::Int { ty, .. } | CType::Float(ty)) = variable.ty else { return false };
-        let is_strict = self.translator.dialect.has_strict_aliasing();
+        let is_strict = self.translator.has_strict_aliasing
+            && !self.records.iter().any(|&record| self.unit.has_overlapping_members(record));
         let mut indirect = self.accesses.iter().filter(|access| !matches!(access.root, Root::Variable(_)));
         is_written
             && free.named_at.is_some()
@@ -173,10 +174,10 @@ impl Lowering<'_, '_> {
             .map(|(&id, _)| id)
             .collect();
         let variables = &self.unit.variables;
-        let is_followed = |id: VariableId| variables[id].is_automatic() && !variables[id].escapes;
         let last = &statements[statements.len() - 1];
-        let is_output =
-            |&id: &VariableId| written.contains(&id) && (!is_followed(id) || liveness.is_live_after(last, id));
+        let is_output = |&id: &VariableId| {
+            written.contains(&id) && (!variables[id].is_followed() || liveness.is_live_after(last, id))
+        };
         let outputs: Vec<VariableId> = copied.iter().copied().filter(is_output).collect();
         let needed = liveness.before(statements, &outputs);
 
@@ -192,9 +193,9 @@ impl Lowering<'_, '_> {
             let address = if is_scratch || copied.contains(&id) {
                 let copy = self.allocate(&variable.ty, at)?;
                 self.name(copy, id);
-                let is_needed = !is_scratch && (!is_followed(id) || needed.contains(id));
+                let is_needed = !is_scratch && (!variable.is_followed() || needed.contains(id));
                 let context = (self.translator.source, self.translator.dialect);
-                let known = (is_needed && is_followed(id) && written.contains(&id))
+                let known = (is_needed && variable.is_followed() && written.contains(&id))
                     .then(|| known_value(self.unit, context, self.definition, &statements[0], id));
                 if let Some(known) = known.flatten() {
                     stepping.push((id, copy, known));

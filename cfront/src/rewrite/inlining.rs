@@ -1,7 +1,7 @@
 //! Keeps a small function inlinable although a size test and a cold call have been added to it.
 
 use super::Region;
-use crate::ast::Unit;
+use crate::ast::{CFunction, Unit};
 use crate::source::{Offset, Source, WORD};
 
 /// About the longest body that a compiler inlines without being asked to.
@@ -11,7 +11,7 @@ const MOST_TOKENS: usize = 100;
 pub fn hints(source: &Source, unit: &Unit, regions: &[Region]) -> Vec<(Offset, String)> {
     let functions =
         unit.functions.values().filter(|function| function.replaceable.is_none() && function.name != "main");
-    let definitions = functions.filter_map(|function| function.definition.as_ref()?.as_ref().ok());
+    let definitions = functions.filter_map(CFunction::imported);
     definitions
         .filter(|definition| regions.iter().any(|region| definition.span.contains(&region.span.start)))
         .filter(|definition| source.tokens_in(&definition.body.span).len() <= MOST_TOKENS)
