@@ -1,4 +1,4 @@
-//! What the stand-ins for the vendors' libraries share: their variables, failures on demand, and their end at exit.
+//! What the stand-ins for the vendors' libraries share: functions, variables, failures on demand, and the end at exit.
 
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 use std::{env, process};
@@ -11,6 +11,53 @@ static HAS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     fn atexit(handler: extern "C" fn()) -> i32;
+}
+
+/// Gives a macro the functions of [`driver`](crate::driver) that both libraries have as they are: for each its name,
+/// CUDA's symbol, HIP's symbol, and the parameters.
+#[macro_export]
+macro_rules! with_common_functions {
+    ($define:ident) => {
+        $define! {
+            init = cuInit | hipInit(flags: u32);
+            mem_free = cuMemFree_v2 | hipFree(address: u64);
+            mem_host_alloc = cuMemHostAlloc | hipHostMalloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
+            mem_free_host = cuMemFreeHost | hipHostFree(pointer: *mut c_void);
+            memset_d8_async = cuMemsetD8Async | hipMemsetD8Async(address: u64, byte: u8, count: usize, stream: Handle);
+            memcpy_dtoh = cuMemcpyDtoH_v2 | hipMemcpyDtoH(to: *mut c_void, from: u64, bytes: usize);
+            memcpy_dtod_async = cuMemcpyDtoDAsync_v2 | hipMemcpyDtoDAsync(
+                to: u64, from: u64, bytes: usize, stream: Handle
+            );
+            memcpy_htod_async = cuMemcpyHtoDAsync_v2 | hipMemcpyHtoDAsync(
+                to: u64, from: *const c_void, bytes: usize, stream: Handle
+            );
+            memcpy_dtoh_async = cuMemcpyDtoHAsync_v2 | hipMemcpyDtoHAsync(
+                to: *mut c_void, from: u64, bytes: usize, stream: Handle
+            );
+            stream_create = cuStreamCreate | hipStreamCreateWithFlags(stream: *mut Handle, flags: u32);
+            stream_destroy = cuStreamDestroy_v2 | hipStreamDestroy(stream: Handle);
+            stream_synchronize = cuStreamSynchronize | hipStreamSynchronize(stream: Handle);
+            stream_begin_capture = cuStreamBeginCapture_v2 | hipStreamBeginCapture(stream: Handle, mode: i32);
+            stream_end_capture = cuStreamEndCapture | hipStreamEndCapture(stream: Handle, graph: *mut Handle);
+            thread_exchange_stream_capture_mode = cuThreadExchangeStreamCaptureMode | hipThreadExchangeStreamCaptureMode(
+                mode: *mut i32
+            );
+            ctx_synchronize = cuCtxSynchronize | hipDeviceSynchronize();
+            graph_create = cuGraphCreate | hipGraphCreate(graph: *mut Handle, flags: u32);
+            graph_instantiate_with_flags = cuGraphInstantiateWithFlags | hipGraphInstantiateWithFlags(
+                executable: *mut Handle, graph: Handle, flags: u64
+            );
+            graph_launch = cuGraphLaunch | hipGraphLaunch(executable: Handle, stream: Handle);
+            graph_destroy = cuGraphDestroy | hipGraphDestroy(graph: Handle);
+            graph_exec_destroy = cuGraphExecDestroy | hipGraphExecDestroy(executable: Handle);
+            event_create = cuEventCreate | hipEventCreateWithFlags(event: *mut Handle, flags: u32);
+            event_destroy = cuEventDestroy_v2 | hipEventDestroy(event: Handle);
+            event_record = cuEventRecord | hipEventRecord(event: Handle, stream: Handle);
+            event_elapsed_time = cuEventElapsedTime | hipEventElapsedTime(
+                milliseconds: *mut f32, start: Handle, end: Handle
+            );
+        }
+    };
 }
 
 pub struct StandIn {

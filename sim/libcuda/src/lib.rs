@@ -56,8 +56,15 @@ macro_rules! export {
     )*};
 }
 
+macro_rules! export_common {
+    ($($function:ident = $cuda:ident | $hip:ident $parameters:tt;)*) => {
+        export! { $($cuda = $function $parameters;)* }
+    };
+}
+
+polygpu_sim::with_common_functions!(export_common);
+
 export! {
-    cuInit = init(flags: u32);
     cuDriverGetVersion = driver_get_version(version: *mut i32);
     cuGetErrorName = get_error_name(error: i32, name: *mut *const c_char);
     cuGetErrorString = get_error_name(error: i32, name: *mut *const c_char);
@@ -75,7 +82,6 @@ export! {
     cuCtxSetCurrent = ctx_set_current(context: Handle);
     cuCtxGetLimit = ctx_get_limit(value: *mut usize, limit: i32);
     cuCtxSetLimit = ctx_set_limit(limit: i32, value: usize);
-    cuCtxSynchronize = ctx_synchronize();
 
     cuModuleLoadData = module_load_data(module: *mut Handle, image: *const c_void);
     cuModuleLoadDataEx = module_load_data_ex(
@@ -95,43 +101,20 @@ export! {
     );
 
     cuMemAlloc_v2 = mem_alloc(address: *mut u64, bytes: usize);
-    cuMemFree_v2 = mem_free(address: u64);
     cuMemGetAddressRange_v2 = mem_get_address_range(base: *mut u64, bytes: *mut usize, address: u64);
     cuPointerGetAttribute = pointer_get_attribute(value: *mut c_void, attribute: i32, address: u64);
     cuMemGetInfo_v2 = mem_get_info(free: *mut usize, total: *mut usize);
     cuMemAllocHost_v2 = mem_alloc_host(pointer: *mut *mut c_void, bytes: usize);
-    cuMemHostAlloc = mem_host_alloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
-    cuMemFreeHost = mem_free_host(pointer: *mut c_void);
     cuMemsetD8_v2 = memset_d8(address: u64, byte: u8, count: usize);
-    cuMemsetD8Async = memset_d8_async(address: u64, byte: u8, count: usize, stream: Handle);
     cuMemcpyHtoD_v2 = memcpy_htod(destination: u64, source: *const c_void, bytes: usize);
-    cuMemcpyHtoDAsync_v2 = memcpy_htod_async(destination: u64, source: *const c_void, bytes: usize, stream: Handle);
-    cuMemcpyDtoH_v2 = memcpy_dtoh(destination: *mut c_void, source: u64, bytes: usize);
-    cuMemcpyDtoHAsync_v2 = memcpy_dtoh_async(destination: *mut c_void, source: u64, bytes: usize, stream: Handle);
     cuMemcpyDtoD_v2 = memcpy_dtod(destination: u64, source: u64, bytes: usize);
-    cuMemcpyDtoDAsync_v2 = memcpy_dtod_async(destination: u64, source: u64, bytes: usize, stream: Handle);
     cuMemcpy2D_v2 = memcpy_2d(description: *const Memcpy2D);
     cuMemcpy2DAsync_v2 = memcpy_2d_async(description: *const Memcpy2D, stream: Handle);
 
-    cuStreamCreate = stream_create(stream: *mut Handle, flags: u32);
-    cuStreamDestroy_v2 = stream_destroy(stream: Handle);
-    cuStreamSynchronize = stream_synchronize(stream: Handle);
-    cuStreamBeginCapture_v2 = stream_begin_capture(stream: Handle, mode: i32);
-    cuStreamEndCapture = stream_end_capture(stream: Handle, graph: *mut Handle);
-    cuThreadExchangeStreamCaptureMode = thread_exchange_stream_capture_mode(mode: *mut i32);
-    cuGraphCreate = graph_create(graph: *mut Handle, flags: u32);
     cuGraphAddKernelNode = graph_add_kernel_node(
         node: *mut Handle, graph: Handle, earlier: *const Handle, count: usize, launch: *const KernelNode
     );
-    cuGraphInstantiateWithFlags = graph_instantiate_with_flags(executable: *mut Handle, graph: Handle, flags: u64);
-    cuGraphLaunch = graph_launch(executable: Handle, stream: Handle);
-    cuGraphDestroy = graph_destroy(graph: Handle);
-    cuGraphExecDestroy = graph_exec_destroy(executable: Handle);
-    cuEventCreate = event_create(event: *mut Handle, flags: u32);
-    cuEventDestroy_v2 = event_destroy(event: Handle);
-    cuEventRecord = event_record(event: Handle, stream: Handle);
     cuEventSynchronize = event_synchronize(event: Handle);
-    cuEventElapsedTime = event_elapsed_time(milliseconds: *mut f32, start: Handle, end: Handle);
     cuEventElapsedTime_v2 = event_elapsed_time(milliseconds: *mut f32, start: Handle, end: Handle);
 }
 

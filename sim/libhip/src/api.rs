@@ -25,38 +25,12 @@ macro_rules! export {
 
 /// Defines those that the simulator has under another name.
 macro_rules! forward {
-    ($($symbol:ident = $function:ident($($parameter:ident: $type:ty),*);)*) => {
+    ($($function:ident = $cuda:ident | $symbol:ident($($parameter:ident: $type:ty),*);)*) => {
         export! { $($symbol($($parameter: $type),*) => simulated(driver::$function($($parameter),*));)* }
     };
 }
 
-forward! {
-    hipInit = init(flags: u32);
-    hipFree = mem_free(address: u64);
-    hipHostMalloc = mem_host_alloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
-    hipHostFree = mem_free_host(pointer: *mut c_void);
-    hipMemsetD8Async = memset_d8_async(address: u64, byte: u8, count: usize, stream: Handle);
-    hipMemcpyDtoH = memcpy_dtoh(to: *mut c_void, from: u64, bytes: usize);
-    hipMemcpyDtoDAsync = memcpy_dtod_async(to: u64, from: u64, bytes: usize, stream: Handle);
-    hipMemcpyHtoDAsync = memcpy_htod_async(to: u64, from: *const c_void, bytes: usize, stream: Handle);
-    hipMemcpyDtoHAsync = memcpy_dtoh_async(to: *mut c_void, from: u64, bytes: usize, stream: Handle);
-    hipStreamCreateWithFlags = stream_create(stream: *mut Handle, flags: u32);
-    hipStreamDestroy = stream_destroy(stream: Handle);
-    hipStreamSynchronize = stream_synchronize(stream: Handle);
-    hipStreamBeginCapture = stream_begin_capture(stream: Handle, mode: i32);
-    hipStreamEndCapture = stream_end_capture(stream: Handle, graph: *mut Handle);
-    hipThreadExchangeStreamCaptureMode = thread_exchange_stream_capture_mode(mode: *mut i32);
-    hipDeviceSynchronize = ctx_synchronize();
-    hipGraphCreate = graph_create(graph: *mut Handle, flags: u32);
-    hipGraphInstantiateWithFlags = graph_instantiate_with_flags(executable: *mut Handle, graph: Handle, flags: u64);
-    hipGraphLaunch = graph_launch(executable: Handle, stream: Handle);
-    hipGraphDestroy = graph_destroy(graph: Handle);
-    hipGraphExecDestroy = graph_exec_destroy(executable: Handle);
-    hipEventCreateWithFlags = event_create(event: *mut Handle, flags: u32);
-    hipEventDestroy = event_destroy(event: Handle);
-    hipEventRecord = event_record(event: Handle, stream: Handle);
-    hipEventElapsedTime = event_elapsed_time(milliseconds: *mut f32, start: Handle, end: Handle);
-}
+polygpu_sim::with_common_functions!(forward);
 
 export! {
     hipGetDeviceCount(count: *mut i32) => output(count, SETTINGS.gpus.len() as i32);
