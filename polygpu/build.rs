@@ -25,6 +25,14 @@ const LINKER_SCRIPT: &str = "SECTIONS {
     /DISCARD/ : { *(.llvmbc .llvmcmd .comment .init_array.*) }
 }";
 
+/// Imports whose names ISO C leaves to the program, each with what takes its place. The linker would otherwise take the
+/// program's own function or array.
+const RENAMED_IMPORTS: [&str; 4] = ["read=__read", "write=__write", "close=__close", "bcmp=memcmp"];
+
+/// A weak import that is left unresolved, so that Rust destroys a thread's variables through a key of pthreads instead.
+/// It waits for the loader's lock: a constructor that `dlopen` runs could never join a thread of the runtime.
+const THREAD_EXIT_IMPORT: &str = "__cxa_thread_atexit_impl";
+
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     let library = build_static_library(&out);
@@ -48,6 +56,8 @@ fn main() {
         .current_dir(&out)
         .args(globals.iter().map(|symbol| format!("--keep-global-symbol={symbol}")))
         .args(routines.map(|routine| format!("--weaken-symbol={routine}")))
+        .args(RENAMED_IMPORTS.map(|names| format!("--redefine-sym={names}")))
+        .arg(format!("--redefine-sym={THREAD_EXIT_IMPORT}=__absent{THREAD_EXIT_IMPORT}"))
         .args(["--strip-unneeded", "runtime.o"]));
     run(Command::new("ar").current_dir(&out).args(["crsD", "libpolygpu_runtime.a", "runtime.o"]));
 
