@@ -52,6 +52,12 @@ fn floating_point_mode() -> (bool, bool) {
     (fpcr & (ROUNDING | TRAP_ENABLES) != 0, fpcr & FLUSHING != 0)
 }
 
+/// Whether the program is set-user-ID or the like, so that its variables come from someone with fewer rights.
+pub fn is_privileged() -> bool {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
 pub fn report(severity: &str, message: &str) {
     write_to_standard_error(&format!("polygpu: {severity}: {message}\n"));
 }

@@ -18,7 +18,7 @@ use crate::lane::Lane;
 use crate::pool::Pool;
 use crate::settings::{DeviceChoice, Settings};
 use crate::shutdown::{self, Visit};
-use crate::{cost, crew};
+use crate::{caller, cost, crew};
 
 /// A kernel that is ready to be launched.
 #[derive(Clone, Copy)]
@@ -91,18 +91,16 @@ impl Device {
                 polygpu_sim::set_memory_limit(bytes);
             }
         }
-        let device = match (
-            // The driver starts threads of its own.
-            crew::without_signals(|| Device::start_one(settings.device, architectures, settings.pick)),
-            settings.device == DeviceChoice::Auto,
-        ) {
+        // The driver starts threads of its own.
+        let started = crew::without_signals(|| Device::start(settings.device, architectures, settings.pick));
+        let device = match (started, settings.device == DeviceChoice::Auto) {
             (Ok(device), _) => device,
             (Err(Failure::Unfit(advice)), true) => {
-                eprintln!("polygpu: warning: running on the host, since {advice}");
+                caller::report("warning", &format!("running on the host, since {advice}"));
                 return Err(Reason::NoDevice.into());
             }
             (Err(_), true) if matches!(settings.pick, Pick::Index(_)) => {
-                eprintln!("polygpu: warning: running on the host, since POLYGPU_DEVICE_INDEX names no GPU");
+                caller::report("warning", "running on the host, since POLYGPU_DEVICE_INDEX names no GPU");
                 return Err(Reason::NoDevice.into());
             }
             (Err(failure), false) if failure.reason() == Reason::DeviceError => {
@@ -117,23 +115,15 @@ impl Device {
         Ok(device)
     }
 
-    /// Starts a driver and changes nothing else. For [`DeviceChoice::Auto`], [`Failure::Unfit`] means that there is a
-    /// GPU, but no code for it.
-    pub fn start(choice: DeviceChoice, architectures: &Architectures) -> Result<Device> {
-        Device::start_one(choice, architectures, Pick::First)
-    }
-
-    fn start_one(choice: DeviceChoice, architectures: &Architectures, pick: Pick) -> Result<Device> {
+    /// Starts a driver and changes nothing else.
+    pub fn start(choice: DeviceChoice, architectures: &Architectures, pick: Pick) -> Result<Device> {
         let start = Instant::now();
         let Found { driver, device, model } = match choice {
             DeviceChoice::Simulator | DeviceChoice::DrySimulator => {
                 discovery::find(Driver::SIMULATOR, architectures, pick)?
             }
             DeviceChoice::Gpu(api) => discovery::find_with(api, architectures, pick)?,
-            DeviceChoice::Auto => match discovery::find_any(architectures, pick).ok_or(Reason::NoDevice)? {
-                found if architectures.run_on(&found.model) => found,
-                found => return Err(Failure::Unfit(architectures.advice(&found.model))),
-            },
+            DeviceChoice::Auto => discovery::find_any(architectures, pick)?,
             DeviceChoice::Host => return Err(Reason::Disabled.into()),
         };
         let context = driver.context(device)?;

@@ -3,7 +3,8 @@
 use polygpu_arch::Arch;
 
 use crate::driver::{Api, Driver, Model};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Reason, Result};
+use crate::namesakes;
 
 pub struct Found {
     pub driver: Driver,
@@ -74,21 +75,18 @@ pub fn find_with(api: Api, architectures: &Architectures, pick: Pick) -> Result<
     find(Driver::load(api).map_err(Failure::Unfit)?, architectures, pick)
 }
 
-/// Asks the drivers that there is code for, until one has a device that it runs on. Else gives any that they have.
-pub fn find_any(architectures: &Architectures, pick: Pick) -> Option<Found> {
-    let mut unusable = None;
-    for api in [Api::Cuda, Api::Hip].into_iter().filter(|&api| architectures.need(api)) {
-        match find_with(api, architectures, pick) {
-            Ok(found) if architectures.run_on(&found.model) => return Some(found),
-            found => unusable = unusable.or(found.ok()),
+/// Asks the drivers that there is code for, until one has a device that it runs on. [`Failure::Unfit`] says what the
+/// user can do to get one.
+pub fn find_any(architectures: &Architectures, pick: Pick) -> Result<Found> {
+    let mut advice = None;
+    let needed = [Api::Cuda, Api::Hip].into_iter().filter(|&api| architectures.need(api));
+    for driver in needed.flat_map(Driver::load) {
+        namesakes::check().map_err(Failure::Unfit)?;
+        match find(driver, architectures, pick) {
+            Ok(found) if architectures.run_on(&found.model) => return Ok(found),
+            Ok(found) => _ = advice.get_or_insert_with(|| architectures.advice(&found.model)),
+            Err(_) => {}
         }
     }
-    unusable
-}
-
-/// All GPUs of one vendor.
-pub fn models(api: Api) -> std::result::Result<Vec<Model>, String> {
-    let driver = Driver::load(api)?;
-    let of_all = |devices: Vec<i32>| devices.into_iter().map(|device| driver.model(device)).collect();
-    driver.devices().and_then(of_all).map_err(|failure| failure.to_string())
+    Err(advice.map_or(Reason::NoDevice.into(), Failure::Unfit))
 }

@@ -12,7 +12,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
 use std::ptr;
 
-use polygpu_abi::Gpu;
+use polygpu_abi::{Gpu, console};
 use polygpu_arch::Arch;
 use polygpu_sim::driver as simulator;
 use smallvec::SmallVec;
@@ -29,6 +29,8 @@ const CAPTURE_RELAXED: i32 = 2;
 const POINTER_BUFFER_ID: i32 = 7;
 pub const FUNCTION_MAX_THREADS: i32 = 0;
 const LIMIT_STACK_SIZE: i32 = 0;
+/// CUDA's alone.
+const LIMIT_PRINTF_BYTES: i32 = 1;
 
 /// The number of each is its column in the table of common functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,8 +125,15 @@ enum Vendor {
 pub struct Driver {
     pub simulated: bool,
     common: Common,
+    /// Debian 12's HIP is too old to have them, and serves for all but recursive kernels.
+    limits: Option<Limits>,
     vendor: Vendor,
 }
+
+table::table!(Limits {
+    get = cuCtxGetLimit | hipDeviceGetLimit(value: *mut usize, limit: i32);
+    set = cuCtxSetLimit | hipDeviceSetLimit(limit: i32, value: usize);
+});
 
 /// For each function: its name here and in the simulator, CUDA's symbol, HIP's symbol, and the parameters.
 macro_rules! common_functions {
@@ -135,6 +144,7 @@ macro_rules! common_functions {
             pub const SIMULATOR: Driver = Driver {
                 simulated: true,
                 common: Common { $($name: simulator::$name,)* },
+                limits: Some(Limits { get: simulator::ctx_get_limit, set: simulator::ctx_set_limit }),
                 vendor: Vendor::Cuda(cuda::Cuda::SIMULATOR),
             };
 
@@ -236,7 +246,8 @@ impl Driver {
                     Api::Cuda => Vendor::Cuda(cuda::Cuda::bind(library, 0)?),
                     Api::Hip => Vendor::Hip(hip::Hip::bind(library)?),
                 };
-                Ok(Driver { simulated: false, common: Common::bind(library, api as usize)?, vendor })
+                let (common, limits) = (Common::bind(library, api as usize)?, Limits::bind(library, api as usize).ok());
+                Ok(Driver { simulated: false, common, limits, vendor })
             }
         };
         load().map_err(|error| format!("cannot load {what}: {error}"))
@@ -385,10 +396,24 @@ impl Driver {
 
     /// For each thread of a recursive kernel. The program may have asked for more.
     pub fn raise_stack_bytes(&self, bytes: usize) -> Result<()> {
-        match &self.vendor {
-            Vendor::Cuda(cuda) => cuda.raise_limit(self, LIMIT_STACK_SIZE, bytes),
-            Vendor::Hip(hip) => hip.raise_limit(self, LIMIT_STACK_SIZE, bytes),
+        self.raise_limit(LIMIT_STACK_SIZE, bytes)
+    }
+
+    /// CUDA's buffer is a ring, which silently loses the oldest lines. Once a kernel has printed, its size is fixed.
+    fn make_room_for_output(&self) {
+        let _ = self.raise_limit(LIMIT_PRINTF_BYTES, console::CAPACITY as usize);
+    }
+
+    fn raise_limit(&self, limit: i32, value: usize) -> Result<()> {
+        let too_old = || Failure::Unfit("recursion on the device needs ROCm 5.7 or later".into());
+        let (limits, symbols) = (self.limits.as_ref().ok_or_else(too_old)?, self.api() as usize);
+        let [get, set] = [["cuCtxGetLimit", "cuCtxSetLimit"], ["hipDeviceGetLimit", "hipDeviceSetLimit"]][symbols];
+        // SAFETY: `present` is a place for the result.
+        if output(|present| self.check(get, unsafe { (limits.get)(present, limit) }))? >= value {
+            return Ok(());
         }
+        // SAFETY: it takes no pointers.
+        self.check(set, unsafe { (limits.set)(limit, value) })
     }
 
     /// # Safety
@@ -427,11 +452,25 @@ impl Driver {
         unsafe {
             let graph = output(|graph| self.graph_create(graph, 0))?;
             let added = calls.try_fold(None, |last: Option<Handle>, call| {
-                let add = |arguments, extra| match &self.vendor {
-                    Vendor::Cuda(cuda) => cuda.add_node(self, graph, last, call, arguments),
-                    Vendor::Hip(hip) => hip.add_node(self, graph, last, call, extra),
+                // The list of nodes that it follows is null if it is empty.
+                let (earlier, count) = last.as_ref().map_or((ptr::null(), 0), |last| (ptr::from_ref(last), 1));
+                let add = |node, arguments, extra| match &self.vendor {
+                    Vendor::Cuda(cuda) => {
+                        let launch = cuda::kernel_node(call, arguments);
+                        self.check(
+                            "cuGraphAddKernelNode",
+                            (cuda.graph_add_kernel_node)(node, graph, earlier, count, &launch),
+                        )
+                    }
+                    Vendor::Hip(hip::Hip { functions, .. }) => {
+                        let launch = hip::kernel_node(call, extra);
+                        self.check(
+                            "hipGraphAddKernelNode",
+                            (functions.graph_add_kernel_node)(node, graph, earlier, count, &launch),
+                        )
+                    }
                 };
-                self.with_arguments(call.slots, add).map(Some)
+                output(|node| self.with_arguments(call.slots, |arguments, extra| add(node, arguments, extra))).map(Some)
             });
             let executable = added.and_then(|_| output(|made| self.graph_instantiate_with_flags(made, graph, 0)));
             let _ = self.graph_destroy(graph);
@@ -450,11 +489,6 @@ impl Driver {
             Vendor::Hip(_) => hip::with_argument_buffer(slots, |extra| pass(ptr::null_mut(), extra)),
         }
     }
-}
-
-/// As the drivers take a list of nodes: null if it is empty.
-fn node_list(node: &Option<Handle>) -> (*const Handle, usize) {
-    node.as_ref().map_or((ptr::null(), 0), |node| (node, 1))
 }
 
 fn text_in(buffer: &[u8]) -> String {

@@ -1,15 +1,13 @@
-//! The functions of the [`Runtime`](polygpu_abi::Runtime) table. Their callers keep the contract written there.
+//! How a program's [`Runtime`](polygpu_abi::Runtime) table begins and ends a run. Callers keep its contract.
 //!
 //! They are `extern "C"`, so a panic aborts and never unwinds into the caller.
 
-use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ptr, slice};
 
-use polygpu_abi::irregular::Irregular;
-use polygpu_abi::{Array, ArrayInfo, Decline, Dimension, EncodedImage, Estimate, HostFunction, MAX_RANK, Progression};
-use smallvec::SmallVec;
+use polygpu_abi::{Array, Decline, EncodedImage, Estimate};
 
+use crate::attempt::{Attempt, read_arrays, step, write_places};
 use crate::caller::{self, undisturbed};
 use crate::cost::Forecast;
 use crate::failure::{Failure, Reason, Result};
@@ -24,14 +22,11 @@ use crate::{device, plans, probe, verify};
 /// Set once it is known that this process will use no device.
 static WITHOUT_DEVICE: AtomicBool = AtomicBool::new(false);
 
-/// What generated code holds between `begin` and `end`.
-struct Attempt {
-    region: &'static Region,
-    session: Session,
+/// What an [`Attempt`] of this table holds beside its session.
+struct Run {
     callers_arrays: *mut Array,
     /// `None` when offloading is forced.
     forecast: Option<Forecast>,
-    outcome: Result<()>,
     stopwatch: Stopwatch,
 }
 
@@ -86,23 +81,13 @@ pub unsafe extern "C" fn begin(
                 kernels => slice::from_raw_parts(estimates, kernels),
             };
             match try_begin(settings, region, encoded, arrays, estimates, &mut forecast) {
-                Ok(session) => Box::into_raw(Box::new(Attempt {
-                    region,
-                    session,
-                    callers_arrays: arrays,
-                    forecast,
-                    outcome: Ok(()),
-                    stopwatch,
-                }))
-                .cast(),
+                Ok(session) => Attempt::begin(session, Run { callers_arrays: arrays, forecast, stopwatch }),
                 Err(_) if plans::device_is_for_later_plan(encoded) => ptr::null_mut(),
                 Err(failure) => {
                     let arrays = || {
                         let given = read_arrays(arrays, &region.image.arrays);
                         let windows = Windows::new(&given, &region.image.arrays, estimates, &region.last_windows);
-                        windows
-                            .filter(|_| failure.reason() == Reason::Slower)
-                            .map_or(given.to_vec(), |it| it.expected())
+                        windows.filter(|_| failure.reason() == Reason::Slower).map_or(given, |it| it.expected())
                     };
                     let grounds = || grounds::of_refusal(region, failure.reason(), &arrays(), estimates);
                     fall_back(region, forecast, &failure, grounds);
@@ -168,131 +153,26 @@ unsafe fn try_begin(
     Ok(session)
 }
 
-/// Reads only what the caller must initialise.
-///
-/// # Safety
-///
-/// `array` must be as `begin` requires.
-unsafe fn read(array: *const Array, info: &ArrayInfo) -> Array {
-    let mut dimensions = [Dimension::default(); MAX_RANK];
-    // SAFETY: the caller's promise.
-    unsafe {
-        for (index, to) in dimensions[..info.rank as usize].iter_mut().enumerate() {
-            let from = &raw const (*array).dimensions[index];
-            (to.stride, to.accessed, to.live_in, to.written) =
-                ((*from).stride, (*from).accessed, (*from).live_in, (*from).written);
-        }
-        let mut irregular = Irregular::default();
-        if !info.irregular.is_regular() {
-            (irregular.expected, irregular.slants) = ((*array).irregular.expected, (*array).irregular.slants);
-        }
-        Array { base: (*array).base, origin: 0, mask: 0, dimensions, irregular }
-    }
-}
-
-/// # Safety
-///
-/// `arrays` must be as `begin` requires.
-pub unsafe fn read_arrays(arrays: *const Array, infos: &[ArrayInfo]) -> SmallVec<[Array; 8]> {
-    // SAFETY: the caller's promise.
-    infos.iter().enumerate().map(|(index, info)| unsafe { read(arrays.add(index), info) }).collect()
-}
-
-/// # Safety
-///
-/// `arrays` must be as `begin` requires.
-pub unsafe fn write_places(arrays: *mut Array, placed: &[Array], infos: &[ArrayInfo]) {
-    for (index, (placed, info)) in placed.iter().zip(infos).enumerate() {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let to = arrays.add(index);
-            ((*to).origin, (*to).mask) = (placed.origin, placed.mask);
-            for (index, Dimension { pitch, accessed, .. }) in placed.dimensions[..info.rank as usize].iter().enumerate()
-            {
-                ((*to).dimensions[index].pitch, (*to).dimensions[index].accessed) = (*pitch, *accessed);
-            }
-            (*to).irregular = placed.irregular;
-        }
-    }
-}
-
-/// Runs a step of a session unless an earlier one has failed.
-///
-/// # Safety
-///
-/// `session` must come from `begin` on this thread, and not have ended.
-unsafe fn step(session: polygpu_abi::Session, run: impl FnOnce(&mut Session, &Region) -> Result<()>) {
-    // SAFETY: the caller's promise.
-    let attempt = unsafe { &mut *session.cast::<Attempt>() };
-    if attempt.outcome.is_ok() {
-        attempt.outcome = undisturbed(|| run(&mut attempt.session, attempt.region));
-    }
-}
-
-pub unsafe extern "C" fn launch(session: polygpu_abi::Session, kernel: i64, blocks: *const i64, arguments: *const u64) {
-    // SAFETY: the caller passes its session, three counts, and the kernel's arguments.
-    unsafe { step(session, |session, _| session.launch(kernel as usize, *blocks.cast(), arguments)) }
-}
-
 pub unsafe extern "C" fn again(session: polygpu_abi::Session) -> i64 {
     let mut must_repeat = false;
     // SAFETY: the caller passes its session, and its arrays are as they were for `begin`.
     unsafe {
-        let callers_arrays = (*session.cast::<Attempt>()).callers_arrays;
-        step(session, |session, region| {
+        let callers_arrays = (*session.cast::<Attempt<Run>>()).own.callers_arrays;
+        step(session, |session| {
             let arrays = session.again()?;
-            must_repeat = arrays.inspect(|arrays| write_places(callers_arrays, arrays, &region.image.arrays)).is_some();
+            must_repeat =
+                arrays.inspect(|arrays| write_places(callers_arrays, arrays, &session.region.image.arrays)).is_some();
             Ok(())
         });
     }
     must_repeat.into()
 }
 
-/// For the tables of regions that have no windows.
-pub extern "C" fn never_again(_: polygpu_abi::Session) -> i64 {
-    0
-}
-
-pub unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subscripts: *const Progression) {
-    // SAFETY: the caller passes its session, and a progression for each dimension.
-    unsafe {
-        step(session, |session, region| {
-            let rank = region.image.arrays[array as usize].rank as usize;
-            session.note_written(array as usize, slice::from_raw_parts(subscripts, rank))
-        });
-    }
-}
-
-pub unsafe extern "C" fn leaves(session: polygpu_abi::Session, record: u64) -> i64 {
-    let mut leaves = true;
-    // SAFETY: the caller passes its session.
-    unsafe { step(session, |session, _| session.leaves(record).map(|answer| leaves = answer)) };
-    leaves.into()
-}
-
-pub unsafe extern "C" fn call(
-    session: polygpu_abi::Session,
-    record: u64,
-    arguments: i64,
-    results: i64,
-    function: HostFunction,
-    context: *mut c_void,
-) {
-    let counts = [arguments as usize, results as usize];
-    // SAFETY: the caller passes its session, and a function that suits the record.
-    unsafe { step(session, |session, _| session.call(record, counts, function, context)) }
-}
-
-pub unsafe extern "C" fn abandon(session: polygpu_abi::Session) {
-    // SAFETY: the caller passes its session.
-    unsafe { step(session, |_, _| Err(Reason::Assumption.into())) }
-}
-
 pub unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
     undisturbed(|| {
-        // SAFETY: the caller gives up its session, which `begin` boxed.
-        let Attempt { region, mut session, forecast, outcome, stopwatch, .. } =
-            *unsafe { Box::from_raw(session.cast::<Attempt>()) };
+        // SAFETY: the caller gives up the session that `begin` gave it.
+        let Attempt { mut session, outcome, own: Run { forecast, stopwatch, .. } } = unsafe { Attempt::end(session) };
+        let region = session.region;
         let outcome = outcome.and_then(|()| match region.is_verified() {
             true => session.fetch_results().map(|results| verify::hold(region, results).expose_provenance() as i64),
             // SAFETY: the source writes those elements.

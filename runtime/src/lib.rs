@@ -4,6 +4,7 @@
 //! (`layout`, `pool`), copies them (`block`, `transfer`) and launches kernels on a `lane` of the one `device`.
 //! `openmp` has the entry points of OpenMP's device constructs, and [`embedded`] those of the `polygpu` library.
 
+mod attempt;
 mod block;
 mod caller;
 mod copies;
@@ -20,6 +21,7 @@ mod inventory;
 mod lane;
 mod launches;
 mod layout;
+mod namesakes;
 mod observe;
 mod openmp;
 mod plans;
@@ -40,7 +42,6 @@ use std::sync::atomic::AtomicU64;
 
 use polygpu_abi::Runtime;
 
-use driver::{Api, Model};
 pub use inventory::{InstalledGpu, Inventory, inventory};
 
 /// The table that generated code calls, under the name [`polygpu_abi::RUNTIME_SYMBOL`].
@@ -51,24 +52,13 @@ pub static RUNTIME: Runtime = Runtime {
     decline: entry::decline,
     try_read: entry::try_read,
     begin: entry::begin,
-    launch: entry::launch,
-    written: entry::written,
-    leaves: entry::leaves,
-    call: entry::call,
-    abandon: entry::abandon,
+    launch: attempt::launch,
+    written: attempt::written,
+    leaves: attempt::leaves,
+    call: attempt::call,
+    abandon: attempt::abandon,
     end: entry::end,
     again: entry::again,
     choose_plan: plans::choose_plan,
     shared: copies::shared,
 };
-
-/// The compute capability of each of this machine's NVIDIA GPUs: 90 for `sm_90`.
-pub fn compute_capabilities() -> Result<Vec<u32>, String> {
-    let capability = |model| if let Model::Nvidia(capability) = model { Some(capability) } else { None };
-    Ok(discovery::models(Api::Cuda)?.into_iter().filter_map(capability).collect())
-}
-
-/// The architecture of each of this machine's AMD GPUs, such as `gfx942`.
-pub fn amd_architectures() -> Result<Vec<String>, String> {
-    Ok(discovery::models(Api::Hip)?.iter().map(|model| model.gpu().to_string()).collect())
-}

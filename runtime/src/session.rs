@@ -32,7 +32,7 @@ pub use search::Search;
 
 pub struct Session {
     settings: &'static Settings,
-    region: &'static Region,
+    pub region: &'static Region,
 
     /// Goes back to the device when the session is dropped.
     lane: ManuallyDrop<Lane>,

@@ -67,6 +67,7 @@ pub fn get() -> &'static Settings {
 fn initialise() -> &'static Settings {
     let settings = Box::leak(Box::new(Settings::read().unwrap_or_else(|message| caller::stop(&message))));
     if SETTINGS.compare_exchange(ptr::null_mut(), settings, Ordering::AcqRel, Ordering::Acquire).is_ok() {
+        settings.observers.iter().for_each(Observers::start);
         if settings.forbids_offload() {
             settings.raise_min_work(f64::INFINITY);
         } else if settings.offload == Offload::Auto {
@@ -160,10 +161,8 @@ pub fn text(name: &str) -> Option<String> {
 
 /// The file that a variable names. Each MPI rank has its own.
 pub fn file(name: &str) -> Option<PathBuf> {
-    // SAFETY: it has no preconditions.
-    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     // A set-user-ID program must not write where its caller says. Any program may change its directory.
-    let path = env::var_os(name).filter(|_| !is_privileged).and_then(|file| path::absolute(file).ok())?;
+    let path = env::var_os(name).filter(|_| !caller::is_privileged()).and_then(|file| path::absolute(file).ok())?;
     Some(if let Some(rank) = Rank::of_this_process() { rank.own_file(path) } else { path })
 }
 

@@ -1,4 +1,4 @@
-//! The options that `cc`, `compile` and `run` share, and the messages that they ask for.
+//! The options that `cc`, `compile`, `run` and `explain` share, and the messages that they ask for.
 
 use std::fs::File;
 use std::io::Write;
@@ -96,12 +96,11 @@ fn parse_architectures(names: &str) -> Result<Architectures, String> {
 }
 
 fn installed_architectures() -> Result<Vec<&'static Arch>, String> {
-    let (nvidia, amd) = (polygpu_runtime::compute_capabilities(), polygpu_runtime::amd_architectures());
-    let mut archs: Vec<&Arch> = nvidia.iter().flatten().copied().filter_map(Arch::for_device).collect();
-    archs.extend(amd.iter().flatten().filter_map(|name| Arch::named(name)));
-    let mut found: Vec<String> = nvidia.iter().flatten().map(|capability| format!("sm_{capability}")).collect();
-    found.extend(amd.iter().flatten().cloned());
-    let causes: Vec<String> = [nvidia.err(), amd.err()].into_iter().flatten().collect();
+    let vendors = polygpu_runtime::inventory().map(Result::flatten);
+    let gpus = || vendors.iter().flatten().flatten();
+    let archs: Vec<&Arch> = gpus().filter_map(|gpu| gpu.arch).collect();
+    let found: Vec<&str> = gpus().map(|gpu| &*gpu.model).collect();
+    let causes: Vec<&str> = vendors.iter().filter_map(|vendor| Some(&**vendor.as_ref().err()?)).collect();
     let advice = "name an architecture, such as sm_90 or gfx942";
     match (archs.is_empty(), found.is_empty()) {
         (false, _) => Ok(archs),

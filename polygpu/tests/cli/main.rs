@@ -23,6 +23,7 @@ mod reductions;
 mod run;
 #[path = "../support/mod.rs"]
 mod support;
+mod surroundings;
 mod time_loops;
 mod verify;
 

@@ -4,14 +4,13 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use libloading::Library;
-use polygpu_abi::console;
 use polygpu_arch::Arch;
 use polygpu_sim::driver::{
     self as simulator, KernelNode, MEMORY_TYPE_DEVICE, MEMORY_TYPE_HOST, Memcpy2D, Memcpy2DSide,
 };
 
 use super::table::table;
-use super::{Driver, Handle, KernelCall, Rectangle, node_list, output, text_in};
+use super::{Driver, Handle, KernelCall, Rectangle, output, text_in};
 use crate::failure::{Failure, Result};
 use crate::lane::Direction;
 
@@ -21,7 +20,6 @@ const ATTRIBUTE_MAJOR_VERSION: i32 = 75;
 const ATTRIBUTE_MINOR_VERSION: i32 = 76;
 const FUNCTION_STATIC_SHARED_BYTES: i32 = 1;
 const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
-const LIMIT_PRINTF_BYTES: i32 = 1;
 const JIT_ERROR_LOG_BUFFER: i32 = 5;
 const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: i32 = 6;
 
@@ -30,8 +28,6 @@ table!(Cuda {
     device_primary_ctx_retain = cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
     ctx_push_current = cuCtxPushCurrent_v2(context: Handle);
     ctx_pop_current = cuCtxPopCurrent_v2(context: *mut Handle);
-    ctx_get_limit = cuCtxGetLimit(value: *mut usize, limit: i32);
-    ctx_set_limit = cuCtxSetLimit(limit: i32, value: usize);
     module_load_data_ex = cuModuleLoadDataEx(
         module: *mut Handle, image: *const c_void, option_count: u32, options: *mut i32, values: *mut *mut c_void
     );
@@ -52,15 +48,18 @@ pub fn compute_capability(driver: &Driver, device: i32) -> Result<u32> {
     Ok(part(ATTRIBUTE_MAJOR_VERSION)? * 10 + part(ATTRIBUTE_MINOR_VERSION)?)
 }
 
+pub fn kernel_node(call: KernelCall, arguments: *mut *mut c_void) -> KernelNode {
+    let KernelCall { function, grid, block, dynamic_shared_bytes, .. } = call;
+    KernelNode { function, grid, block, dynamic_shared_bytes, arguments, extra: ptr::null_mut() }
+}
+
 impl Cuda {
     pub const SIMULATOR: Cuda = Cuda {
         get_error_name: simulator::get_error_name,
         device_primary_ctx_retain: simulator::device_primary_ctx_retain,
         ctx_push_current: simulator::ctx_push_current,
         ctx_pop_current: simulator::ctx_pop_current,
-        ctx_get_limit: simulator::ctx_get_limit,
         graph_add_kernel_node: simulator::graph_add_kernel_node,
-        ctx_set_limit: simulator::ctx_set_limit,
         module_load_data_ex: simulator::module_load_data_ex,
         func_set_attribute: simulator::func_set_attribute,
         memcpy_2d_async: simulator::memcpy_2d_async,
@@ -88,45 +87,11 @@ impl Cuda {
         unsafe { (self.ctx_pop_current)(&mut ptr::null_mut()) };
     }
 
-    pub fn raise_limit(&self, driver: &Driver, limit: i32, value: usize) -> Result<()> {
-        // SAFETY: `present` is a place for the result.
-        if output(|present| driver.check("cuCtxGetLimit", unsafe { (self.ctx_get_limit)(present, limit) }))? >= value {
-            return Ok(());
-        }
-        // SAFETY: it takes no pointers.
-        driver.check("cuCtxSetLimit", unsafe { (self.ctx_set_limit)(limit, value) })
-    }
-
-    /// The driver's buffer is a ring, which silently loses the oldest lines. Once a kernel has printed, its size is
-    /// fixed.
-    fn make_room_for_output(&self, driver: &Driver) {
-        let _ = self.raise_limit(driver, LIMIT_PRINTF_BYTES, console::CAPACITY as usize);
-    }
-
-    /// # Safety
-    ///
-    /// `arguments` must have the call's arguments.
-    pub unsafe fn add_node(
-        &self,
-        driver: &Driver,
-        graph: Handle,
-        last: Option<Handle>,
-        call: KernelCall,
-        arguments: *mut *mut c_void,
-    ) -> Result<Handle> {
-        let KernelCall { function, grid, block, dynamic_shared_bytes, .. } = call;
-        let launch = KernelNode { function, grid, block, dynamic_shared_bytes, arguments, extra: ptr::null_mut() };
-        let (earlier, count) = node_list(&last);
-        // SAFETY: the caller's promise, and `node` is a place for the result.
-        let add = |node| unsafe { (self.graph_add_kernel_node)(node, graph, earlier, count, &launch) };
-        output(|node| driver.check("cuGraphAddKernelNode", add(node)))
-    }
-
     /// A failure carries the compiler's log.
     pub fn compile(&self, driver: &Driver, ptx: &[u8]) -> Result<Handle> {
         let ptx = CStr::from_bytes_with_nul(ptx).map_err(|_| Failure::Unfit("its PTX is corrupt".into()))?;
         if ptx.to_string_lossy().contains(" vprintf(") {
-            self.make_room_for_output(driver);
+            driver.make_room_for_output();
         }
         let mut log = vec![0u8; 4096];
         let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];

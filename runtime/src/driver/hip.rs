@@ -10,9 +10,10 @@ use libloading::Library;
 use libloading::os::unix::{self, RTLD_LAZY};
 
 use super::table::table;
-use super::{Driver, Handle, KernelCall, Rectangle, node_list, output, text_in};
+use super::{Driver, Handle, KernelCall, Rectangle, output, text_in};
+use crate::caller;
 use crate::device::lock;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::lane::Direction;
 
 /// The first follows the user's `LD_LIBRARY_PATH`, whatever its version. It is missing where only the runtime is installed.
@@ -64,15 +65,8 @@ table!(Functions {
     );
 });
 
-table!(Limits {
-    device_get_limit = hipDeviceGetLimit(value: *mut usize, limit: i32);
-    device_set_limit = hipDeviceSetLimit(limit: i32, value: usize);
-});
-
 pub struct Hip {
-    functions: Functions,
-    /// Debian 12's library is too old to have them, and serves for all but recursive kernels.
-    limits: Option<Limits>,
+    pub functions: Functions,
     get_error_name: unsafe extern "C" fn(i32) -> *const c_char,
     get_properties: unsafe extern "C" fn(*mut c_void, i32) -> i32,
     properties: Properties,
@@ -80,9 +74,7 @@ pub struct Hip {
 
 /// The one that the program has loaded already, else one that the dynamic linker finds, else that of ROCm's folder.
 pub fn library() -> std::result::Result<Library, String> {
-    // SAFETY: it has no preconditions.
-    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-    let named = env::var_os("ROCM_PATH").filter(|folder| !folder.is_empty() && !is_privileged);
+    let named = env::var_os("ROCM_PATH").filter(|folder| !folder.is_empty() && !caller::is_privileged());
     let folder = named.map_or("/opt/rocm".into(), PathBuf::from).join("lib");
     let loaded = LIBRARY_NAMES.map(|name| (PathBuf::from(name), libc::RTLD_NOLOAD));
     let searched = LIBRARY_NAMES.map(|name| (PathBuf::from(name), 0));
@@ -112,6 +104,11 @@ pub fn with_argument_buffer<T>(slots: &[u64], launch: impl FnOnce(*mut *mut c_vo
     launch([key(LAUNCH_BUFFER_POINTER), buffer, key(LAUNCH_BUFFER_SIZE), size, key(LAUNCH_END)].as_mut_ptr())
 }
 
+pub fn kernel_node(call: KernelCall, extra: *mut *mut c_void) -> KernelNode {
+    let KernelCall { function, grid, block, dynamic_shared_bytes, .. } = call;
+    KernelNode { function, grid, block, dynamic_shared_bytes, arguments: ptr::null_mut(), extra }
+}
+
 /// If `unload` fails, HIP may still point to the code object, which then stays.
 pub fn free_code_object_after(module: Handle, unload: impl FnOnce() -> Result<()>) -> Result<()> {
     // It is taken out first, since afterwards another thread's module may get the same handle.
@@ -131,7 +128,6 @@ impl Hip {
                 find(PROPERTIES_SINCE_6).or_else(|_: libloading::Error| find(PROPERTIES_BEFORE_6))?;
             Ok(Hip {
                 functions: Functions::bind(library, 0)?,
-                limits: Limits::bind(library, 0).ok(),
                 get_error_name: *library.get(b"hipGetErrorName")?,
                 get_properties,
                 properties,
@@ -163,37 +159,6 @@ impl Hip {
         }
         // SAFETY: it takes no pointers.
         driver.check("hipSetDevice", unsafe { (self.functions.set_device)(device) }).map(|()| Some(current))
-    }
-
-    pub fn raise_limit(&self, driver: &Driver, limit: i32, value: usize) -> Result<()> {
-        let too_old = || Failure::Unfit("recursion on the device needs ROCm 5.7 or later".into());
-        let limits = self.limits.as_ref().ok_or_else(too_old)?;
-        // SAFETY: `present` is a place for the result.
-        let get = |present| unsafe { (limits.device_get_limit)(present, limit) };
-        if output(|present| driver.check("hipDeviceGetLimit", get(present)))? >= value {
-            return Ok(());
-        }
-        // SAFETY: it takes no pointers.
-        driver.check("hipDeviceSetLimit", unsafe { (limits.device_set_limit)(limit, value) })
-    }
-
-    /// # Safety
-    ///
-    /// `extra` must have the call's arguments.
-    pub unsafe fn add_node(
-        &self,
-        driver: &Driver,
-        graph: Handle,
-        last: Option<Handle>,
-        call: KernelCall,
-        extra: *mut *mut c_void,
-    ) -> Result<Handle> {
-        let KernelCall { function, grid, block, dynamic_shared_bytes, .. } = call;
-        let launch = KernelNode { function, grid, block, dynamic_shared_bytes, arguments: ptr::null_mut(), extra };
-        let (earlier, count) = node_list(&last);
-        // SAFETY: the caller's promise, and `node` is a place for the result.
-        let add = |node| unsafe { (self.functions.graph_add_kernel_node)(node, graph, earlier, count, &launch) };
-        output(|node| driver.check("hipGraphAddKernelNode", add(node)))
     }
 
     pub fn load(&self, driver: &Driver, code_object: &[u8]) -> Result<Handle> {

@@ -119,7 +119,7 @@ fn signatures_constants_and_structs_are_those_of_the_header() {
         ("hipErrorLaunchFailure", 719),
         ("hipErrorUnknown", 999),
     ]);
-    let limits = signature_assertions(hip::Limits::signatures(0))
+    let limits = signature_assertions(super::Limits::signatures(Api::Hip as usize))
         + &constant_assertions(&[("hipLimitStackSize", super::LIMIT_STACK_SIZE)]);
     let [new, old] = [hip::PROPERTIES_SINCE_6, hip::PROPERTIES_BEFORE_6]
         .map(|it| format!("FILLS({}, {}, {})", it.symbol, it.name_offset, hip::PROPERTIES_BYTES));

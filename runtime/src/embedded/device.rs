@@ -7,7 +7,7 @@ use polygpu_arch::Arch;
 
 use super::DeviceError;
 use crate::device;
-use crate::discovery::Architectures;
+use crate::discovery::{Architectures, Pick};
 use crate::driver::Api;
 use crate::failure::Result;
 use crate::lane::Lane;
@@ -66,7 +66,7 @@ impl Device {
             DeviceKind::Hip => (&OPENED[1], DeviceChoice::Gpu(Api::Hip)),
             DeviceKind::Simulator => (&OPENED[2], DeviceChoice::Simulator),
         };
-        match cell.get_or_init(|| device::Device::start(choice, &Architectures(Vec::new()))) {
+        match cell.get_or_init(|| device::Device::start(choice, &Architectures(Vec::new()), Pick::First)) {
             Ok(gpu) if gpu.model.arch().is_some() => Ok(Device { gpu: Some(gpu), policy: Policy::Auto }),
             Ok(gpu) => Err(DeviceError::Missing(format!("polygpu has no code for a {}", gpu.gpu()))),
             Err(failure) => Err(DeviceError::Missing(failure.to_string())),

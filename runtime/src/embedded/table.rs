@@ -4,21 +4,20 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 
-use polygpu_abi::{Array, EncodedImage, Estimate, HostFunction, Progression, Runtime};
+use polygpu_abi::{Array, EncodedImage, Estimate, HostFunction, Runtime};
 
 use super::call::{Call, current};
 use super::device::SETTINGS;
 use super::placement::Undo;
 use super::storage::Backup;
 use super::{Decline, Policy};
+use crate::attempt::{Attempt, abandon, launch, leaves, never_again, read_arrays, write_places, written};
 use crate::cost::Forecast;
-use crate::entry::never_again;
 use crate::failure::{Failure, Result};
 use crate::lane::Direction;
-use crate::region::Region;
 use crate::session::{Search, Session};
 use crate::windows::Windows;
-use crate::{caller, entry, footprint};
+use crate::{caller, footprint};
 
 /// Its functions may be called only inside [`call`](super::call).
 pub static RUNTIME: Runtime = Runtime {
@@ -40,13 +39,6 @@ pub static RUNTIME: Runtime = Runtime {
 
 extern "C" fn shared() -> *const Runtime {
     &RUNTIME
-}
-
-struct Attempt {
-    region: &'static Region,
-    session: Session,
-    undo: Undo,
-    outcome: Result<()>,
 }
 
 unsafe extern "C" fn decline(_: *const u8, reason: i64) {
@@ -82,7 +74,7 @@ unsafe extern "C" fn begin(image: *const u8, arrays: *mut Array, estimates: *con
     // SAFETY: the table's contract, and the caller passes its image with the arrays and estimates that go with it.
     let attempt = unsafe { current().begin(EncodedImage::at(image), arrays, estimates) };
     match attempt {
-        Ok(attempt) => Box::into_raw(Box::new(attempt)).cast(),
+        Ok((session, undo)) => Attempt::begin(session, undo),
         Err(failure) => {
             // SAFETY: the table's contract.
             unsafe { current() }.fall_back(failure);
@@ -100,7 +92,7 @@ impl Call<'_> {
         encoded: EncodedImage,
         callers_arrays: *mut Array,
         estimates: *const Estimate,
-    ) -> Result<Attempt> {
+    ) -> Result<(Session, Undo)> {
         let (gpu, policy) =
             (self.device.gpu.filter(|_| self.error.is_none()).ok_or(Decline::NoDevice)?, self.device.policy);
         // SAFETY: the attempt ends within the call, which borrows the regions.
@@ -114,13 +106,12 @@ impl Call<'_> {
             return Err(Decline::FloatingPointMode.into());
         }
         // SAFETY: the caller passes one array for each of the image's, and one estimate for each kernel.
-        let (mut arrays, estimates) = unsafe {
-            (entry::read_arrays(callers_arrays, infos), std::slice::from_raw_parts(estimates, image.kernels.len()))
-        };
+        let (mut arrays, estimates) =
+            unsafe { (read_arrays(callers_arrays, infos), std::slice::from_raw_parts(estimates, image.kernels.len())) };
         let mut windows = Windows::new(&arrays, infos, estimates, &region.last_windows);
         if let Some(windows) = &mut windows {
             windows.fix(|array, info, dimension| self.room(array, info, dimension));
-            arrays = windows.needed().into();
+            arrays = windows.needed();
         }
         footprint::check(&arrays, infos)?;
         let homes = arrays.iter().zip(infos).map(|(array, info)| self.home(array, info)).collect::<Result<Vec<_>>>()?;
@@ -134,9 +125,9 @@ impl Call<'_> {
         // SAFETY: the arrays are checked, and inside the caller's memory.
         unsafe {
             session.copy_in(&mut arrays)?;
-            entry::write_places(callers_arrays, &arrays, infos);
+            write_places(callers_arrays, &arrays, infos);
         }
-        Ok(Attempt { region, session, undo, outcome: Ok(()) })
+        Ok((session, undo))
     }
 
     /// Prepares for the host code to run, unless that would hide a fault.
@@ -149,56 +140,15 @@ impl Call<'_> {
     }
 }
 
-/// Runs a step of a session unless an earlier one has failed.
-///
-/// # Safety
-///
-/// `session` must come from `begin` on this thread, and not have ended.
-unsafe fn step(session: polygpu_abi::Session, run: impl FnOnce(&mut Session, &Region) -> Result<()>) {
-    // SAFETY: the caller's promise.
-    let attempt = unsafe { &mut *session.cast::<Attempt>() };
-    if attempt.outcome.is_ok() {
-        attempt.outcome = run(&mut attempt.session, attempt.region);
-    }
-}
-
-unsafe extern "C" fn launch(session: polygpu_abi::Session, kernel: i64, blocks: *const i64, arguments: *const u64) {
-    // SAFETY: the caller passes its session, three counts, and the kernel's arguments.
-    unsafe { step(session, |session, _| session.launch(kernel as usize, *blocks.cast(), arguments)) }
-}
-
-unsafe extern "C" fn written(session: polygpu_abi::Session, array: i64, subscripts: *const Progression) {
-    // SAFETY: the caller passes its session, and a progression for each dimension.
-    unsafe {
-        step(session, |session, region| {
-            let rank = region.image.arrays[array as usize].rank as usize;
-            session.note_written(array as usize, std::slice::from_raw_parts(subscripts, rank))
-        });
-    }
-}
-
-unsafe extern "C" fn leaves(session: polygpu_abi::Session, record: u64) -> i64 {
-    let mut leaves = true;
-    // SAFETY: the caller passes its session.
-    unsafe { step(session, |session, _| session.leaves(record).map(|answer| leaves = answer)) };
-    leaves.into()
-}
-
 /// Checked code calls no function through a pointer.
 unsafe extern "C" fn call(session: polygpu_abi::Session, _: u64, _: i64, _: i64, _: HostFunction, _: *mut c_void) {
     // SAFETY: the caller passes its session.
     unsafe { abandon(session) }
 }
 
-unsafe extern "C" fn abandon(session: polygpu_abi::Session) {
-    // SAFETY: the caller passes its session.
-    unsafe { step(session, |_, _| Err(Decline::Assumption.into())) }
-}
-
 unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
-    // SAFETY: the table's contract, and the caller gives up its session, which `begin` boxed.
-    let (call, attempt) = unsafe { (current(), Box::from_raw(session.cast::<Attempt>())) };
-    let Attempt { mut session, undo, outcome, .. } = *attempt;
+    // SAFETY: the table's contract, and the caller gives up the session that `begin` gave it.
+    let (call, Attempt { mut session, outcome, own: undo }) = unsafe { (current(), Attempt::<Undo>::end(session)) };
     let mut is_final = undo.is_partial;
     let outcome = outcome.and_then(|()| session.wait_for_kernels()).and_then(|()| {
         is_final = true;

@@ -97,7 +97,7 @@ pub struct Observed {
 }
 
 impl Observers {
-    /// Those that the variables ask for.
+    /// Those that the variables ask for. It writes nothing, since several threads may be here, and only one's are kept.
     pub fn read(simulates: bool) -> Result<Option<Observers>, String> {
         let cannot_write = |name: &str, file: &Path, error| format!("{name}: cannot write {}: {error}", file.display());
         let sink = |name: &str| match (settings::text(name).as_deref(), settings::file(name)) {
@@ -108,12 +108,15 @@ impl Observers {
                 Err(error) => Err(cannot_write(name, &file, error)),
             },
         };
-        let trace =
-            |file: PathBuf| Trace::create(&file, simulates).map_err(|it| cannot_write("POLYGPU_TRACE", &file, it));
+        let trace = |file: PathBuf| Trace::new(&file, simulates).map_err(|it| cannot_write("POLYGPU_TRACE", &file, it));
         let (log, summary) = (sink("POLYGPU_LOG")?, sink("POLYGPU_SUMMARY")?);
         let trace = settings::file("POLYGPU_TRACE").map(trace).transpose()?;
         let is_wanted = log.is_some() || summary.is_some() || trace.is_some();
         Ok(is_wanted.then(|| Observers { log, summary, trace, simulates, start: Instant::now() }))
+    }
+
+    pub fn start(&self) {
+        self.trace.iter().for_each(|trace| drop(trace.started()));
     }
 
     /// A summary alone leaves the launches of a run to overlap and to be replayed from graphs.

@@ -9,21 +9,21 @@ use std::sync::atomic::AtomicU64;
 use polygpu_abi::openmp::ScheduledCode;
 use polygpu_abi::{Array, ArrayInfo, EncodedImage, Estimate, Progression, Runtime};
 
+use crate::attempt::{Attempt, abandon, call, launch, leaves, never_again, read_arrays, write_places};
 use crate::block::Strip;
 use crate::device::{self, Device};
-use crate::entry::never_again;
 use crate::failure::{Failure, Reason, Result};
 use crate::lane::{Direction, Lane};
 use crate::region::Region;
 use crate::session::Session;
-use crate::{entry, footprint, settings};
+use crate::{footprint, settings};
 
 struct Call<'a> {
     device: &'static Device,
     /// The number of the device's plan, and its image.
     plan: usize,
     encoded: EncodedImage<'a>,
-    /// `None` until the checks have passed.
+    /// `None` unless the checks have passed and the session has ended.
     outcome: Result<Option<Session>>,
 }
 
@@ -42,23 +42,6 @@ static RESIDENT: Runtime = Runtime {
     choose_plan,
     shared,
 };
-
-// A target region has no pauses.
-extern "C" fn leaves(_: polygpu_abi::Session, _: u64) -> i64 {
-    1
-}
-
-extern "C" fn call(
-    _: polygpu_abi::Session,
-    _: u64,
-    _: i64,
-    _: i64,
-    _: polygpu_abi::HostFunction,
-    _: *mut std::ffi::c_void,
-) {
-}
-
-extern "C" fn abandon(_: polygpu_abi::Session) {}
 
 extern "C" fn shared() -> *const Runtime {
     &RESIDENT
@@ -105,18 +88,21 @@ unsafe extern "C" fn begin(call: *const u8, callers_arrays: *mut Array, _: *cons
     let region = Region::unlisted(*encoded);
     let open = || {
         // SAFETY: the caller passes the arrays that go with its image.
-        let mut arrays = unsafe { entry::read_arrays(callers_arrays, &region.image.arrays) };
+        let mut arrays = unsafe { read_arrays(callers_arrays, &region.image.arrays) };
         footprint::check(&arrays, &region.image.arrays)?;
         arrays.iter().zip(&region.image.arrays).try_for_each(|(array, info)| check_allocated(device, array, info))?;
         let mut session = Session::open(settings::get(), device, region, *encoded)?;
         session.leave_in_place(&mut arrays)?;
         // SAFETY: as above.
-        unsafe { entry::write_places(callers_arrays, &arrays, &region.image.arrays) };
-        Ok(Some(session))
+        unsafe { write_places(callers_arrays, &arrays, &region.image.arrays) };
+        Ok(session)
     };
-    // The region's own kernel needs neither these checks nor the memory of expanded arrays.
-    *outcome = open().or_else(|failure: Failure| if failure.is_our_fault() { Err(failure) } else { Ok(None) });
-    if matches!(outcome, Ok(Some(_))) { ptr::from_mut(outcome).cast() } else { ptr::null_mut() }
+    let refuse = |failure: Failure| {
+        // The region's own kernel needs neither these checks nor the memory of expanded arrays.
+        *outcome = if failure.is_our_fault() { Err(failure) } else { Ok(None) };
+        ptr::null_mut()
+    };
+    open().map_or_else(refuse, |session| Attempt::begin(session, call.cast::<Call>().cast_mut()))
 }
 
 /// Kernels may load any element of an array's box, also one that the source reads only under a condition.
@@ -125,28 +111,14 @@ fn check_allocated(device: &Device, array: &Array, info: &ArrayInfo) -> Result<(
     if device.driver.is_allocated(hull) { Ok(()) } else { Err(Reason::Unreadable.into()) }
 }
 
-/// # Safety
-///
-/// `session` must come from `begin`.
-unsafe fn step(session: polygpu_abi::Session, run: impl FnOnce(&mut Session) -> Result<()>) {
-    // SAFETY: the caller's promise.
-    let outcome = unsafe { &mut *session.cast::<Result<Option<Session>>>() };
-    if let Ok(Some(session)) = outcome
-        && let Err(failure) = run(session)
-    {
-        *outcome = Err(failure);
-    }
-}
-
-unsafe extern "C" fn launch(session: polygpu_abi::Session, kernel: i64, blocks: *const i64, arguments: *const u64) {
-    // SAFETY: the caller passes its session, three counts, and the kernel's arguments.
-    unsafe { step(session, |session| session.launch(kernel as usize, *blocks.cast(), arguments)) }
-}
-
+/// The arrays stay where they are.
 extern "C" fn written(_: polygpu_abi::Session, _: i64, _: *const Progression) {}
 
 unsafe extern "C" fn end(session: polygpu_abi::Session) -> i64 {
-    // SAFETY: the caller passes its session.
-    unsafe { step(session, Session::finish_in_place) };
+    // SAFETY: the caller gives up the session that `begin` gave it, and `run` still has the call.
+    unsafe {
+        let Attempt { mut session, outcome, own: call } = Attempt::<*mut Call>::end(session);
+        (*call).outcome = outcome.and_then(|()| session.finish_in_place()).map(|()| Some(session));
+    }
     1
 }

@@ -14,7 +14,8 @@ const VARIABLE: &str = "POLYGPU_TEST_CODE_OBJECTS";
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let is_real = env::var_os("POLYGPU_DEVICE").is_some_and(|device| device == "hip");
-    let gpu = if is_real { polygpu_runtime::amd_architectures().unwrap().remove(0) } else { "gfx942".into() };
+    let installed = || polygpu_runtime::inventory()[1].as_ref().unwrap().as_ref().unwrap()[0].model.clone();
+    let gpu = if is_real { installed() } else { "gfx942".into() };
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-code-objects").join(&gpu);
     fs::create_dir_all(&folder).unwrap();
     for (name, ir) in [("increment", include_str!("increment.ll")), ("target", include_str!("target.ll"))] {

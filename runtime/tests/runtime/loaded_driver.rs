@@ -69,7 +69,8 @@ fn refused_code_leaves_other_regions_on_the_device() {
 fn the_threads_context_is_left_as_it_was() {
     let outcome = in_process(&format!("{STAND_IN} POLYGPU_OFFLOAD=always"), || {
         assert!(small_region_is_offloaded(|_| {}));
-        assert_eq!(polygpu_runtime::compute_capabilities(), Ok(vec![90]));
+        let [nvidia, _] = polygpu_runtime::inventory();
+        assert_eq!(nvidia.unwrap().unwrap()[0].model, "sm_90");
         let mut current = ptr::dangling_mut();
         // SAFETY: the type is that of cuda.h, and `current` is a place for the result.
         let status = unsafe {
