@@ -6,7 +6,7 @@ use polygpu_cfront::{Accepted, Candidate, DeviceSynopsis, Dialect, Machine, Outc
 use polygpu_codegen::native::{self, Target};
 use polygpu_ir::{Diagnostic, Loc};
 
-use crate::guard::{catch_panic, with_large_stack};
+use crate::guard::{catch_panic, guarded};
 use crate::host_compiler::Preprocessed;
 use crate::omp_device::Targets;
 use crate::pipeline::Region;
@@ -25,7 +25,7 @@ pub struct Rewrite {
 
 /// Compiles the regions of a preprocessed source. Only OpenMP's device constructs can fail: loops stay on the host.
 pub fn rewrite_c(source: &Preprocessed, options: &Options) -> Result<Rewrite, Error> {
-    with_large_stack(|| rewrite(source, &mut Regions::new(options, Stage::Object)))
+    guarded(|| rewrite(source, &mut Regions::new(options, Stage::Object)))
 }
 
 impl Preprocessed {

@@ -142,9 +142,12 @@ impl Drop for Provisional {
     }
 }
 
-/// Writes a file so that it is either whole or as it was. Devices and pipes are written directly.
+/// Writes a file so that it is either whole or as it was. Devices, pipes and descriptors are written directly.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+    // Whoever has opened the file behind `/dev/stdout` would go on writing to one that has been replaced.
+    let names_descriptor = path.starts_with("/dev") || path.starts_with("/proc");
+    let is_irreplaceable = path.is_symlink() && (names_descriptor || !path.exists());
+    if is_irreplaceable || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes).map_err(Error::io("write", path));
     }
     let replace = || {

@@ -14,13 +14,9 @@ thread_local! {
     static HAS_LARGE_STACK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work` on a thread with a large stack. Nested calls share the thread, and so load libclang once.
-pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    try_with_large_stack(work).expect("the system can start a thread")
-}
-
-/// The same for the library, where a bug of ours is an error, and is not printed.
-pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+/// Runs `work` on a thread with a large stack, where a bug of ours is an error and is not printed. Nested calls share
+/// the thread, and so load libclang once.
+pub fn guarded<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
     static SILENCE: Once = Once::new();
     // The hook cannot be changed during a panic. It still gets all panics of the caller's own threads.
     if !std::thread::panicking() && std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
@@ -29,11 +25,10 @@ pub(crate) fn guarded<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -
             panic::set_hook(Box::new(move |panic| _ = (!HAS_LARGE_STACK.get()).then(|| report(panic))));
         });
     }
-    try_with_large_stack(|| catch_panic(work).map_err(Error::Bug)?)
-        .map_err(Error::io("start a thread of", "polygpu"))?
+    with_large_stack(|| catch_panic(work).map_err(Error::Bug)?).map_err(Error::io("start a thread of", "polygpu"))?
 }
 
-fn try_with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
+fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     if HAS_LARGE_STACK.get() {
         return Ok(work());
     }
@@ -47,7 +42,7 @@ fn try_with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<
 }
 
 /// Runs `work`, and gives the message of its panic if it has one.
-pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         text.and_then(|text| text.lines().next()).unwrap_or("a panic with no message").to_owned()

@@ -7,18 +7,14 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use polygpu::Error;
-use polygpu::guard::{catch_panic, with_large_stack};
+use polygpu::guard::guarded;
 
 fn main() {
-    // Every panic is caught and reported as our bug. Rust's own report is for those who ask.
-    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
-        std::panic::set_hook(Box::new(|_| {}));
-    }
     let run = || {
         polygpu::cleanup::clean_up_on_signals().map_err(Error::io("handle the signals of", "polygpu"))?;
         cli::run(std::env::args_os().collect())
     };
-    let code = match with_large_stack(|| catch_panic(run)).map_err(Error::Bug).flatten() {
+    let code = match guarded(run) {
         Ok(status) => exit_code(status),
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "{error}");

@@ -15,7 +15,7 @@ use polygpu_ir::{Diagnostic, Function, Inst, Level, Linkage, Loc, Module, Name, 
 use polygpu_omp::device_runtime;
 
 use crate::device_code::Encoding;
-use crate::guard::with_large_stack;
+use crate::guard::guarded;
 use crate::link::{link_sharing, symbol};
 use crate::omp_device::images;
 use crate::omp_pipeline::compile_device;
@@ -159,7 +159,7 @@ pub fn link_device_code(program: &[u8], options: &Options) -> Result<Option<Link
         Some((table, Unit { kernels, variables, public, files, text, locations, archs }))
     });
     let units: BTreeMap<String, Unit> = records.collect();
-    with_large_stack(|| link_units(&units, options))
+    guarded(|| link_units(&units, options))
 }
 
 fn link_units(units: &BTreeMap<String, Unit>, options: &Options) -> Result<Option<LinkedDevice>, Error> {

@@ -35,7 +35,7 @@ pub fn compile(
     describe: bool,
     report: &mut Report,
 ) -> Option<Scheduled> {
-    if options.disabled_passes.iter().any(|disabled| disabled == PASS) {
+    if options.disables(PASS) {
         return None;
     }
     let mut candidate = Module { level: Level::OpenMp, ..with_callees(kernel.clone(), module) };

@@ -21,7 +21,7 @@ impl<'a> Passes<'a> {
     pub fn is_enabled(&self, name: &str) -> bool {
         // The original code would read other times from a clock than the region has.
         let spoils_verification = self.options.verify && name == "host-calls";
-        !spoils_verification && !self.options.disabled_passes.iter().any(|disabled| disabled == name)
+        !spoils_verification && !self.options.disables(name)
     }
 
     /// For a pass without which nothing is offloaded.

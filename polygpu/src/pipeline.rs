@@ -88,6 +88,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub(crate) fn disables(&self, pass: &str) -> bool {
+        self.disabled_passes.iter().any(|disabled| disabled == pass)
+    }
+
     /// The architectures that share a plan, for each plan. It keeps to the limits of the first, which is the oldest.
     pub(crate) fn families(&self) -> Vec<Vec<&'static Arch>> {
         let mut archs = if self.archs.is_empty() { vec![Arch::DEFAULT] } else { self.archs.clone() };

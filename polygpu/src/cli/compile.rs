@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use polygpu::host_compiler::{Argument, Arguments, HostCompiler, Role, Source};
 use polygpu::{Error, Input, Stage, Target};
 
@@ -13,7 +14,7 @@ pub struct Compile {
     /// A .c or .loop file. For C, flags such as -I, -D, -O and -f go to the host compiler
     file: PathBuf,
     /// The stage to write
-    #[arg(long, value_name = "KIND", default_value = "obj")]
+    #[arg(long, value_name = "KIND", default_value = "obj", value_parser = kind_parser())]
     emit: Kind,
     /// Where to write it. By default text goes to stdout, and the others to FILE's stem with .o, .cubin or .hsaco
     #[arg(short, long, value_name = "OUT")]
@@ -25,43 +26,31 @@ pub struct Compile {
     shared: SharedOptions,
 }
 
-#[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Kind {
-    Ir,
-    Scop,
-    Schedule,
-    KernelIr,
-    Ptx,
-    Cubin,
-    LlvmIr,
-    Amdgcn,
-    Hsaco,
-    Clif,
-    Obj,
-}
+/// A stage, with its extension if it is not text.
+type Kind = (Stage, Option<&'static str>);
 
-impl Kind {
-    /// With the extension of a stage that is not text.
-    fn stage(self) -> (Stage, Option<&'static str>) {
-        match self {
-            Kind::Ir => (Stage::Ir, None),
-            Kind::Scop => (Stage::Scop, None),
-            Kind::Schedule => (Stage::Schedule, None),
-            Kind::KernelIr => (Stage::KernelIr, None),
-            Kind::Ptx => (Stage::Ptx, None),
-            Kind::Cubin => (Stage::Cubin, Some("cubin")),
-            Kind::Clif => (Stage::Clif, None),
-            Kind::Obj => (Stage::Object, Some("o")),
-            Kind::LlvmIr => (Stage::LlvmIr, None),
-            Kind::Amdgcn => (Stage::Amdgcn, None),
-            Kind::Hsaco => (Stage::Hsaco, Some("hsaco")),
-        }
-    }
+const KINDS: [(&str, Kind); 11] = [
+    ("ir", (Stage::Ir, None)),
+    ("scop", (Stage::Scop, None)),
+    ("schedule", (Stage::Schedule, None)),
+    ("kernel-ir", (Stage::KernelIr, None)),
+    ("ptx", (Stage::Ptx, None)),
+    ("cubin", (Stage::Cubin, Some("cubin"))),
+    ("llvm-ir", (Stage::LlvmIr, None)),
+    ("amdgcn", (Stage::Amdgcn, None)),
+    ("hsaco", (Stage::Hsaco, Some("hsaco"))),
+    ("clif", (Stage::Clif, None)),
+    ("obj", (Stage::Object, Some("o"))),
+];
+
+fn kind_parser() -> impl TypedValueParser<Value = Kind> {
+    let named = |name: String| KINDS.iter().find(|(own, _)| *own == name).expect("clap has checked the name").1;
+    PossibleValuesParser::new(KINDS.map(|(name, _)| name)).map(named)
 }
 
 impl Compile {
     pub fn run(&self, flags: &Arguments) -> Result<(), Error> {
-        let (stage, extension) = self.emit.stage();
+        let (stage, extension) = self.emit;
         let default_output = extension.map(|extension| Argument::input(&self.file).renamed(extension));
         let output = self.output.clone().or(default_output);
         refuse_to_overwrite(&self.file, output.as_deref())?;

@@ -44,10 +44,9 @@ pub fn link_devices(
         return Ok(None);
     };
     let tables = scratch.write("device.i", text.as_bytes())?;
-    let output = build.link_again(arguments, &[OsStr::new("-x"), "cpp-output".as_ref(), tables.as_ref()])?;
-    if !output.status.success() {
-        return Err(Error::Tool { status: output.status, messages: String::from_utf8_lossy(&output.stderr).into() });
-    }
+    Error::unless_successful(
+        build.link_again(arguments, &[OsStr::new("-x"), "cpp-output".as_ref(), tables.as_ref()])?,
+    )?;
     incomplete.keep();
     Ok(Some(messages))
 }

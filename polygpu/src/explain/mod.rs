@@ -21,7 +21,7 @@ mod text;
 use polygpu_cfront::DeviceSynopsis;
 
 use crate::compile::{check_and_preprocess, offload_module};
-use crate::guard::with_large_stack;
+use crate::guard::guarded;
 use crate::host_compiler::Argument;
 use crate::regions::Regions;
 use crate::{Error, Input, Messages, Options, c_source};
@@ -132,7 +132,7 @@ struct Note {
 
 /// Compiles `input` as a build would, and tells what became of each loop.
 pub fn explain(input: Input, options: &Options) -> Result<Explanation, Error> {
-    with_large_stack(|| {
+    guarded(|| {
         let mut regions = Regions::for_explanation(options);
         match input {
             Input::C { path, flags, compiler } => {

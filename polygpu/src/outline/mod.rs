@@ -15,7 +15,7 @@ use candidate::{Range, UseCounts};
 
 /// Gives a host-level module that does what `module` does, and the remarks about loops that stay on the host.
 pub(crate) fn offload(mut module: Module, regions: &mut Regions) -> Result<(Module, Remarks), Error> {
-    let may_promote = !regions.options.disabled_passes.iter().any(|pass| pass == "promote-scalars");
+    let may_promote = !regions.options.disables("promote-scalars");
     for function in module.functions.iter_mut().filter(|function| function.linkage != Linkage::Import) {
         // A variable in an `alloca` outside a range would look like any other memory from inside.
         if may_promote {

@@ -121,6 +121,15 @@ fn bad_c_gets_the_host_compilers_message_and_keeps_the_old_output() {
 }
 
 #[test]
+fn the_file_behind_a_descriptor_or_a_link_is_not_replaced() {
+    let folder = Folder::with_sources();
+    let script = r#"{ "$0" compile scale.c --emit=scop -o /proc/self/fd/1; echo last; } >> log
+        ln -s target link; "$0" compile scale.c --emit=scop -o link"#;
+    folder.command("sh", "-ec").args([script, crate::support::POLYGPU]).succeed();
+    assert_eq!(folder.read("log"), folder.read("target") + "last\n");
+}
+
+#[test]
 fn bad_commands() {
     let folder = Folder::with_sources();
     folder.write("empty.loop", "version 1\n");
