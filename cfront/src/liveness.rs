@@ -246,7 +246,10 @@ impl<'a> Liveness<'a> {
                 self.expression(condition, live);
             }
             (ExprKind::Statements(body), _) => self.statement(body, live),
-            (ExprKind::Comma, operands) | (_, operands @ [_]) if !matches!(expr.kind, ExprKind::Unsupported(_)) => {
+            // A built-in such as `__builtin_constant_p` does not evaluate its argument.
+            (ExprKind::Comma, operands) | (_, operands @ [_])
+                if !matches!(expr.kind, ExprKind::Unsupported(_) | ExprKind::Call(_)) =>
+            {
                 operands.iter().rev().for_each(|operand| self.expression(operand, live));
             }
             (ExprKind::Assign, [target, value]) => {

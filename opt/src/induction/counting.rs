@@ -124,7 +124,7 @@ fn find_header(
     let test = LinearTest::new(r.f, &mut invariants, carried, condition, goes_on)?;
     let test = (may_divide || test.has_constant_step()).then_some(test)?;
     (tests_last || repeated.is_some())
-        .then(|| (test.header(r, &invariants, carried, &parts.before, tests_last), repeated.filter(|_| !tests_last)))
+        .then(|| (test.header(r, &invariants, looping, &parts.before, tests_last), repeated.filter(|_| !tests_last)))
 }
 
 /// A `for`, yet to be kept, that takes over the body and all carried values of `looping`.

@@ -8,7 +8,7 @@ use super::recurrence::{Increment, Invariants, Offset};
 use crate::comparison::{Order, negated};
 use crate::range::Range;
 use crate::rewriter::Rewriter;
-use crate::shape::{Carried, definition, has_no_wrap, slice};
+use crate::shape::{Carried, carried_values, definition, has_no_wrap, slice};
 
 /// A signed comparison of two `int`s that close in on each other by the same amount in each iteration.
 pub(super) struct LinearTest {
@@ -20,8 +20,8 @@ pub(super) struct LinearTest {
 
 enum Closing {
     Constant(i32),
-    /// An invariant `int` that is added to zero or taken from it. Unless that is positive, the loop overflows or never
-    /// ends once it is entered, and C lets us rule out both.
+    /// An invariant `int` that is added to zero or taken from it. Unless that is positive, a loop that is entered
+    /// overflows or never ends, which C lets us rule out, or else it reaches a `trap`.
     Variable(Binary, Value),
 }
 
@@ -60,11 +60,11 @@ impl LinearTest {
         &self,
         r: &mut Rewriter,
         invariants: &Invariants,
-        carried: &[Carried],
+        looping: Inst,
         before: &[Inst],
         is_last: bool,
     ) -> Header {
-        let mut values: ValueMap = carried.iter().map(|one| (one.param, one.initial)).collect();
+        let mut values: ValueMap = carried_values(r.f, looping).iter().map(|one| (one.param, one.initial)).collect();
         slice(r.f, before, &[self.lesser, self.greater]).into_iter().for_each(|inst| r.emit_again(inst, &mut values));
         let [low, high] = [self.lesser, self.greater].map(|side| r.cast(Cast::SExt, mapped(&values, side), Type::I64));
         let gap = r.arithmetic(Binary::Sub, high, low, true);
@@ -74,6 +74,13 @@ impl LinearTest {
                 invariants.hoist(r, amount);
                 let (zero, amount) = (r.constant(Type::I64, 0), r.cast(Cast::SExt, amount, Type::I64));
                 let closing = r.arithmetic(sign, zero, amount, true);
+                if r.f.walk_inst(looping).into_iter().any(|inst| r.f[inst].op == Op::Trap) {
+                    let goes_on =
+                        r.compare(Order { signed: true, less: true, strict: self.strict }.compare(), low, high);
+                    let never_closes = r.compare(Compare::SLe, closing, zero);
+                    let ends_in_trap = r.binary(Binary::And, goes_on, never_closes);
+                    r.builder().if_then(ends_in_trap, |builder| _ = builder.inst(Op::Trap, &[], &[]));
+                }
                 r.arithmetic_int(Binary::SMax, closing, 1, false)
             }
         };

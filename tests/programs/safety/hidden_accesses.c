@@ -1,5 +1,5 @@
 // Scalars that a region might copy, and accesses to them that are easy to miss or to make twice.
-// offloads: after_comma, after_comma_in_helper, counted_warnings, through_may_alias
+// offloads: after_comma, after_comma_in_helper, before_unevaluated_write, counted_warnings, through_may_alias
 #include "../support.h"
 
 #define N 200
@@ -23,6 +23,16 @@ static int after_comma_in_helper(int n) {
         cells[i] += 1;
         set(&last, i);
     }
+    return last;
+}
+
+static int before_unevaluated_write(int n) {
+    int last = 0;
+    for (int i = 0; i < n; i++) {
+        cells[i] += 1;
+        last = i;
+    }
+    (void)__builtin_constant_p(last = 1);
     return last;
 }
 
@@ -56,6 +66,7 @@ int main(void) {
     uint64_t seen[N], apart = 7;
     printf("%d\n", after_comma(N));
     printf("%d\n", after_comma_in_helper(N));
+    printf("%d\n", before_unevaluated_write(N));
     printf("%d\n", counted_warnings(4, N));
     CHECKSUM(cells, N);
     through_may_alias(N, (any_bits *)&latest, seen);
