@@ -71,6 +71,12 @@ pub fn choose(
     parallel
 }
 
+/// The same where the extents are not known.
+pub fn x_first(scop: &Scop, statements: &[usize], parallel: &[Member]) -> Vec<Member> {
+    let chosen = choose(scop, statements, parallel.iter().map(|member| (member.clone(), None)).collect());
+    chosen.into_iter().map(|(member, _)| member).collect()
+}
+
 /// One point for each thread, a warp along x, and no more threads along an axis than its extent can use.
 pub fn plain_shape(arch: &Arch, extents: &[Option<i64>], threads_loop: bool) -> Vec<Axis> {
     // Long-running threads along one axis are usually few, and small blocks spread them over more of the chip.

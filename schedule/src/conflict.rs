@@ -81,10 +81,7 @@ fn carried_by_loop(scop: &Scop, dependences: &Dependences, index: usize) -> Resu
     let depth_in = |statement: usize| scop.statements[statement].loops.iter().position(|&own| own == index);
     let inside: Vec<usize> = (0..scop.statements.len()).filter(|&statement| depth_in(statement).is_some()).collect();
     let Some(depth) = inside.first().and_then(|&first| depth_in(first)) else { return Ok(None) };
-    let mut left = dependences.among(&inside);
-    for outer in 0..depth {
-        left = left.within(scop, &Member::counter(&inside, outer))?;
-    }
+    let left = dependences.within_source_loops(scop, &inside, depth)?;
     let mut found = Vec::new();
     for dependence in left.across(scop, &Member::counter(&inside, depth))?.0 {
         for conflict in dependence.conflicts(scop)? {
@@ -102,13 +99,12 @@ fn carried_by_loop(scop: &Scop, dependences: &Dependences, index: usize) -> Resu
 }
 
 fn touch(scop: &Scop, statement: usize, position: usize) -> Touch {
-    let (function, own) = (&scop.function, &scop.statements[statement]);
-    let access = &own.accesses[position];
+    let (function, access) = (&scop.function, &scop.statements[statement].accesses[position]);
     let (data, array) = (&function[access.inst], &scop.arrays[access.array]);
     let is_variable = scop.is_variable(access.array);
     // The load of a variable stands at the top of its loop, so it is the first use that says where it is read.
-    let mut insts = own.insts.iter().flat_map(|&inst| function.walk_inst(inst));
-    let first_use = insts.find(|&inst| function[inst].args.iter().any(|arg| data.results.contains(arg)));
+    let first_use =
+        scop.instructions(statement).find(|&inst| function[inst].args.iter().any(|arg| data.results.contains(arg)));
     Touch {
         loc: first_use.filter(|_| is_variable).map_or(data.loc, |inst| function[inst].loc),
         is_write: access.is_write,

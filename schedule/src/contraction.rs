@@ -17,18 +17,19 @@ use crate::Dependences;
 
 /// The loops of a statement, other than the first `depth`, that move an access.
 pub fn moving_loops(statement: &Statement, access: &Access, depth: usize) -> Vec<usize> {
-    let moves =
-        |&counter: &usize| access.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(counter as u32)));
-    (depth..statement.depth()).filter(moves).collect()
+    (depth..statement.depth()).filter(|&counter| access.moves_with(counter)).collect()
+}
+
+/// The first of those loops that does not move a `result`.
+pub fn accumulating_loop(statement: &Statement, result: &Access, depth: usize) -> Option<usize> {
+    (depth..statement.depth()).find(|&counter| !result.moves_with(counter))
 }
 
 /// Whether, along `reduced`, one operand is shared by all results of a `row` and another by all of a `column`.
 pub fn has_two_way_reuse(statement: &Statement, [row, column]: [usize; 2], reduced: usize) -> bool {
     let shared_along = |still: usize, moving: usize| {
-        statement.accesses.iter().filter(|access| !access.is_write).any(|read| {
-            let loops = moving_loops(statement, read, 0);
-            loops.contains(&reduced) && loops.contains(&moving) && !loops.contains(&still)
-        })
+        let mut reads = statement.accesses.iter().filter(|access| !access.is_write);
+        reads.any(|read| read.moves_with(reduced) && read.moves_with(moving) && !read.moves_with(still))
     };
     shared_along(row, column) && shared_along(column, row)
 }
@@ -37,7 +38,7 @@ pub fn has_two_way_reuse(statement: &Statement, [row, column]: [usize; 2], reduc
 pub fn accumulator(statement: &Statement, depth: usize) -> Option<&Access> {
     let result = statement.only_write().filter(|result| !result.conditional)?;
     let kept = moving_loops(statement, result, depth);
-    let reduced = (depth..statement.depth()).find(|counter| !kept.contains(counter))?;
+    let reduced = accumulating_loop(statement, result, depth)?;
     let has_reuse =
         kept.iter().any(|&row| kept.iter().any(|&column| has_two_way_reuse(statement, [row, column], reduced)));
     (has_reuse && kept.len() <= 3 && depth + kept.len() + 1 == statement.depth()).then_some(result)
@@ -88,10 +89,7 @@ pub fn find(
         }
         Ok(holds)
     };
-    let kept = moving_loops(statement, result, depth);
-    let reduced = (depth..statement.depth())
-        .find(|counter| !kept.contains(counter))
-        .map_or(usize::MAX, |counter| statement.loops[counter]);
+    let reduced = accumulating_loop(statement, result, depth).map_or(usize::MAX, |counter| statement.loops[counter]);
     let is_elementwise = |&other: &usize| {
         let (companion, own) = (&scop.statements[other], element(other));
         let keeps_operands =

@@ -29,8 +29,8 @@ impl Analysis {
         let order = scop.source_order();
         let (mut dependences, mut live_in) = (Vec::new(), Vec::new());
         for array in 0..scop.arrays.len() {
-            let certain = scop.relations(array, |access| access.is_certain_write());
-            let conditional = scop.relations(array, |access| access.is_write && access.conditional);
+            let certain = scop.relations(array, Access::is_certain_write);
+            let conditional = scop.relations(array, Access::is_conditional_write);
             let reads = scop.statements.iter().flat_map(|statement| statement.exposed_reads(array));
             let reads: Vec<&Map> = reads.map(|read| &read.relation).collect();
 
@@ -84,6 +84,17 @@ impl Dependences {
     /// What is left within one iteration of `member`.
     pub fn within(&self, scop: &Scop, member: &Member) -> Result<Dependences> {
         self.such_that(scop, member, &same_position())
+    }
+
+    /// The same for nested loops.
+    pub fn within_all<'m>(self, scop: &Scop, members: impl IntoIterator<Item = &'m Member>) -> Result<Dependences> {
+        members.into_iter().try_fold(self, |left, member| left.within(scop, member))
+    }
+
+    /// What is left among `statements` within one iteration of their first `depth` loops in the source.
+    pub fn within_source_loops(&self, scop: &Scop, statements: &[usize], depth: usize) -> Result<Dependences> {
+        let loops: Vec<Member> = (0..depth).map(|outer| Member::counter(statements, outer)).collect();
+        self.among(statements).within_all(scop, &loops)
     }
 
     /// What goes from one iteration of `member` to a later one.
@@ -154,10 +165,7 @@ impl Dependences {
                         return Ok(Some(dependence.clone()));
                     }
                 }
-                for member in members.iter().filter(|member| !member.parallel) {
-                    left = left.within(scop, member)?;
-                }
-                left.violated_by(scop, body)
+                left.within_all(scop, members.iter().filter(|member| !member.parallel))?.violated_by(scop, body)
             }
         }
     }

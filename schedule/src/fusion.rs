@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use polygpu_poly::{Member, Result, Symbol};
 use polygpu_scop::Scop;
 
-use crate::outline::{Outline, free_loops};
-use crate::thread::{image, unpinned};
+use crate::outline::Outline;
+use crate::positions::{free_loops, image, unpinned};
 use crate::{Dependences, axes, contraction};
 
 /// `dependences` are those within one iteration of the `outer` members.
@@ -25,8 +25,7 @@ pub fn merge_kernels(
             if let [Outline::Kernel { .. }] = body[..] {
                 return Ok(body);
             }
-            let own = dependences.among(&Outline::statements_of(&body));
-            let left = members.iter().try_fold(own, |left, member| left.within(scop, member))?;
+            let left = dependences.among(&Outline::statements_of(&body)).within_all(scop, members)?;
             merge_kernels(scop, body, &left, &[outer, members].concat())
         };
         let mut next = match outline {
@@ -68,8 +67,7 @@ fn merge(scop: &Scop, pair: [&Outline; 2], dependences: &Dependences, outer: &[M
 
     // Each keeps the axis along which it coalesces as x, if it can. Of two that do not care, the order is the same.
     let by_axis = |statements: &[usize], members: &[Member]| -> Vec<Member> {
-        let chosen = axes::choose(scop, statements, members.iter().map(|member| (member.clone(), None)).collect());
-        chosen.into_iter().rev().map(|(member, _)| member).collect()
+        axes::x_first(scop, statements, members).into_iter().rev().collect()
     };
     let (mut members, others) = (by_axis(first, first_members), by_axis(second, second_members));
     if shape(scop, first, outer, &members)? != shape(scop, second, outer, &others)? {

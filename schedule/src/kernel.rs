@@ -5,10 +5,11 @@ use polygpu_poly::{Bounds, Expr, Member, Result};
 use polygpu_scop::{Access, Scop};
 
 use crate::phases::{Draft, Phaser};
+use crate::positions::image;
 use crate::promotion::Promoted;
 use crate::shapes::{Shape, code_size, fills_chip, is_light};
 use crate::staging::{self, Benefit, Group, Step};
-use crate::thread::{Thread, image};
+use crate::thread::Thread;
 use crate::{Kernel, Options, Phase, axes};
 
 /// The rows of a transposed tile that each thread moves, which makes the tile square.
@@ -49,22 +50,14 @@ pub fn plan(
             }
             false => Expr::Bool(true),
         };
+        let loc = location(scop, &statements, host.len());
         Ok(Kernel {
-            loc: location(scop, &statements, host.len()),
-            statements: statements.clone(),
-            symbols: thread.symbols,
-            axes: shape.axes.clone(),
-            bounds: bounds.clone(),
             block_has_work,
             private: promoted.private.clone(),
             accumulators: promoted.accumulators.clone(),
             phases: drafts.iter().map(|draft| phaser.phase(draft, shape)).collect::<Result<_>>()?,
             helpers: shape.helpers,
-            smaller: None,
-            team: None,
-            stencil: None,
-            reduction: None,
-            only_if: Expr::Bool(true),
+            ..Kernel::new(loc, statements.clone(), host.len(), shape.axes.clone(), bounds.clone())
         })
     };
     // Staging for less than `least` does not pay.
@@ -127,10 +120,7 @@ fn shapes(phaser: &Phaser, candidates: &[Candidate], best: Benefit, extents: &[O
     let threads_loop = statements.iter().any(|&statement| thread.repeats(statement));
     let mut plain = Shape::plain(axes::plain_shape(arch, extents, threads_loop), arch);
     let chosen = || candidates.iter().filter(|candidate| candidate.benefit == best);
-    let accesses = || {
-        let of = |&statement: &usize| scop.statements[statement].accesses.iter().map(move |access| (statement, access));
-        chosen().flat_map(|candidate| &candidate.step.statements).flat_map(of)
-    };
+    let accesses = || chosen().flat_map(|candidate| scop.accesses_of(&candidate.step.statements));
     let has_small_locals = promoted.private.iter().all(|&array| {
         thread.accesses_to(array).all(|(statement, access)| promoted.is_in_register(thread, statement, access))
     });

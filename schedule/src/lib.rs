@@ -6,6 +6,7 @@ mod contraction;
 mod dependences;
 mod describe;
 mod directives;
+mod folding;
 mod footprint;
 mod fusion;
 mod kernel;
@@ -14,6 +15,7 @@ mod outline;
 mod pauses;
 mod phases;
 mod plan;
+mod positions;
 mod privatize;
 mod product;
 mod promotion;
@@ -73,6 +75,13 @@ pub struct Options {
     pub reductions: bool,
 }
 
+impl Options {
+    /// With none of the transformations that change a SCoP's statements.
+    fn without_new_statements(&self) -> Options {
+        Options { untiling: false, expansion: false, snapshots: false, solvers: false, ..*self }
+    }
+}
+
 pub struct Scheduled {
     /// The SCoP that the plan speaks of. It may have more statements and arrays than the source's.
     pub scop: Scop,
@@ -101,7 +110,7 @@ fn analysis_budget(scop: &Scop) -> u64 {
 /// Orders the statements, and maps them to kernels. Each attempt that is past the budget leads to a simpler one.
 pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
     let Some(pausing) = pauses::first_loop(scop) else { return schedule_with(scop, analysis, options) };
-    let fixed = Options { untiling: false, expansion: false, snapshots: false, solvers: false, ..*options };
+    let fixed = options.without_new_statements();
     let mut scheduled = schedule_with(scop, analysis, &fixed)?;
     if scheduled.sequential_nest.is_none() {
         let forgone = || pauses::forgone_transformation(Program::new(scop, analysis, *options), pausing);
@@ -111,15 +120,7 @@ pub fn schedule(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<S
 }
 
 fn schedule_with(scop: &Scop, analysis: &Analysis, options: &Options) -> Result<Scheduled> {
-    let plain = Options {
-        untiling: false,
-        expansion: false,
-        snapshots: false,
-        solvers: false,
-        wavefronts: false,
-        teams: false,
-        ..*options
-    };
+    let plain = Options { wavefronts: false, teams: false, ..options.without_new_statements() };
     let attempt = |options, general| with_budget(BUDGET, || attempt(Program::new(scop, analysis, options), general));
     // The transformations find parallelism, which a target region's directives have given already.
     attempt(if scop.is_resident { plain } else { *options }, General::Isl)

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use polygpu_poly::{Expr, Member, Result, Tree};
 use polygpu_scop::Scop;
 
+use crate::folding::fold_small_launches;
 use crate::fusion::merge_kernels;
-use crate::outline::{Outline, fold_small_launches, outline};
+use crate::outline::{Outline, outline};
+use crate::positions::{entering, loop_bounds};
 use crate::privatize::locals_of_iteration;
 use crate::reduction::{self, Finder};
-use crate::thread::image;
 use crate::{Dependences, Kernel, Node, Options, Plan, Stencil, kernel, pauses, team};
 
 struct Mapper<'a, 's> {
@@ -43,7 +44,7 @@ impl Mapper<'_, '_> {
                 (Some(index), Tree::Band(members, body)) => {
                     nodes.extend(self.stretch(std::mem::take(&mut stretch), dependences, host)?);
                     let statements = body.statements();
-                    let bounds = image(scop, &statements, host, &members).rough_bounds()?;
+                    let bounds = loop_bounds(scop, &statements, host, &members[0])?;
                     let inner = dependences.among(&statements).within(scop, &members[0])?;
                     let host = self.enter_loop(&statements, host, &members[0]);
                     let body = self.around_pauses(*body, &inner, &host)?;
@@ -66,7 +67,7 @@ impl Mapper<'_, '_> {
 
     /// Gives the host loops inside one more, which runs these statements.
     fn enter_loop(&mut self, statements: &[usize], host: &[Member], member: &Member) -> Vec<Member> {
-        let host = [host, std::slice::from_ref(member)].concat();
+        let host = entering(host, member);
         let locals = locals_of_iteration(self.scop, statements, &host);
         self.reused_dimensions.extend(locals.into_iter().map(|array| (array, host.len())));
         host
@@ -136,7 +137,7 @@ impl Mapper<'_, '_> {
             }
             Outline::Loop(member, body) => {
                 let statements = Outline::statements_of(&body);
-                let bounds = image(self.scop, &statements, host, std::slice::from_ref(&member)).rough_bounds()?;
+                let bounds = loop_bounds(self.scop, &statements, host, &member)?;
                 let host = self.enter_loop(&statements, host, &member);
                 return Ok(Node::Loop { bounds, body: self.nodes(body, &host)? });
             }

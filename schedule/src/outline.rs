@@ -3,9 +3,9 @@
 use polygpu_poly::{Expr, Member, Result, Tree};
 use polygpu_scop::Scop;
 
+use crate::axes;
+use crate::positions::{entering, most_points, pinned};
 use crate::reduction::Nest;
-use crate::thread::{image, pinned};
-use crate::{Options, axes};
 
 /// Fewer would leave most of a warp idle.
 const LEAST_TEAM_POINTS: i64 = 16;
@@ -83,9 +83,7 @@ fn block_for_each(scop: &Scop, members: &[Member], body: &Tree, outer: &[Member]
     let mut pending: Vec<(&Outline, Vec<Member>)> = inner.iter().map(|outline| (outline, around.clone())).collect();
     while let Some((outline, around)) = pending.pop() {
         match outline {
-            Outline::Loop(member, body) => {
-                pending.extend(body.iter().map(|inner| (inner, [&around[..], std::slice::from_ref(member)].concat())))
-            }
+            Outline::Loop(member, body) => pending.extend(body.iter().map(|inner| (inner, entering(&around, member)))),
             Outline::Kernel { statements, parallel }
                 if statements.iter().any(|&statement| Some(scop.statements[statement].deepest_nest()) == deepest) =>
             {
@@ -107,89 +105,6 @@ fn has_parallel_member(tree: &Tree) -> bool {
         Tree::Statement(_) => false,
         Tree::Sequence(parts) => parts.iter().any(has_parallel_member),
         Tree::Band(members, body) => members.iter().any(|member| member.parallel) || has_parallel_member(body),
-    }
-}
-
-/// A constant bound on the points of a launch, or the greatest number.
-fn most_points(scop: &Scop, statements: &[usize], outer: &[Member], parallel: &[Member]) -> Result<i64> {
-    let points = image(scop, statements, outer, parallel);
-    (0..parallel.len())
-        .try_fold(1i64, |count, axis| Ok(count.saturating_mul(points.greatest_extent(axis)?.unwrap_or(i64::MAX))))
-}
-
-/// Replaces launches that are too small to fill the chip by barriers inside one block.
-pub fn fold_small_launches(
-    scop: &Scop,
-    outlines: Vec<Outline>,
-    host: &[Member],
-    options: &Options,
-) -> Result<Vec<Outline>> {
-    let mut folded = Vec::new();
-    for outline in outlines {
-        folded.push(match outline {
-            Outline::Loop(..) if fits_one_block(scop, &outline, host, options)? => {
-                Outline::Team { grid: Vec::new(), body: vec![outline] }
-            }
-            Outline::Loop(member, body) => {
-                let inner = [host, std::slice::from_ref(&member)].concat();
-                Outline::Loop(member, fold_small_launches(scop, body, &inner, options)?)
-            }
-            other => other,
-        });
-    }
-
-    // Beside a kernel over a plane, work on a line is short, and in a loop its launches would cost more than it does.
-    let work = |outline: &Outline| match outline {
-        Outline::Kernel { statements, .. } => statements
-            .iter()
-            .map(|&statement| free_loops(scop, statement, host))
-            .try_fold(0, |most, loops| Ok(most.max(loops?))),
-        _ => Ok(usize::MAX),
-    };
-    let has_plane =
-        folded.iter().any(|outline| matches!(outline, Outline::Kernel { parallel, .. } if parallel.len() >= 2));
-    if host.is_empty() || !has_plane || folded.len() < 3 {
-        return Ok(folded);
-    }
-    let is_short = |outline: &Outline| {
-        Ok(
-            matches!(outline, Outline::Kernel { parallel, .. } if parallel.len() <= 1 && work(outline)? <= parallel.len()),
-        )
-    };
-    let marked: Vec<(bool, Outline)> =
-        folded.into_iter().map(|outline| Ok((is_short(&outline)?, outline))).collect::<Result<_>>()?;
-    let runs = marked.chunk_by(|first, next| first.0 && next.0).map(|run| match run {
-        [(_, only)] => only.clone(),
-        several => {
-            Outline::Team { grid: Vec::new(), body: several.iter().map(|(_, outline)| outline.clone()).collect() }
-        }
-    });
-    Ok(runs.collect())
-}
-
-/// How many of a statement's loops still move within one iteration of the `outer` members.
-pub fn free_loops(scop: &Scop, statement: usize, outer: &[Member]) -> Result<usize> {
-    let (own, mut instances, mut free) = (&scop.statements[statement], pinned(scop, statement, outer), 0);
-    for counter in (0..own.depth()).map(Expr::counter) {
-        if !instances.map_to(std::slice::from_ref(&counter)).range().is_singleton()? {
-            instances = instances.such_that(&counter.equals(Expr::time(outer.len() + free)));
-            free += 1;
-        }
-    }
-    Ok(free + own.deepest_nest() - own.depth())
-}
-
-/// Whether constants bound every launch in `outline` to what one block does in a few rounds.
-fn fits_one_block(scop: &Scop, outline: &Outline, outer: &[Member], options: &Options) -> Result<bool> {
-    match outline {
-        Outline::Loop(member, body) => {
-            let inner = [outer, std::slice::from_ref(member)].concat();
-            body.iter().try_fold(true, |fits, outline| Ok(fits && fits_one_block(scop, outline, &inner, options)?))
-        }
-        Outline::Kernel { statements, parallel } => {
-            Ok(most_points(scop, statements, outer, parallel)? <= 4 * i64::from(options.arch.team_threads))
-        }
-        Outline::Team { .. } | Outline::Reduction(_) => Ok(false),
     }
 }
 

@@ -5,8 +5,8 @@ use polygpu_ir::Diagnostic;
 use polygpu_poly::{Expr, Map, Member, Order, Result, Set, Tree};
 use polygpu_scop::{Access, Scop};
 
+use crate::positions::{any_happens, pinned};
 use crate::strategy::{Arranger, by_loop};
-use crate::thread::pinned;
 use crate::transform::{self, Program};
 use crate::{Dependences, Elements, Node, footprint};
 
@@ -27,8 +27,7 @@ pub fn arrange(arranger: &Arranger, statements: &[usize], dependences: &Dependen
     for group in by_loop(scop, statements, depth) {
         let part = if pausing_loop(scop, group, depth).is_some() {
             let member = Member::counter(group, depth);
-            let inner =
-                Arranger { host: [&arranger.host[..], std::slice::from_ref(&member)].concat(), ..arranger.clone() };
+            let inner = arranger.inside(std::slice::from_ref(&member));
             let body = arrange(&inner, group, &dependences.among(group).within(scop, &member)?, depth + 1)?;
             Tree::band(member, body)
         } else if is_pause(scop, group[0]) {
@@ -54,9 +53,8 @@ pub fn after(scop: &Scop, statement: usize, host: &[Member]) -> Result<Vec<Node>
     own.map(|(index, pause)| {
         let writes = scop.statements[statement].accesses_to(pause.record).filter(|access| access.is_write);
         let instances = pinned(scop, statement, host);
-        let reached = writes
-            .fold(Set::never(), |any, write| any.union(&write.relation.intersect_domain(&instances).domain().params()));
-        Ok(Node::Pause { index, is_reached: reached.coalesce().condition()? })
+        let reached = any_happens(writes.map(|write| write.relation.intersect_domain(&instances)));
+        Ok(Node::Pause { index, is_reached: reached.condition()? })
     })
     .collect()
 }

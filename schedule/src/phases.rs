@@ -169,7 +169,7 @@ impl<'a> Phaser<'a> {
             !access.is_write && groups.iter().any(|(group, _)| group.serves(index, access))
                 || self.promoted.is_in_register(self.thread, index, access)
         };
-        let mut insts = statement.insts.iter().flat_map(|&inst| function.walk_inst(inst));
+        let mut insts = self.thread.scop.instructions(index);
         !statement.may_set_errno
             && statement.accesses.iter().all(is_on_chip)
             && insts.all(|inst| !matches!(function[inst].op, Op::For { .. } | Op::Loop | Op::Alloca { .. }))

@@ -192,8 +192,7 @@ pub struct Strips {
 #[derive(Clone)]
 pub struct Product {
     pub statement: usize,
-    /// Which of its accesses stores the sum.
-    pub write: usize,
+
     /// The one is the same along x, and the other along y.
     pub of_row: Factor,
     pub of_column: Factor,
@@ -249,6 +248,27 @@ impl Symbols {
 }
 
 impl Kernel {
+    /// One that is always launched, and has no work yet.
+    pub(crate) fn new(loc: Loc, statements: Vec<usize>, host_loops: usize, axes: Vec<Axis>, bounds: Bounds) -> Kernel {
+        Kernel {
+            loc,
+            statements,
+            symbols: Symbols { host_loops, axes: axes.len() },
+            axes,
+            bounds,
+            only_if: Expr::Bool(true),
+            block_has_work: Expr::Bool(true),
+            private: Vec::new(),
+            accumulators: Vec::new(),
+            phases: Vec::new(),
+            helpers: 0,
+            smaller: None,
+            team: None,
+            stencil: None,
+            reduction: None,
+        }
+    }
+
     pub fn block(&self) -> [u32; 3] {
         match &self.team {
             _ if let Some(stencil) = &self.stencil => [stencil.pipeline.threads(), 1, 1],

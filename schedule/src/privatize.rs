@@ -5,26 +5,23 @@
 //! Otherwise the local's whole scope is made one statement, which keeps it in a thread's registers.
 
 use polygpu_ir::{Block, Inst};
-use polygpu_poly::{Expr, Member, Result, with_budget};
+use polygpu_poly::{Member, Result, with_budget};
 use polygpu_scop::{Access, Scop, Statement, Storage};
 
 use crate::{BUDGET, Dependences, contraction, reduction};
 
 /// The blocks that are better modelled as one statement each.
 pub fn scopes_to_keep_whole(scop: &Scop, dependences: &Dependences) -> Result<Vec<Block>> {
-    let rank = |access: &Access| access.subscripts.iter().filter(|subscript| Expr::uses_counters(subscript)).count();
     let mut scopes = Vec::new();
     for (array, local) in scop.arrays.iter().enumerate() {
         let Storage::Local { scope, depth: depth @ 1.., .. } = local.storage else { continue };
         let Some((user, _)) = scop.accesses_to(array).next().filter(|_| !scopes.contains(&scope)) else { continue };
         let loops = &scop.statements[user].loops[..depth];
-        let inside = scop.statements.iter().filter(|statement| statement.loops.starts_with(loops));
-        let is_host = |access: &&Access| matches!(scop.arrays[access.array].storage, Storage::Host { .. });
-        let widest = inside.flat_map(|statement| &statement.accesses).filter(is_host).map(rank).max();
-        let own = scop.accesses_to(array).map(|(_, access)| rank(access)).max();
-        let has_contraction = (0..scop.statements.len()).any(|statement| {
-            scop.statements[statement].loops.starts_with(loops) && contraction::has_shape_below(scop, statement, 0)
-        });
+        let inside = scop.inside(loops);
+        let of_host = scop.accesses_of(&inside).filter(|(_, access)| scop.arrays[access.array].is_on_host());
+        let widest = of_host.map(|(_, access)| access.moving_subscripts()).max();
+        let own = scop.accesses_to(array).map(|(_, access)| access.moving_subscripts()).max();
+        let has_contraction = inside.iter().any(|&statement| contraction::has_shape_below(scop, statement, 0));
         // A loop around a reduction stays as it is, so its iterations need no copies of their own.
         let is_large = || Ok(own > widest || depth == 1 || !steps_through_reductions(scop, dependences, loops)?);
         if own >= widest
@@ -52,16 +49,14 @@ pub fn locals_of_iteration(scop: &Scop, statements: &[usize], host: &[Member]) -
 
 /// Whether a loop inside a statement is in a parallel loop, and so is best left to each thread.
 pub fn is_in_parallel_loop(scop: &Scop, dependences: &Dependences, looping: Inst) -> Result<bool> {
-    let holds_it =
-        |statement: &&Statement| statement.insts.iter().any(|&inst| scop.function.walk_inst(inst).contains(&looping));
-    let Some(statement) = scop.statements.iter().find(holds_it) else { return Ok(true) };
-    with_budget(BUDGET, || has_parallel_loop(scop, dependences, &statement.loops))
+    let holds_it = |&statement: &usize| scop.instructions(statement).any(|inst| inst == looping);
+    let Some(statement) = (0..scop.statements.len()).find(holds_it) else { return Ok(true) };
+    with_budget(BUDGET, || has_parallel_loop(scop, dependences, &scop.statements[statement].loops))
 }
 
 /// Whether the first of these loops is sequential, with a reduction in each iteration.
 fn steps_through_reductions(scop: &Scop, dependences: &Dependences, loops: &[usize]) -> Result<bool> {
-    let mut inside = scop.order.statements();
-    inside.retain(|&statement| scop.statements[statement].loops.starts_with(&loops[..1]));
+    let inside = scop.inside(&loops[..1]);
     Ok(reduction::holds_reduction(scop, dependences, &inside, &[], &|_| true, 0)?
         && !has_parallel_loop(scop, dependences, &loops[..1])?)
 }
@@ -84,8 +79,7 @@ fn has_parallel_loop(scop: &Scop, dependences: &Dependences, loops: &[usize]) ->
 fn has_parallel_loop_from(scop: &Scop, dependences: &Dependences, loops: &[usize], least_depth: usize) -> Result<bool> {
     let mut left = dependences.clone();
     for depth in 0..loops.len() {
-        let is_inside = |&statement: &usize| scop.statements[statement].loops.starts_with(&loops[..=depth]);
-        let inside: Vec<usize> = (0..scop.statements.len()).filter(is_inside).collect();
+        let inside = scop.inside(&loops[..=depth]);
         let member = Member::counter(&inside, depth);
         left = left.among(&inside);
         if depth >= least_depth && left.carried_by(scop, &member)?.is_none() {

@@ -10,8 +10,7 @@ use crate::{Factor, Product, Tile};
 /// The statement must keep what it writes in a register.
 pub fn find(scop: &Scop, statement: usize, tiles: &[Tile]) -> Option<Product> {
     let (own, function) = (&scop.statements[statement], &scop.function);
-    let mut writes = own.accesses.iter().enumerate().filter(|(_, access)| access.is_write);
-    let (position, write) = writes.next().filter(|_| writes.next().is_none())?;
+    let write = own.only_write()?;
     if write.ty != Type::F64 || write.guard != Expr::Bool(true) || !own.insts.contains(&write.inst) {
         return None;
     }
@@ -58,5 +57,5 @@ pub fn find(scop: &Scop, statement: usize, tiles: &[Tile]) -> Option<Product> {
     };
     let [of_row, of_column] =
         [0, 1].into_iter().find_map(|side| Some([factor(operands[side], 0)?, factor(operands[1 - side], 1)?]))?;
-    Some(Product { statement, write: position, of_row, of_column, is_subtracted })
+    Some(Product { statement, of_row, of_column, is_subtracted })
 }

@@ -4,6 +4,7 @@ use polygpu_ir::Inst;
 use polygpu_poly::{Expr, Linear, Map, Result, Set, Symbol};
 use polygpu_scop::{Access, Storage};
 
+use crate::positions::any_happens;
 use crate::thread::Thread;
 use crate::{Accumulator, Options};
 
@@ -98,7 +99,7 @@ fn accumulator(
     let Some(&(first, write)) = accesses.iter().find(|(_, access)| access.is_write) else { return Ok(None) };
     let Some(element) = thread.subscripts(first, write, None) else { return Ok(None) };
     let is_same = |&(statement, access): &(usize, &Access)| {
-        !(access.is_write && access.conditional)
+        !access.is_conditional_write()
             && access.ty == write.ty
             && thread.subscripts(statement, access, None).as_ref() == Some(&element)
     };
@@ -121,16 +122,13 @@ fn accumulator(
     let reads = thread.statements().into_iter().flat_map(exposed).filter(changes);
     let reads: Vec<Map> = reads.map(|(statement, read)| thread.relation(statement, read)).collect();
     let unwritten = if reads.is_empty() { reads } else { thread.reads_from_outside(&reads, &writes)? };
-    let happens = |accesses: &[Map]| {
-        let any = accesses.iter().fold(Set::never(), |any, access| any.union(&access.domain().params()));
-        any.coalesce().gist(launched).condition()
-    };
+    let happens = |accesses: Vec<Map>| any_happens(accesses).gist(launched).condition();
     Ok(Some(Accumulator {
         array,
         ty: write.ty,
         subscripts: element.iter().map(Linear::expr).collect(),
-        load_if: happens(&unwritten)?,
-        store_if: happens(&writes)?,
+        load_if: happens(unwritten)?,
+        store_if: happens(writes)?,
         accesses: accesses.iter().map(|(statement, access)| (*statement, access.inst)).collect(),
     }))
 }

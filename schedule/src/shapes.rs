@@ -63,14 +63,13 @@ pub fn fills_chip(axes: &[Axis], extents: &[Expr], arch: &Arch) -> Expr {
 
 /// About how many instructions one instance of each statement takes, in all.
 pub fn code_size(scop: &Scop, statements: &[usize]) -> u32 {
-    let insts = statements.iter().flat_map(|&statement| &scop.statements[statement].insts);
     let size = |inst| match scop.function[inst].op {
         Op::Math(_) | Op::Call(_) | Op::For { .. } | Op::Loop => 64,
         Op::Binary(Binary::FDiv) | Op::Unary(Unary::FSqrt) => 16,
         Op::Const(_) => 0,
         _ => u32::from(scop.needed.contains(&inst)),
     };
-    insts.flat_map(|&inst| scop.function.walk_inst(inst)).map(size).sum::<u32>().max(1)
+    statements.iter().flat_map(|&statement| scop.instructions(statement)).map(size).sum::<u32>().max(1)
 }
 
 /// Whether statements do so little that they mostly wait for memory.

@@ -88,16 +88,13 @@ fn varying(thread: &Thread) -> Vec<Symbol> {
 /// accesses to an array of which each thread sweeps a line.
 pub fn groups<'a>(thread: &Thread<'a>, step: &Step, promoted: &Promoted) -> Vec<Group<'a>> {
     let (scop, mut groups) = (thread.scop, Vec::<Group>::new());
-    let accesses = || {
-        let of = |&statement: &usize| scop.statements[statement].accesses.iter().map(move |access| (statement, access));
-        step.statements.iter().flat_map(of)
-    };
+    let accesses = || scop.accesses_of(&step.statements);
     // A tile for an access that never runs would never be filled, but a point reads its tiles ahead of any condition.
     for (statement, access) in accesses().filter(|(_, access)| access.relation.is_empty() != Ok(true)) {
         let Some(subscripts) = thread.subscripts(statement, access, step.depth) else { continue };
-        // The user's own memory may end where a condition on data says so.
+        // In a target region, what a condition on data skips may never have been given to the device.
         let may_be_absent = access.conditional && (access.is_write || scop.is_resident);
-        if may_be_absent || access.ty.bytes() != scop.arrays[access.array].unit || promoted.holds(statement, access) {
+        if may_be_absent || !scop.is_one_unit(access) || promoted.holds(statement, access) {
             continue;
         }
         let is_near = |(left, right): (&Linear, &Linear)| {
@@ -216,9 +213,7 @@ impl Group<'_> {
         let condition = |accesses: &[Map]| {
             thread.elements(accesses).map_or(Ok(Expr::Bool(false)), |elements| elements.gist_for(launched).condition())
         };
-        let reads = of(&|statement, access| {
-            thread.scop.statements[statement].exposed_reads(access.array).any(|read| read.inst == access.inst)
-        });
+        let reads = of(&|statement, access| thread.scop.statements[statement].is_exposed_read(access));
         let writes = of(&|_, access| access.is_write);
         if writes.is_empty() {
             return Ok(Elements { read: condition(&of(&|_, _| true))?, written: None });

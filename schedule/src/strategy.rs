@@ -3,10 +3,10 @@
 //! Only the loops down to the first parallel ones matter. Below them a thread keeps the source's order, which is
 //! always right, because no dependence joins two threads.
 
-use polygpu_poly::{Error, Expr, Goal, Map, Member, Result, Set, Symbol, Tree, compute_schedule};
-use polygpu_scop::Scop;
+use polygpu_poly::{Error, Expr, Goal, Map, Member, Result, Set, Tree, compute_schedule};
+use polygpu_scop::{Access, Scop};
 
-use crate::thread::{pinned, unpinned};
+use crate::positions::{pinned, unpinned};
 use crate::transform::Program;
 use crate::{Dependences, Options, contraction, pauses, reduction, wavefront};
 
@@ -79,13 +79,13 @@ impl Arranger<'_> {
         }
     }
 
-    fn inside(&self, members: &[Member]) -> Self {
+    pub fn inside(&self, members: &[Member]) -> Self {
         Arranger { host: [&self.host, members].concat(), ..self.clone() }
     }
 
     /// Asks isl again about one part of its answer, where another question may find more to do at once.
     fn refine(&self, part: Tree, dependences: &Dependences, depth: usize) -> Result<Tree> {
-        let statements = self.scop.order.restricted(&part.statements()).statements();
+        let statements = self.scop.in_source_order(&part.statements());
         if self.options.wavefronts && wavefront::is_wavefront(self.scop, &part, depth) {
             let permutable = self.with_isl(&statements, dependences, Goal::Tiling)?;
             return Ok(permutable
@@ -182,16 +182,12 @@ impl Arranger<'_> {
         let loops: Vec<Member> = (0..=depth).map(|outer| Member::counter(group, outer)).collect();
         for &statement in group {
             let instances = pinned(self.scop, statement, &loops);
-            let moves_with_it = |access: &polygpu_scop::Access| {
-                access.is_write
-                    && self.scop.arrays[access.array].is_on_host()
-                    && access.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(depth as u32)))
-            };
+            let moves_with_it = |write: &Access| self.scop.arrays[write.array].is_on_host() && write.moves_with(depth);
             for inner in depth + 1..self.scop.statements[statement].depth() {
                 let is_narrow = instances.greatest_extent(inner)?.is_some_and(|extent| extent <= WIDEST_TILE);
                 let own = &self.scop.statements[statement];
                 if is_narrow
-                    && (own.accesses.iter().any(moves_with_it)
+                    && (own.writes().any(moves_with_it)
                         || own.domain.greatest_extent(inner)?.is_none_or(|extent| extent > WIDEST_TILE))
                 {
                     return Ok(true);

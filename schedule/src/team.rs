@@ -1,10 +1,12 @@
 //! Plans a kernel in which each block runs sequential loops by itself, with barriers where launches would be.
 
-use polygpu_poly::{Bounds, Expr, Linear, Map, Member, Result, Set, generate};
+use polygpu_poly::{Error, Expr, Linear, Map, Member, Result, Set, generate};
 use polygpu_scop::{Access, Scop};
 
+use crate::kernel::location;
 use crate::outline::Outline;
-use crate::thread::{Thread, image};
+use crate::positions::{entering, image, known_inside, loop_bounds};
+use crate::thread::Thread;
 use crate::{Axis, Kernel, Options, Resident, Team, TeamNode, axes, promotion};
 
 struct Planner<'a> {
@@ -20,6 +22,9 @@ struct Planner<'a> {
 
 /// `grid` has the members whose iterations are blocks, and `body` what each block does.
 pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], options: &Options) -> Result<Kernel> {
+    if grid.len() > options.arch.max_grid.len() {
+        return Err(Error);
+    }
     let statements = Outline::statements_of(body);
     let block = Thread::new(scop, &statements, host, grid)?;
     // With a block for each of many iterations, small blocks waste less on short inner loops.
@@ -47,22 +52,12 @@ pub fn plan(scop: &Scop, host: &[Member], grid: &[Member], body: &[Outline], opt
             }
         }
     }
+    let (loc, bounds) = (location(scop, &statements, 0), image(scop, &statements, host, grid).rough_bounds()?);
     Ok(Kernel {
-        loc: crate::kernel::location(scop, &statements, 0),
-        symbols: block.symbols,
-        axes: vec![Axis { threads: 1, points: 1 }; grid.len()],
-        bounds: image(scop, &statements, host, grid).rough_bounds()?,
         block_has_work: has_work.condition()?,
-        statements,
         private,
-        accumulators: Vec::new(),
-        phases: Vec::new(),
-        helpers: 0,
-        smaller: None,
-        stencil: None,
-        reduction: None,
-        only_if: Expr::Bool(true),
         team: Some(Team { threads, resident, nodes }),
+        ..Kernel::new(loc, statements, host.len(), vec![Axis { threads: 1, points: 1 }; grid.len()], bounds)
     })
 }
 
@@ -72,19 +67,13 @@ impl Planner<'_> {
         let scop = self.scop;
         let node = |outline: &Outline| match outline {
             Outline::Loop(member, body) => {
-                let bounds =
-                    image(scop, &Outline::statements_of(body), outer, std::slice::from_ref(member)).rough_bounds()?;
-                let body = self.nodes(
-                    body,
-                    &[outer, std::slice::from_ref(member)].concat(),
-                    &within(known, &bounds, outer.len()),
-                )?;
+                let bounds = loop_bounds(scop, &Outline::statements_of(body), outer, member)?;
+                let body = self.nodes(body, &entering(outer, member), &known_inside(known, &bounds, outer.len()))?;
                 Ok(TeamNode::Loop { bounds, body })
             }
             Outline::Kernel { statements, parallel } => self.parallel(statements, outer, parallel, known),
-            Outline::Team { .. } | Outline::Reduction(_) => {
-                unreachable!("only loops and kernels are folded into a team")
-            }
+            // These need launches of their own, so a simpler schedule is tried.
+            Outline::Team { .. } | Outline::Reduction(_) => Err(Error),
         };
         outlines.iter().map(node).collect()
     }
@@ -112,15 +101,11 @@ impl Planner<'_> {
         let members: Vec<Member> = chosen.into_iter().map(|(member, _)| member).collect();
         let thread = Thread::new(self.scop, statements, outer, &members)?;
         self.private.extend(promotion::private_arrays(&thread));
-        for &statement in statements {
-            for access in &self.scop.statements[statement].accesses {
-                let step = |subscripts: Vec<Linear>| {
-                    subscripts.iter().map(|subscript| subscript.coefficient(thread.symbols.coordinate(0))).collect()
-                };
-                self.lane_steps.extend(
-                    thread.subscripts(statement, access, None).map(|subscripts| (access.array, step(subscripts))),
-                );
-            }
+        for (statement, access) in self.scop.accesses_of(statements) {
+            let step = |subscripts: Vec<Linear>| {
+                subscripts.iter().map(|subscript| subscript.coefficient(thread.symbols.coordinate(0))).collect()
+            };
+            self.lane_steps.extend(thread.subscripts(statement, access, None).map(|own| (access.array, step(own))));
         }
 
         // Where the threads cover all that the block ever does, the bounds need not be worked out anew in each step.
@@ -130,20 +115,10 @@ impl Planner<'_> {
         }
         let points = if covered { ever } else { image(self.scop, statements, outer, &members) };
         let (bounds, instances) = (points.rough_bounds()?, |statement| thread.instances[&statement].clone());
-        let known = within(known, &bounds, outer.len());
+        let known = known_inside(known, &bounds, outer.len());
         let body = generate(&self.scop.order.restricted(statements), &instances, &known, thread.members.len())?;
         Ok(TeamNode::Parallel { bounds, threads, body })
     }
-}
-
-/// What is known inside loops over `bounds`, which count from `Symbol::Time(first_time)` on.
-pub fn within(known: &Set, bounds: &Bounds, first_time: usize) -> Set {
-    let [piece] = &bounds.pieces[..] else { return known.clone() };
-    let inside = piece.ranges.iter().enumerate().map(|(dimension, [first, last])| {
-        let counter = Expr::time(first_time + dimension);
-        first.clone().at_most(counter.clone()).and(counter.at_most(last.clone()))
-    });
-    known.such_that(&Expr::all(inside)).without_divisions().coalesce().hull()
 }
 
 /// Accesses, each with its statement, and all the elements that they reach in one block.
@@ -152,16 +127,12 @@ struct Group<'a> {
     elements: Set,
 }
 
-fn own_relation(block: &Thread, statement: usize, access: &Access) -> Map {
-    access.relation.intersect_domain(&block.instances[&statement])
-}
-
 /// The accesses to `array`, in groups that share no element.
 fn overlapping_groups<'a>(block: &'a Thread, array: usize) -> Result<Vec<Group<'a>>> {
     let mut groups: Vec<Group> = Vec::new();
     for (statement, access) in block.accesses_to(array) {
         let mut joined =
-            Group { accesses: vec![(statement, access)], elements: own_relation(block, statement, access).range() };
+            Group { accesses: vec![(statement, access)], elements: block.relation(statement, access).range() };
         for group in std::mem::take(&mut groups) {
             if group.elements.intersect(&joined.elements).is_empty()? {
                 groups.push(group);
@@ -185,8 +156,9 @@ fn keep_resident(
     lane_steps: &[(usize, Vec<i64>)],
 ) -> Result<Option<Resident>> {
     let (scop, ty) = (block.scop, group.accesses[0].1.ty);
-    let is_plain = |(_, access): &(usize, &Access)| access.ty == ty && !(access.is_write && access.conditional);
-    if ty.bytes() != scop.arrays[array].unit || !group.accesses.iter().all(is_plain) {
+    let is_plain =
+        |(_, access): &(usize, &Access)| access.ty == ty && scop.is_one_unit(access) && !access.is_conditional_write();
+    if !group.accesses.iter().all(is_plain) {
         return Ok(None);
     }
     let (mut origin, mut extents) = (Vec::new(), Vec::new());
@@ -205,12 +177,10 @@ fn keep_resident(
         &lane_steps.iter().filter(|step| step.0 == array).map(|step| &step.1[..]).collect::<Vec<_>>(),
     );
 
-    let is_exposed = |statement: usize, read: &Access| {
-        scop.statements[statement].exposed_reads(array).any(|exposed| exposed.inst == read.inst)
-    };
+    let is_exposed = |statement: usize, read: &Access| scop.statements[statement].is_exposed_read(read);
     let relations = |wanted: &dyn Fn(usize, &Access) -> bool| -> Vec<Map> {
         let accesses = group.accesses.iter().filter(|&&(statement, access)| wanted(statement, access));
-        accesses.map(|&(statement, access)| own_relation(block, statement, access)).collect()
+        accesses.map(|&(statement, access)| block.relation(statement, access)).collect()
     };
     let (reads, writes) = (relations(&is_exposed), relations(&|_, access| access.is_write));
     let loaded = block.reads_from_outside(&reads, &writes)?;

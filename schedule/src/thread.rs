@@ -6,33 +6,15 @@ use polygpu_poly::{Expr, Linear, Map, Member, Order, Result, Set, Symbol};
 use polygpu_scop::{Access, Scop};
 
 use crate::Symbols;
+use crate::positions::pinned;
 
-/// The instances of a statement at which member `d` is at `Symbol::Time(d)`.
-pub fn pinned(scop: &Scop, statement: usize, members: &[Member]) -> Set {
-    let at_time = |(time, member): (usize, &Member)| member.position[&statement].clone().equals(Expr::time(time));
-    let instances = scop.statements[statement].domain.such_that(&Expr::all(members.iter().enumerate().map(at_time)));
-    // Within one tile, the division that finds the tile is a constant.
-    if members.iter().all(|member| member.position[&statement].linear().is_some()) {
-        instances
-    } else {
-        instances.with_equalities()
-    }
-}
-
-/// `expr` for an instance of a statement, with the position in member `d` in place of `Symbol::Time(d)`.
-pub fn unpinned(expr: &Expr, statement: usize, members: &[Member]) -> Expr {
-    expr.substitute(&|symbol| match symbol {
-        Symbol::Time(member) => Some(members[member as usize].position[&statement].clone()),
+/// Each subscript of an access, if the `counters` that have a value fix it.
+pub fn fixed_subscripts(access: &Access, counters: &[Option<Expr>]) -> impl Iterator<Item = Option<Expr>> {
+    let value = |symbol| match symbol {
+        Symbol::Counter(depth) => counters.get(depth as usize)?.clone(),
         _ => None,
-    })
-}
-
-/// The positions in `members` that statements have during one iteration of the `outer` loops.
-pub fn image(scop: &Scop, statements: &[usize], outer: &[Member], members: &[Member]) -> Set {
-    statements.iter().fold(Set::empty(members.len()), |all, &statement| {
-        let positions: Vec<Expr> = members.iter().map(|member| member.position[&statement].clone()).collect();
-        all.union(&pinned(scop, statement, outer).map_to(&positions).range())
-    })
+    };
+    access.subscripts.iter().map(move |subscript| Some(subscript.substitute(&value)).filter(|it| !it.uses_counters()))
 }
 
 pub struct Thread<'a> {
@@ -78,8 +60,7 @@ impl<'a> Thread<'a> {
 
     /// Whether a point runs any part of a statement more than once.
     pub fn repeats(&self, statement: usize) -> bool {
-        let own = &self.scop.statements[statement];
-        own.deepest_nest() > own.depth() || self.counters[&statement].contains(&None)
+        !self.scop.statements[statement].is_flat() || self.counters[&statement].contains(&None)
     }
 
     /// A statement's counters with the loop at depth `stripped`, if any, fixed to the strip's counter.
@@ -92,13 +73,7 @@ impl<'a> Thread<'a> {
     /// The subscripts of an access in terms of the point's coordinates, if they are linear in them.
     pub fn subscripts(&self, statement: usize, access: &Access, stripped: Option<usize>) -> Option<Vec<Linear>> {
         let counters = self.counters_in_strip(statement, stripped);
-        let fixed = |symbol| match symbol {
-            Symbol::Counter(depth) => counters.get(depth as usize)?.clone(),
-            _ => None,
-        };
-        let linear =
-            |subscript: &Expr| Some(subscript.substitute(&fixed)).filter(|fixed| !fixed.uses_counters())?.linear();
-        access.subscripts.iter().map(linear).collect()
+        fixed_subscripts(access, &counters).map(|subscript| subscript?.linear()).collect()
     }
 
     /// The part of the point's `reads` of an array that none of its own `writes` comes before.

@@ -14,11 +14,11 @@ pub fn is_wavefront(scop: &Scop, tree: &Tree, depth: usize) -> bool {
     let Tree::Band(members, _) = tree else { return false };
     let is_skewed =
         |position: &Expr| position.symbols().iter().filter(|symbol| matches!(symbol, Symbol::Counter(_))).count() > 1;
-    let is_flat = |statement: usize| scop.statements[statement].deepest_nest() == scop.statements[statement].depth();
+
     let is_shallow = |statement: usize| scop.statements[statement].depth() <= depth + 3;
     !members[0].parallel
         && members[0].position.values().any(is_skewed)
-        && tree.statements().into_iter().all(|statement| is_flat(statement) && is_shallow(statement))
+        && tree.statements().into_iter().all(|statement| scop.statements[statement].is_flat() && is_shallow(statement))
 }
 
 /// Tiles `permutable`, if it is one band of all the loops below `depth` and each point has little to do.

@@ -2,7 +2,7 @@
 
 use polygpu_abi::irregular::Table;
 use polygpu_ir::{Block, Function, Inst, Loc, Type, Value};
-use polygpu_poly::{Bounds, Expr, Map, Order, Set, Tree};
+use polygpu_poly::{Bounds, Expr, Map, Order, Set, Symbol, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A static control part: statements whose instances and accesses are affine in counters and parameters.
@@ -197,6 +197,11 @@ impl Statement {
         self.work.iter().map(|work| work.loops.len()).max().unwrap_or(0).max(self.depth())
     }
 
+    /// Whether it has no loop inside it.
+    pub fn is_flat(&self) -> bool {
+        self.deepest_nest() == self.depth()
+    }
+
     /// The reads that may see a value from before this instance, and not only one that it has just written.
     pub fn exposed_reads(&self, array: usize) -> impl Iterator<Item = &Access> {
         let accesses = self.accesses.iter().enumerate();
@@ -209,6 +214,10 @@ impl Statement {
             };
             (read.array == array && !read.is_write && !self.accesses[..position].iter().any(covers)).then_some(read)
         })
+    }
+
+    pub fn is_exposed_read(&self, access: &Access) -> bool {
+        self.exposed_reads(access.array).any(|read| read.inst == access.inst)
     }
 
     pub fn accesses_to(&self, array: usize) -> impl Iterator<Item = &Access> {
@@ -230,6 +239,20 @@ impl Access {
     pub fn is_certain_write(&self) -> bool {
         self.is_write && !self.conditional
     }
+
+    pub fn is_conditional_write(&self) -> bool {
+        self.is_write && self.conditional
+    }
+
+    /// Whether a subscript uses the counter at `depth`.
+    pub fn moves_with(&self, depth: usize) -> bool {
+        self.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(depth as u32)))
+    }
+
+    /// How many subscripts use counters or data.
+    pub fn moving_subscripts(&self) -> usize {
+        self.subscripts.iter().filter(|subscript| subscript.uses_counters()).count()
+    }
 }
 
 impl Array {
@@ -239,6 +262,11 @@ impl Array {
 
     pub fn rank(&self) -> usize {
         self.strides.len()
+    }
+
+    /// How many subscripts of the last dimension a `ty` covers.
+    pub fn units(&self, ty: Type) -> u32 {
+        ty.bytes() / self.unit
     }
 }
 
@@ -251,7 +279,16 @@ impl Scop {
 
     /// Whether the kernels must flag which elements an access writes, so that only those are copied back.
     pub fn needs_mask(&self, access: &Access) -> bool {
-        access.is_write && access.conditional && self.arrays[access.array].is_on_host() && !self.is_resident
+        access.is_conditional_write() && self.arrays[access.array].is_on_host() && !self.is_resident
+    }
+
+    pub fn is_masked(&self, array: usize) -> bool {
+        self.accesses_to(array).any(|(_, access)| self.needs_mask(access))
+    }
+
+    /// Whether an access covers just one subscript of its array.
+    pub fn is_one_unit(&self, access: &Access) -> bool {
+        self.arrays[access.array].units(access.ty) == 1
     }
 
     /// Whether a statement is in an open loop, so that its instances may never run.
@@ -275,6 +312,27 @@ impl Scop {
             Storage::Local { bytes, .. } => bytes == self.arrays[array].unit,
             Storage::Device => false,
         }
+    }
+
+    pub fn in_source_order(&self, statements: &[usize]) -> Vec<usize> {
+        self.order.restricted(statements).statements()
+    }
+
+    /// The statements inside these nested loops, in the source's order.
+    pub fn inside(&self, loops: &[usize]) -> Vec<usize> {
+        let mut statements = self.order.statements();
+        statements.retain(|&statement| self.statements[statement].loops.starts_with(loops));
+        statements
+    }
+
+    /// Those of a statement, at any depth.
+    pub fn instructions(&self, statement: usize) -> impl Iterator<Item = Inst> {
+        self.statements[statement].insts.iter().flat_map(|&inst| self.function.walk_inst(inst))
+    }
+
+    /// Every access of `statements`, with its statement.
+    pub fn accesses_of(&self, statements: &[usize]) -> impl Iterator<Item = (usize, &Access)> {
+        statements.iter().flat_map(|&index| self.statements[index].accesses.iter().map(move |access| (index, access)))
     }
 
     pub fn is_written(&self, array: usize) -> bool {

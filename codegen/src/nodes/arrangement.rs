@@ -3,8 +3,10 @@
 //! The plan fixes a block's threads and coordinates, so the host code is the same for every arrangement.
 
 use polygpu_arch::{Arch, MatrixShape};
-use polygpu_ir::{Binary, Builder, GridRegister, Op, Type, VECTOR_BYTES, Value};
+use polygpu_ir::{Binary, Builder, GridRegister, Type, VECTOR_BYTES, Value};
 use polygpu_schedule::{Kernel, Phase, Product, Tile};
+
+use super::idioms::{divide, grid, multiply_add};
 
 /// The threads of a warp along x, for a register tile. Each operand is then read in one pass.
 const TILE_LANES: u32 = 8;
@@ -86,11 +88,11 @@ impl Arrangement {
     pub fn place(&self, builder: &mut Builder, kernel: &Kernel, ty: Type) -> Place {
         let (mut number, mut before, mut threads) = (builder.int(ty, 0), 1, Vec::new());
         for (axis, count) in kernel.block().into_iter().enumerate() {
-            let own = match count {
-                1 => builder.int(Type::I32, 0),
-                _ => builder.value(Op::Grid(GridRegister::ThreadIndex, axis as u8), &[], Type::I32),
-            };
-            threads.push(builder.resize(own, ty, false));
+            threads.push(if count == 1 {
+                builder.int(ty, 0)
+            } else {
+                grid(builder, GridRegister::ThreadIndex, axis, ty)
+            });
             number = multiply_add(builder, threads[axis], before, number);
             before *= i64::from(count);
         }
@@ -109,14 +111,4 @@ impl Arrangement {
         };
         Place { number, among_copiers, offsets: (0..kernel.axes.len()).map(offset).collect() }
     }
-}
-
-/// The quotient and the remainder of a number that is not negative.
-pub fn divide(builder: &mut Builder, value: Value, divisor: u32) -> [Value; 2] {
-    [Binary::UDiv, Binary::URem].map(|op| builder.binary_int(op, value, divisor.into()))
-}
-
-pub fn multiply_add(builder: &mut Builder, value: Value, factor: i64, addend: Value) -> Value {
-    let product = builder.binary_int(Binary::Mul, value, factor);
-    builder.binary(Binary::Add, product, addend)
 }

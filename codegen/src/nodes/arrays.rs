@@ -61,7 +61,7 @@ impl Descriptors {
                 conditional_reads: array.is_on_host()
                     && accesses().any(|access| access.conditional && !access.is_write),
                 live_in_is_exact: footprint.live_in_is_exact,
-                masked: accesses().any(|access| scop.needs_mask(access)),
+                masked: scop.is_masked(index),
                 irregular: IrregularInfo { is_slanted: footprint.slants.is_some(), ..irregular_info(scop, index) },
             };
             let (mut accessed, reused) = (footprint.accessed.clone(), descriptors.reused_dimensions(index));
@@ -235,7 +235,7 @@ impl Descriptors {
         indices.ast(builder, &as_progressions(elements), &mut |builder, indices, _, progressions| {
             let values: Vec<Value> = progressions.iter().map(|part| indices.value(builder, part)).collect();
             let (number, subscripts) = (builder.int(Type::I64, self.numbers[&array] as i64), slots(builder, &values));
-            link.call(builder, offset_of!(Runtime, written), &[session, number, subscripts], &[]);
+            link.call(builder, offset_of!(Runtime, written), &[session, number, subscripts]);
         });
     }
 }

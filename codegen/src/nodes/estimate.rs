@@ -1,7 +1,7 @@
 //! How much work a region has, for the cost model. Each loop is taken at the middle of the loops around it.
 
 use polygpu_abi::LAUNCHES_PER_PAUSE;
-use polygpu_ir::{Binary, Builder, Compare, Op, Type, Value};
+use polygpu_ir::{Binary, Builder, Compare, Type, Value};
 use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_schedule::{Kernel, Node, Plan, Role};
 use polygpu_scop::Scop;
@@ -21,7 +21,7 @@ pub struct Estimator<'a> {
 }
 
 fn extreme(builder: &mut Builder, compare: Compare, left: Value, right: Value) -> Value {
-    let left_wins = builder.value(Op::Compare(compare), &[left, right], Type::Bool);
+    let left_wins = builder.compare(compare, left, right);
     builder.select(left_wins, left, right)
 }
 
@@ -84,13 +84,12 @@ impl<'a> Estimator<'a> {
         let mut found = Vec::new();
         for node in nodes {
             match node {
-                Node::Loop { bounds, body } => {
-                    let trips = self.enter(builder, Symbol::Time(depth), &bounds.widest_range(0))?;
-                    let runs = builder.binary(Binary::FMul, runs, trips);
-                    found.extend(self.launches(builder, plan, body, runs, depth + 1)?);
-                }
-                Node::Rounds { expected, body, .. } => {
-                    let trips = self.enter(builder, Symbol::Time(depth), expected)?;
+                Node::Loop { bounds, body } | Node::Rounds { bounds, body, .. } => {
+                    let range = match node {
+                        Node::Rounds { expected, .. } => expected.clone(),
+                        _ => bounds.widest_range(0),
+                    };
+                    let trips = self.enter(builder, Symbol::Time(depth), &range)?;
                     let runs = builder.binary(Binary::FMul, runs, trips);
                     found.extend(self.launches(builder, plan, body, runs, depth + 1)?);
                 }

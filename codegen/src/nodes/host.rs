@@ -56,8 +56,7 @@ pub fn build_host(
     (0..scop.assumptions.len()).for_each(|assumption| invariants.check_assumption(builder, assumption));
     let descriptors = Descriptors::build(builder, &mut invariants, plan);
     let session =
-        link.call(builder, offset_of!(Runtime, begin), &[link.image, descriptors.address, estimates], &[Type::PTR]);
-    let session = session.expect("it has a result");
+        link.ask(builder, offset_of!(Runtime, begin), &[link.image, descriptors.address, estimates], Type::PTR);
     let is_refused = builder.compare_int(Compare::Eq, session, 0);
     builder.if_then(is_refused, return_declined);
 
@@ -84,8 +83,8 @@ pub fn build_host(
     if scop.has_windows() {
         builder.loop_(&[], &[], |builder, rounds, _| {
             launch_all(builder);
-            let again = link.call(builder, offset_of!(Runtime, again), &[session], &[Type::I64]);
-            let is_done = builder.compare_int(Compare::Eq, again.expect("it has a result"), 0);
+            let again = link.ask(builder, offset_of!(Runtime, again), &[session], Type::I64);
+            let is_done = builder.compare_int(Compare::Eq, again, 0);
             builder.if_then(is_done, |builder| builder.break_(rounds, &[]));
             Vec::new()
         });
@@ -95,8 +94,8 @@ pub fn build_host(
     if !scop.is_resident {
         descriptors.report_writes(builder, &mut invariants, plan, session);
     }
-    let succeeded = link.call(builder, offset_of!(Runtime, end), &[session], &[Type::I64]);
-    builder.return_(succeeded.as_slice());
+    let succeeded = link.ask(builder, offset_of!(Runtime, end), &[session], Type::I64);
+    builder.return_(&[succeeded]);
 
     if invariants.indices.limits.unattainable {
         return Err(Diagnostic::new(source.loc, "its subscripts or bounds do not fit in 64 bits"));
@@ -257,6 +256,6 @@ impl Launcher<'_> {
         let arguments: Vec<Value> = self.arguments[index].iter().map(value).collect();
         let args =
             [self.session, builder.int(Type::I64, index as i64), slots(builder, &blocks), slots(builder, &arguments)];
-        self.link.call(builder, offset_of!(Runtime, launch), &args, &[]);
+        self.link.call(builder, offset_of!(Runtime, launch), &args);
     }
 }

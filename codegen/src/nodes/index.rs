@@ -8,6 +8,9 @@ use polygpu_poly::{Ast, Bounds, Expr, Operator, Symbol};
 use polygpu_scop::Product;
 use rustc_hash::FxHashMap;
 
+use super::idioms::both_ways;
+use super::symbols::FIRST_NAME;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Magnitude {
     slope: f64,
@@ -71,11 +74,18 @@ pub struct Indices {
     pub limits: Limits,
     values: FxHashMap<Symbol, Value>,
     magnitudes: FxHashMap<Symbol, Magnitude>,
+    next_name: u32,
 }
 
 impl Indices {
     pub fn new(ty: Type) -> Indices {
-        Indices { ty, limits: Limits::default(), values: FxHashMap::default(), magnitudes: FxHashMap::default() }
+        Indices {
+            ty,
+            limits: Limits::default(),
+            values: FxHashMap::default(),
+            magnitudes: FxHashMap::default(),
+            next_name: FIRST_NAME,
+        }
     }
 
     pub fn bind(&mut self, symbol: Symbol, value: Value, magnitude: Magnitude) {
@@ -87,6 +97,20 @@ impl Indices {
     pub fn define(&mut self, builder: &mut Builder, symbol: Symbol, expr: &Expr) {
         let magnitude = self.magnitude(expr);
         self.bind(symbol, self.emit(builder, expr), magnitude);
+    }
+
+    /// A new symbol for `value`.
+    pub fn name(&mut self, value: Value, magnitude: Magnitude) -> Expr {
+        let symbol = Symbol::Time(self.next_name);
+        self.next_name += 1;
+        self.bind(symbol, value, magnitude);
+        Expr::Symbol(symbol)
+    }
+
+    /// A new symbol for the value of `expr`, which is computed here and once.
+    pub fn compute_once(&mut self, builder: &mut Builder, expr: &Expr) -> Expr {
+        let magnitude = self.magnitude(expr);
+        self.name(self.emit(builder, expr), magnitude)
     }
 
     pub fn bound(&self, symbol: Symbol) -> Option<Value> {
@@ -256,13 +280,7 @@ impl Indices {
         if let Some(truth) = builder.function.constant(condition) {
             return body(builder, self, truth != 0);
         }
-        let choice = builder.inst(polygpu_ir::Op::If, &[condition], &[]);
-        for holds in [true, false] {
-            builder.nested(choice, &[], |builder, _| {
-                body(builder, self, holds);
-                Vec::new()
-            });
-        }
+        both_ways(builder, condition, |builder, holds| body(builder, self, holds));
     }
 
     pub fn ast(&mut self, builder: &mut Builder, ast: &Ast, visit: &mut Visit) {

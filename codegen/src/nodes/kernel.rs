@@ -1,12 +1,13 @@
 //! Builds the kernels of a plan.
 
 use polygpu_arch::Arch;
-use polygpu_ir::{Binary, Builder, Function, GridRegister, Level, Linkage, Module, Name, Op, Space, Type};
+use polygpu_ir::{Binary, Builder, Function, GridRegister, Level, Linkage, Module, Name, Space, Type};
 use polygpu_poly::{Bounds, Symbol};
 use polygpu_schedule::{Kernel, Node, Plan};
 use polygpu_scop::Scop;
 
 use super::arrangement::Arrangement;
+use super::idioms::grid;
 use super::index::{Indices, Limits, Magnitude};
 use super::memory::{Argument, Memory};
 use super::points::{self, Points};
@@ -150,8 +151,7 @@ fn build_kernel(
     }
     let place = arrangement.place(builder, kernel, ty);
     for (index, axis) in kernel.axes.iter().enumerate() {
-        let block = builder.value(Op::Grid(GridRegister::BlockIndex, index as u8), &[], Type::I32);
-        let block = builder.resize(block, ty, false);
+        let block = grid(builder, GridRegister::BlockIndex, index, ty);
         let magnitude = indices
             .magnitude_of(&kernel.bounds, index)
             .plus(Magnitude::constant((axis.size() + kernel.helpers).into()));

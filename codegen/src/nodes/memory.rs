@@ -153,10 +153,6 @@ impl Memory<'_> {
         pointer
     }
 
-    pub fn is_masked(&self, array: usize) -> bool {
-        self.scop.accesses_to(array).any(|(_, access)| self.scop.needs_mask(access))
-    }
-
     /// Notes in an array's mask that a `ty` has been written.
     pub fn flag_written(
         &mut self,
@@ -173,7 +169,7 @@ impl Memory<'_> {
     /// The same, given the address of the first flag.
     pub fn flag_at(&self, builder: &mut Builder, flags: Value, array: usize, ty: Type) {
         let one = builder.int(Type::I8, 1);
-        for unit in 0..ty.bytes() / self.scop.arrays[array].unit {
+        for unit in 0..self.scop.arrays[array].units(ty) {
             let flag = builder.field(flags, unit.into());
             builder.store(flag, one);
         }

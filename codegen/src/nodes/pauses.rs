@@ -33,7 +33,7 @@ pub fn rounds(
     builder.loop_(&[zero], &[], |builder, looping, carried| {
         let is_past_model = builder.compare_int(Compare::Eq, carried[0], MAX_ROUNDS);
         builder.if_then(is_past_model, |builder| {
-            link.call(builder, offset_of!(Runtime, abandon), &[session], &[]);
+            link.call(builder, offset_of!(Runtime, abandon), &[session]);
             builder.break_(looping, &[]);
         });
         indices.bind(counter, carried[0], Magnitude::constant(MAX_ROUNDS));
@@ -64,14 +64,14 @@ impl Stop {
     ) {
         indices.when(builder, is_reached, |builder, _| match self.action {
             Action::Leave => {
-                let leaves = link.call(builder, offset_of!(Runtime, leaves), &[session, self.record], &[Type::I64]);
-                let leaves = builder.compare_int(Compare::Ne, leaves.expect("it has a result"), 0);
+                let leaves = link.ask(builder, offset_of!(Runtime, leaves), &[session, self.record], Type::I64);
+                let leaves = builder.compare_int(Compare::Ne, leaves, 0);
                 builder.if_then(leaves, |builder| builder.break_(rounds.expect("an exit is inside its loop"), &[]));
             }
             Action::Call { arguments, results, .. } => {
                 let counts = [arguments, results].map(|count| builder.int(Type::I64, count as i64));
                 let args = [&[session, self.record], &counts[..], &self.callee].concat();
-                link.call(builder, offset_of!(Runtime, call), &args, &[]);
+                link.call(builder, offset_of!(Runtime, call), &args);
             }
         });
     }

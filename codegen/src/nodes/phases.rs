@@ -1,18 +1,15 @@
 //! The phases of a kernel. Loops with tiles run as a pipeline: later strips are fetched while one is computed.
 
-use polygpu_ir::{Binary, Builder, Bulk, Inst, Op, Space, Type, VECTOR_BYTES, Value};
-use polygpu_poly::{Expr, Operator, Symbol};
+use polygpu_ir::{Binary, Builder, Bulk, Inst, Space, Type, VECTOR_BYTES, Value};
+use polygpu_poly::{Expr, Operator};
 use polygpu_schedule::{Accumulator, Layout, Phase, Strips};
 
-use super::arrangement::{Arrangement, divide};
+use super::arrangement::Arrangement;
+use super::idioms::{barrier, divide};
 use super::index::Indices;
 use super::points::{Iterations, Points};
+use super::symbols::{DONE, FETCHED};
 use super::tiles::{Buffer, Copier};
-
-/// Symbols above any that a schedule or a statement uses: the start of the strip that is being fetched, and the
-/// iterations done of the one that is being computed.
-const FETCHED: Symbol = Symbol::Time(1900);
-const DONE: Symbol = Symbol::Time(1901);
 
 const MAX_STAGES: u32 = 5;
 const EPILOGUE_POINTS: usize = 16;
@@ -56,10 +53,6 @@ impl<'p> Stages<'p> {
         }
         buffers
     }
-}
-
-fn barrier(builder: &mut Builder) {
-    builder.inst(Op::Barrier, &[], &[]);
 }
 
 impl<'k> Points<'_, 'k> {

@@ -21,8 +21,7 @@ pub fn join_plans(mut plans: Vec<Function>) -> Function {
     let declined = builder.int(Type::I64, 0);
     let outcome = builder.loop_(&[none], &[Type::I64], |builder, exit, tried| {
         let image = slots(builder, &[link.image]);
-        let chosen = link.call(builder, offset_of!(Runtime, choose_plan), &[image], &[Type::I64]);
-        let chosen = chosen.expect("it has a result");
+        let chosen = link.ask(builder, offset_of!(Runtime, choose_plan), &[image], Type::I64);
         let was_tried = builder.compare(Compare::Eq, chosen, tried[0]);
         builder.if_then(was_tried, |builder| builder.break_(exit, &[declined]));
         let arguments = [&[link.table, builder.load(Type::PTR, image)], &params[2..]].concat();

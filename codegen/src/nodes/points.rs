@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::arrangement::{Arrangement, Place};
 use super::index::Indices;
 use super::memory::{Memory, Point, Staged};
-use super::statement::build_instance;
+use super::statement::build_code;
 use super::tiles::Buffer;
 
 pub struct Points<'a, 'k> {
@@ -76,7 +76,7 @@ impl Buffer<'_> {
     /// From there to an access at a point, `iteration` steps further in the strip.
     pub fn offset(&self, position: &[i64], point: &Point, iteration: u32) -> i64 {
         let counts = point.offsets.iter().copied().chain([iteration.into()]);
-        let moves = counts.zip(&self.tile.moves).map(|(count, steps)| count * self.layout.offset(steps));
+        let moves = counts.zip(self.steps()).map(|(count, step)| count * step);
         self.layout.offset(position) + moves.sum::<i64>()
     }
 }
@@ -247,9 +247,7 @@ impl Points<'_, '_> {
                         self.memory.staged.insert((*statement, *inst), reader.read(builder, offset));
                     }
                 }
-                indices.ast(builder, body, &mut |builder, indices, statement, counters| {
-                    build_instance(builder, indices, self.memory, point, statement, counters);
-                });
+                build_code(builder, indices, self.memory, point, body);
             }
         }
     }

@@ -3,9 +3,7 @@
 //! Each is built on first use, after what it depends on. Every use that may be the first is outside all loops and
 //! conditions of the host code.
 
-use std::mem::offset_of;
-
-use polygpu_abi::{Decline, Runtime};
+use polygpu_abi::Decline;
 use polygpu_ir::{Binary, Builder, Cast, Compare, Inst, Op, Type, Value, ValueMap};
 use polygpu_poly::{Expr, Symbol};
 use polygpu_scop::{InvariantLoad, ParameterSource, Scop};
@@ -13,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::checks::{self, Checked};
 use super::estimate::Estimator;
+use super::idioms::speculate;
 use super::index::{Indices, Magnitude};
 use super::runtime::{Link, allocate};
 
@@ -52,12 +51,9 @@ impl<'a> Invariants<'a> {
         let (scop, ty) = (self.scop, self.scop.function.ty(value));
         let inst = scop.function.def_inst(value).expect("the region's parameters are known from the start");
         let args: Vec<Value> = scop.function[inst].args.iter().map(|&arg| self.value(builder, arg)).collect();
-        let result = match (scop.invariant_loads.iter().find(|load| load.inst == inst), &scop.function[inst].op) {
-            (Some(load), _) => self.load(builder, load, args[0], ty),
-            (_, &Op::Binary(op @ (Binary::SDiv | Binary::SRem | Binary::UDiv | Binary::URem))) => {
-                divide_without_trap(builder, op, args[0], args[1])
-            }
-            (_, op) => builder.value(op.clone(), &args, ty),
+        let result = match scop.invariant_loads.iter().find(|load| load.inst == inst) {
+            Some(load) => self.load(builder, load, args[0], ty),
+            None => speculate(builder, &scop.function[inst].op, &args, ty),
         };
         self.values.insert(value, result);
         result
@@ -71,9 +67,9 @@ impl<'a> Invariants<'a> {
             if !load.speculative {
                 return vec![builder.load(ty, address)];
             }
-            let (copy, bytes) = (allocate::<u64>(builder, 1), builder.int(Type::I64, ty.bytes().into()));
-            let could = link.call(builder, offset_of!(Runtime, try_read), &[copy, address, bytes], &[Type::I64]);
-            let failed = builder.compare_int(Compare::Eq, could.expect("it has a result"), 0);
+            let copy = allocate::<u64>(builder, 1);
+            let could = link.try_read(builder, copy, address, ty);
+            let failed = builder.compare_int(Compare::Eq, could, 0);
             link.decline_if(builder, failed, Decline::Unreadable);
             vec![builder.load(ty, copy)]
         };
@@ -158,18 +154,4 @@ impl<'a> Invariants<'a> {
             }
         }
     }
-}
-
-/// The source may never reach this division. If it does, the operands are ones that do not trap.
-pub fn divide_without_trap(builder: &mut Builder, op: Binary, dividend: Value, divisor: Value) -> Value {
-    let (zero, one) = (builder.int(builder.ty(divisor), 0), builder.int(builder.ty(divisor), 1));
-    let is_zero = builder.compare(Compare::Eq, divisor, zero);
-    let (mut dividend, mut divisor) = (dividend, builder.select(is_zero, one, divisor));
-    if matches!(op, Binary::SDiv | Binary::SRem) {
-        let (is_minus_one, negated) =
-            (builder.compare_int(Compare::Eq, divisor, -1), builder.binary(Binary::Sub, zero, dividend));
-        (dividend, divisor) =
-            (builder.select(is_minus_one, negated, dividend), builder.select(is_minus_one, one, divisor));
-    }
-    builder.binary(op, dividend, divisor)
 }

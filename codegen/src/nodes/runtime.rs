@@ -14,10 +14,25 @@ pub struct Link {
 
 impl Link {
     /// Calls the function at `offset` in the table.
-    pub fn call(self, builder: &mut Builder, offset: usize, args: &[Value], results: &[Type]) -> Option<Value> {
-        let function = load_at(builder, self.table, offset, Type::PTR);
-        let call = builder.inst(Op::CallIndirect, &[&[function], args].concat(), results);
-        builder.function[call].results.first().copied()
+    pub fn call(self, builder: &mut Builder, offset: usize, args: &[Value]) {
+        let operands = self.operands(builder, offset, args);
+        builder.inst(Op::CallIndirect, &operands, &[]);
+    }
+
+    /// The same for one with a result.
+    pub fn ask(self, builder: &mut Builder, offset: usize, args: &[Value], result: Type) -> Value {
+        let operands = self.operands(builder, offset, args);
+        builder.value(Op::CallIndirect, &operands, result)
+    }
+
+    fn operands(self, builder: &mut Builder, offset: usize, args: &[Value]) -> Vec<Value> {
+        [&[load_at(builder, self.table, offset, Type::PTR)], args].concat()
+    }
+
+    /// Copies a `ty` with no fault. Gives zero if it cannot be read.
+    pub fn try_read(self, builder: &mut Builder, to: Value, from: Value, ty: Type) -> Value {
+        let bytes = builder.int(Type::I64, ty.bytes().into());
+        self.ask(builder, offset_of!(Runtime, try_read), &[to, from, bytes], Type::I64)
     }
 
     /// Leaves the region to the original code if `condition` holds.
@@ -29,7 +44,7 @@ impl Link {
     pub fn decline_for_line_if(self, builder: &mut Builder, condition: Value, reason: Decline, line: u32) {
         builder.if_then(condition, |builder| {
             let reason = builder.int(Type::I64, reason as i64 | i64::from(line) << Decline::LINE_SHIFT);
-            self.call(builder, offset_of!(Runtime, decline), &[self.image, reason], &[]);
+            self.call(builder, offset_of!(Runtime, decline), &[self.image, reason]);
             return_declined(builder);
         });
     }

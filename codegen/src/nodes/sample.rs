@@ -1,14 +1,12 @@
 //! The iterations of loops whose bounds are read from arrays, for the cost model: the host reads a few of the bounds.
 
-use std::mem::offset_of;
-
-use polygpu_abi::Runtime;
 use polygpu_ir::{Binary, Builder, Cast, Compare, Counter, Def, Flags, Op, Type, Value, ValueMap};
 use polygpu_poly::Symbol;
 use polygpu_scop::{Scop, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::preload::{Invariants, divide_without_trap};
+use super::idioms::speculate;
+use super::preload::Invariants;
 use super::runtime::allocate;
 
 /// Each read is a system call. There is one sample for this many operations, which keeps them to a hundredth of the time.
@@ -144,7 +142,7 @@ impl Sampler<'_> {
             }
             let distance = builder.binary(Binary::Sub, values[&self.ends[1]], values[&self.ends[0]]);
             let (distance, step) = (builder.resize(distance, Type::I64, true), builder.int(Type::I64, self.step));
-            let trips = divide_without_trap(builder, Binary::SDiv, distance, step);
+            let trips = speculate(builder, &Op::Binary(Binary::SDiv), &[distance, step], Type::I64);
             let trips = builder.binary_int(Binary::SMax, trips, 0);
             let trips = builder.cast(Cast::SToF, trips, Type::F64);
             vec![builder.binary(Binary::FAdd, sum[0], trips)]
@@ -184,17 +182,11 @@ fn compute(builder: &mut Builder, invariants: &mut Invariants, value: Value, val
         return values[&start_of_counter(scop, value).expect("a slice has no other parameters of blocks")];
     };
     let args: Vec<Value> = data.args.iter().map(|arg| values[arg]).collect();
-    match data.op {
-        Op::Load => {
-            let (copy, zero) = (allocate::<u64>(builder, 1), builder.int(ty, 0));
-            builder.store(copy, zero);
-            let bytes = builder.int(Type::I64, ty.bytes().into());
-            invariants.link.call(builder, offset_of!(Runtime, try_read), &[copy, args[0], bytes], &[Type::I64]);
-            builder.load(ty, copy)
-        }
-        Op::Binary(op @ (Binary::SDiv | Binary::SRem | Binary::UDiv | Binary::URem)) => {
-            divide_without_trap(builder, op, args[0], args[1])
-        }
-        ref op => builder.value(op.clone(), &args, ty),
+    if data.op != Op::Load {
+        return speculate(builder, &data.op, &args, ty);
     }
+    let (copy, zero) = (allocate::<u64>(builder, 1), builder.int(ty, 0));
+    builder.store(copy, zero);
+    invariants.link.try_read(builder, copy, args[0], ty);
+    builder.load(ty, copy)
 }

@@ -9,8 +9,8 @@ use polygpu_poly::{Expr, Operator, Symbol};
 use polygpu_scop::{AssumptionKind, InvariantLoad, ParameterSource, Scop};
 
 use super::estimate::UNKNOWN_TRIPS;
+use super::idioms::speculate;
 use super::index::{Indices, Magnitude};
-use super::preload::divide_without_trap;
 
 /// No machine has smaller pages.
 const PAGE_BYTES: i64 = 4096;
@@ -119,11 +119,7 @@ impl SizeTest<'_> {
         match &self.scop.parameters[index].source {
             &ParameterSource::Value(value) => {
                 let value = self.value(builder, value)?;
-                Some(match builder.ty(value) {
-                    Type::I64 => value,
-                    Type::Bool => builder.cast(Cast::ZExt, value, Type::I64),
-                    _ => builder.cast(Cast::SExt, value, Type::I64),
-                })
+                Some(builder.resize(value, Type::I64, true))
             }
             ParameterSource::Product(factors) => {
                 let factors: Vec<Value> =
@@ -181,7 +177,6 @@ impl SizeTest<'_> {
     }
 
     fn value(&mut self, builder: &mut Builder, value: Value) -> Option<Value> {
-        use Binary::*;
         if let Some(&known) = self.values.get(&value) {
             return Some(known);
         }
@@ -191,8 +186,7 @@ impl SizeTest<'_> {
         let args: Vec<Value> = data.args.iter().map(|&arg| self.value(builder, arg)).collect::<Option<_>>()?;
         let result = match data.op {
             Op::Load => self.load(builder, scop.invariant_loads.iter().find(|load| load.inst == inst)?, args[0], ty)?,
-            Op::Binary(op @ (SDiv | UDiv | SRem | URem)) => divide_without_trap(builder, op, args[0], args[1]),
-            ref op => builder.value(op.clone(), &args, ty),
+            ref op => speculate(builder, op, &args, ty),
         };
         self.values.insert(value, result);
         Some(result)

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 
 use polygpu_ir::{Block, Builder, Compare, Counter, Flags, Inst, Op, Type, Value, ValueMap};
-use polygpu_poly::{Expr, Symbol};
+use polygpu_poly::{Ast, Expr, Symbol};
 use polygpu_schedule::Factor;
 use polygpu_scop::Access;
 use rustc_hash::FxHashMap;
 
+use super::idioms::zeros;
 use super::index::Indices;
 use super::memory::{Argument, Memory, Point, Staged};
-use super::windows::{Element, zeros};
-
-/// Loops inside a statement count in symbols from here on, above any that a schedule uses.
-const FIRST_INNER_TIME: usize = 1000;
+use super::symbols::FIRST_INNER_LOOP;
+use super::windows::Element;
 
 struct Instance<'a, 'k> {
     memory: &'a mut Memory<'k>,
@@ -23,6 +22,13 @@ struct Instance<'a, 'k> {
     counters: Vec<Expr>,
     values: ValueMap,
     break_targets: FxHashMap<Inst, Inst>,
+}
+
+/// The loops and conditions of `code`, with their instances.
+pub fn build_code(builder: &mut Builder, indices: &mut Indices, memory: &mut Memory, point: &Point, code: &Ast) {
+    indices.ast(builder, code, &mut |builder, indices, statement, counters| {
+        build_instance(builder, indices, memory, point, statement, counters);
+    });
 }
 
 pub fn build_instance(
@@ -99,7 +105,7 @@ impl<'a, 'k> Instance<'a, 'k> {
         if let Some(access) = scop.statements[self.statement].accesses.iter().find(|access| access.inst == inst) {
             return self.access(builder, access);
         }
-        if let Some(range) = scop.loops.iter().find_map(|model| model.range.as_ref().filter(|_| model.inst == inst)) {
+        if let Some(range) = scop.affine_range(inst) {
             return self.affine_loop(builder, inst, range);
         }
         let is_in_doubt = (data.op != Op::Loop).then(|| self.memory.is_in_doubt(builder, inst)).flatten();
@@ -157,7 +163,7 @@ impl<'a, 'k> Instance<'a, 'k> {
         let initial = self.values(builder, &data.args[2..]);
         let header = Counter { start, compare: Compare::SLe, bound, step: 1, flags: Flags::NO_WRAP };
         let results = builder.for_(header, &initial, |builder, counter, carried| {
-            let symbol = Symbol::Time((FIRST_INNER_TIME + self.counters.len()) as u32);
+            let symbol = Symbol::Time((FIRST_INNER_LOOP + self.counters.len()) as u32);
             self.indices.bind(symbol, counter, magnitude);
             self.counters.push(Expr::Symbol(symbol));
             let yielded = self.copy_block(builder, data.blocks[0], &[&[counter], carried].concat());

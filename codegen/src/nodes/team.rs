@@ -1,23 +1,21 @@
 //! The body of a kernel whose blocks run sequential loops by themselves.
 
-use polygpu_ir::{Binary, Builder, Op, Space, Value};
-use polygpu_poly::{Expr, Operator, Symbol};
+use polygpu_ir::{Builder, Space, Value};
+use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::{Resident, Team, TeamNode};
 
+use super::idioms::{barrier, digit};
 use super::index::{Indices, Magnitude};
 use super::memory::{Memory, Point, ResidentBox};
-use super::statement::build_instance;
-
-/// Symbols from here on are free for the thread's place, and for the corners of resident boxes.
-const FIRST_TIME: u32 = 3000;
+use super::statement::build_code;
+use super::symbols::COPYING;
 
 struct TeamBuilder<'a, 'k> {
     memory: &'a mut Memory<'k>,
     point: &'a Point,
     team: &'a Team,
     /// Counts the block's threads from 0.
-    thread: Value,
-    next_time: u32,
+    thread: Expr,
 }
 
 pub fn build_team(
@@ -29,14 +27,15 @@ pub fn build_team(
     thread: Value,
 ) {
     let depth = memory.kernel.symbols.host_loops + memory.kernel.axes.len();
-    let mut team_builder = TeamBuilder { memory, point, team, thread, next_time: FIRST_TIME };
+    let thread = indices.name(thread, Magnitude::constant(team.threads.into()));
+    let mut team_builder = TeamBuilder { memory, point, team, thread };
     let boxes: Vec<ResidentBox> =
         team.resident.iter().map(|resident| team_builder.allocate(builder, indices, resident)).collect();
     for (resident, place) in team.resident.iter().zip(&boxes) {
         team_builder.copy(builder, indices, resident, place, false);
     }
     if !boxes.is_empty() {
-        builder.inst(Op::Barrier, &[], &[]);
+        barrier(builder);
     }
     team_builder.nodes(builder, indices, &team.nodes, depth);
     for (resident, place) in team.resident.iter().zip(&boxes) {
@@ -45,33 +44,8 @@ pub fn build_team(
 }
 
 impl TeamBuilder<'_, '_> {
-    /// A new symbol for `value`.
-    fn name(&mut self, indices: &mut Indices, value: Value, magnitude: Magnitude) -> Expr {
-        self.next_time += 1;
-        indices.bind(Symbol::Time(self.next_time), value, magnitude);
-        Expr::Symbol(Symbol::Time(self.next_time))
-    }
-
-    /// `value / divisor % modulus`, of a number that is small and not negative.
-    fn digit(
-        &mut self,
-        builder: &mut Builder,
-        indices: &mut Indices,
-        value: Value,
-        divisor: u32,
-        modulus: u32,
-    ) -> Expr {
-        let quotient = builder.binary_int(Binary::UDiv, value, divisor.into());
-        let digit = builder.binary_int(Binary::URem, quotient, modulus.into());
-        self.name(indices, digit, Magnitude::constant(modulus.into()))
-    }
-
     fn allocate(&mut self, builder: &mut Builder, indices: &mut Indices, resident: &Resident) -> ResidentBox {
-        let corner = |first: &Expr| {
-            let (value, magnitude) = (indices.value(builder, first), indices.magnitude(first));
-            self.name(indices, value, magnitude)
-        };
-        let origin = resident.origin.iter().map(corner).collect();
+        let origin = resident.origin.iter().map(|first| indices.compute_once(builder, first)).collect();
         let address = builder.alloca(Space::Shared, resident.bytes(), 16);
         let place =
             ResidentBox { address, origin, pitches: resident.pitches.clone(), element_bytes: resident.ty.bytes() };
@@ -92,14 +66,11 @@ impl TeamBuilder<'_, '_> {
         if *wanted == Expr::Bool(false) {
             return;
         }
-        let first = self.name(indices, self.thread, Magnitude::constant(self.team.threads.into()));
-        let (last, element) =
-            (Expr::Int(i64::from(resident.extents.iter().product::<u32>()) - 1), Symbol::Time(FIRST_TIME));
-        indices.for_each(builder, element, &[first, last], self.team.threads.into(), |builder, indices| {
-            let element = indices.value(builder, &Expr::Symbol(element));
+        let elements = [self.thread.clone(), Expr::Int(i64::from(resident.extents.iter().product::<u32>()) - 1)];
+        indices.for_each(builder, COPYING, &elements, self.team.threads.into(), |builder, indices| {
             let subscript = |(dimension, first): (usize, &Expr)| {
                 let row = resident.extents[dimension + 1..].iter().product();
-                first.clone() + self.digit(builder, indices, element, row, resident.extents[dimension])
+                first.clone() + named_digit(builder, indices, &Expr::Symbol(COPYING), row, resident.extents[dimension])
             };
             let subscripts: Vec<Expr> = place.origin.iter().enumerate().map(subscript).collect();
             indices.when(builder, &wanted.at(&subscripts), |builder, indices| {
@@ -122,17 +93,16 @@ impl TeamBuilder<'_, '_> {
                     });
                 }
                 TeamNode::Parallel { threads, .. } => {
-                    let thread = self.name(indices, self.thread, Magnitude::constant(self.team.threads.into()));
                     let used: u32 = threads.iter().product();
                     let takes_part = if used < self.team.threads {
-                        thread.apply(Operator::AtMost, Expr::Int(i64::from(used) - 1))
+                        self.thread.clone().at_most(Expr::Int(i64::from(used) - 1))
                     } else {
                         Expr::Bool(true)
                     };
                     indices.when(builder, &takes_part, |builder, indices| {
                         self.share(builder, indices, node, depth, threads.len())
                     });
-                    builder.inst(Op::Barrier, &[], &[]);
+                    barrier(builder);
                 }
             }
         }
@@ -142,11 +112,9 @@ impl TeamBuilder<'_, '_> {
     fn share(&mut self, builder: &mut Builder, indices: &mut Indices, node: &TeamNode, depth: usize, axes: usize) {
         let TeamNode::Parallel { bounds, threads, body } = node else { unreachable!("only parallel nodes have axes") };
         let Some(axis) = axes.checked_sub(1) else {
-            return indices.ast(builder, body, &mut |builder, indices, statement, counters| {
-                build_instance(builder, indices, self.memory, self.point, statement, counters);
-            });
+            return build_code(builder, indices, self.memory, self.point, body);
         };
-        let own = self.digit(builder, indices, self.thread, threads[..axis].iter().product(), threads[axis]);
+        let own = named_digit(builder, indices, &self.thread, threads[..axis].iter().product(), threads[axis]);
         let [first, last] = bounds.range(axis);
         indices.for_each(
             builder,
@@ -158,4 +126,9 @@ impl TeamBuilder<'_, '_> {
             },
         );
     }
+}
+
+fn named_digit(builder: &mut Builder, indices: &mut Indices, number: &Expr, divisor: u32, modulus: u32) -> Expr {
+    let number = indices.value(builder, number);
+    indices.name(digit(builder, number, divisor, modulus), Magnitude::constant(modulus.into()))
 }

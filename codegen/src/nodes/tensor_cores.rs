@@ -10,7 +10,8 @@ use polygpu_arch::MatrixShape;
 use polygpu_ir::{Binary, Builder, Bulk, Type, Unary, Value};
 use polygpu_schedule::{Factor, Product};
 
-use super::arrangement::{MATRIX_LANES, divide, multiply_add};
+use super::arrangement::MATRIX_LANES;
+use super::idioms::{divide, multiply_add};
 use super::index::Indices;
 use super::memory::Staged;
 use super::points::Points;
@@ -34,7 +35,7 @@ impl Points<'_, '_> {
         counts[0] = builder.binary(Binary::Add, first_column, g);
         let bases: Vec<(Buffer, Value)> = buffers.iter().map(|&it| (it, it.moved(builder, &counts))).collect();
 
-        let write = &self.memory.scop.statements[product.statement].accesses[product.write];
+        let write = self.memory.scop.statements[product.statement].only_write().expect("a product stores only its sum");
         let slot = |point| self.memory.on_chip(builder, indices, point, product.statement, write, &write.subscripts);
         let slots: Vec<Value> = self.all.iter().map(slot).map(|slot| slot.expect("the sum is in a register")).collect();
         let mut sums: Vec<Value> = slots.iter().map(|&slot| builder.load(Type::F64, slot)).collect();

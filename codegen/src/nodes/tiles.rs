@@ -4,13 +4,10 @@ use polygpu_ir::{Binary, Builder, Bulk, Compare, Type, VECTOR_BYTES, Value};
 use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::{Layout, Tile};
 
-use super::arrangement::{divide, multiply_add};
+use super::idioms::{divide, multiply_add};
 use super::index::{Indices, Magnitude};
 use super::memory::{Memory, advance};
-
-/// Positions inside a tile are symbols from here on, above any that a schedule or a statement uses.
-const FIRST_POSITION_TIME: u32 = 2000;
-const ROUND: Symbol = Symbol::Time(FIRST_POSITION_TIME - 1);
+use super::symbols::{COPYING, FIRST_POSITION};
 
 /// What the banks of shared memory serve in one pass.
 const PASS_BYTES: u32 = 128;
@@ -188,8 +185,8 @@ impl Copier<'_, '_> {
         if rounds <= batch {
             return body(self, builder, indices, thread, rounds);
         }
-        indices.rolled(builder, ROUND, Expr::Int(i64::from(rounds) - 1), batch, |builder, indices| {
-            let round = indices.value(builder, &Expr::Symbol(ROUND));
+        indices.rolled(builder, COPYING, Expr::Int(i64::from(rounds) - 1), batch, |builder, indices| {
+            let round = indices.value(builder, &Expr::Symbol(COPYING));
             let first = multiply_add(builder, round, self.threads.into(), thread);
             body(self, builder, indices, first, batch);
         });
@@ -321,7 +318,7 @@ fn position_of(
         if dimension != outermost {
             (varying, fixed) = (builder.binary_int(Binary::URem, varying, extent.into()), fixed % extent);
         }
-        let symbol = Symbol::Time(FIRST_POSITION_TIME + dimension as u32);
+        let symbol = Symbol::Time((FIRST_POSITION + dimension) as u32);
         indices.bind(symbol, varying, Magnitude::constant((extent + threads).into()));
         Expr::Symbol(symbol) + Expr::Int(fixed.into())
     };

@@ -7,6 +7,7 @@ use polygpu_ir::{Atomic, Binary, Builder, Cast, Compare, Flags, Inst, Op, Space,
 use polygpu_poly::{Expr, Symbol};
 use polygpu_scop::{Access, Doubts, Misses, Scop, miss_of};
 
+use super::idioms::{give_up_if, zeros};
 use super::index::Indices;
 use super::memory::{Argument, Memory};
 
@@ -62,16 +63,15 @@ pub fn irregular_info(scop: &Scop, array: usize) -> IrregularInfo {
     }
 }
 
-fn variable(builder: &mut Builder, ty: Type, initial: i64) -> Value {
-    let (slot, initial) = (builder.alloca(Space::Generic, ty.bytes(), ty.bytes()), builder.int(ty, initial));
-    builder.store(slot, initial);
-    slot
+fn integer_variable(builder: &mut Builder, ty: Type, initial: i64) -> Value {
+    let initial = builder.int(ty, initial);
+    builder.variable(Space::Generic, initial)
 }
 
 /// How many more subscripts than one an access covers in a dimension.
 fn more_units(scop: &Scop, access: &Access, dimension: usize) -> u32 {
     let array = &scop.arrays[access.array];
-    if dimension + 1 == array.rank() { access.ty.bytes() / array.unit - 1 } else { 0 }
+    if dimension + 1 == array.rank() { array.units(access.ty) - 1 } else { 0 }
 }
 
 fn is_narrow(scop: &Scop, access: &Access, dimension: usize) -> bool {
@@ -81,10 +81,6 @@ fn is_narrow(scop: &Scop, access: &Access, dimension: usize) -> bool {
     };
     let fits = |value| function.ty(value).bits() <= i32::BITS || function.def_inst(value).is_some_and(is_extended);
     scop.data_value(symbol).is_some_and(fits) && more_units(scop, access, dimension) == 0
-}
-
-pub fn zeros(builder: &mut Builder, types: &[Type]) -> Vec<Value> {
-    types.iter().map(|&ty| builder.int(ty, 0)).collect()
 }
 
 /// The start of every kernel. It returns if an earlier launch has missed.
@@ -111,17 +107,13 @@ pub fn start_watch(builder: &mut Builder, memory: &mut Memory) {
             let ty =
                 if own.iter().all(|(_, access)| is_narrow(scop, access, dimension)) { Type::I32 } else { Type::I64 };
             let greatest = i64::MAX >> (i64::BITS - ty.bits());
-            records.push(Record {
-                array,
-                dimension,
-                ty,
-                ends: [greatest, !greatest].map(|it| variable(builder, ty, it)),
-            });
+            let ends = [greatest, !greatest].map(|initial| integer_variable(builder, ty, initial));
+            records.push(Record { array, dimension, ty, ends });
         }
     }
     if !records.is_empty() {
         memory.watch =
-            Some(Watch { doubts: scop.doubts(statements), missed: variable(builder, Type::I32, 0), records });
+            Some(Watch { doubts: scop.doubts(statements), missed: integer_variable(builder, Type::I32, 0), records });
     }
 }
 
@@ -200,7 +192,7 @@ impl Memory<'_> {
         let (work, patience) =
             (builder.binary_int(Binary::Mul, trips, operations), self.window(builder, array, WindowPart::Patience));
         let is_long = builder.compare(Compare::SGt, work, patience);
-        builder.if_then(is_long, |builder| builder.set_status());
+        give_up_if(builder, is_long);
     }
 
     /// Runs `inside` if the element of an indirect access is on the device. Otherwise the results are zeros.

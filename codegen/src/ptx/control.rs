@@ -34,7 +34,7 @@ impl Printer<'_> {
     /// `carried` parameters until then.
     pub fn block(&mut self, block: Block, receivers: &[Register], carried: &[Value]) -> Result<bool, Diagnostic> {
         let function = self.function;
-        let end = &function[function.terminator(block).expect("the function is verified")];
+        let end = &function[function.end(block)];
         for (position, (&value, &receiver)) in end.args.iter().zip(receivers).enumerate() {
             if end.op == Op::Yield && self.uses.may_overwrite(function, block, value, carried.get(position).copied()) {
                 self.wishes.insert(value, receiver);

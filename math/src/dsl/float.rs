@@ -91,8 +91,7 @@ impl<'c> Float<'c> {
 
     /// Whether this is known, while compiling, to be `number`.
     pub fn is_constant(self, number: f64) -> bool {
-        let bits = self.by_type((number as f32).to_bits().cast_signed().into(), number.to_bits().cast_signed());
-        self.code.function.borrow().constant(self.value) == Some(bits)
+        self.code.function.borrow().constant(self.value) == Some(self.ty.wrap(self.ty.float_bits(number)))
     }
 
     fn unary(self, op: Unary) -> Self {

@@ -221,8 +221,7 @@ impl<'a> Execution<'a> {
             numbers.insert(symbol, Expr::Symbol(Symbol::Data(term as u32)));
         }
         let renumbered = |subscript: &Expr| subscript.substitute(&|symbol| numbers.get(&symbol).cloned());
-        let subscripts =
-            access.subscripts.iter().map(renumbered).map(|it| it.linear().map_or(it, |it| it.expr())).collect();
+        let subscripts = access.subscripts.iter().map(renumbered).map(Expr::normal).collect();
         let version = *self.versions.entry(access.array).or_default();
         Some(self.terms.intern(Term::Load { array: access.array, subscripts, version }, access.ty, cells))
     }

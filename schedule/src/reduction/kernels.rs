@@ -6,10 +6,11 @@ use polygpu_scop::{Access, Array, Scop, Storage};
 
 use super::nests::{MOST_ROWS, Nest};
 use super::{Operator, Reduction, Role, Table};
+use crate::kernel::location;
+use crate::positions::{any_happens, image, known_inside, pinned};
 use crate::promotion::private_arrays;
-use crate::team::within;
-use crate::thread::{Thread, image, pinned};
-use crate::{Footprint, Kernel, Options, Symbols, axes, footprint};
+use crate::thread::Thread;
+use crate::{Footprint, Kernel, Options, axes, footprint};
 
 /// The steps that pay for a thread's shuffles, and for its part in clearing and adding up a block's bins.
 const LEAST_STEPS: [u32; 2] = [4, 8];
@@ -51,18 +52,14 @@ pub fn plan(scop: &Scop, nest: &Nest, host: &[Member], options: &Options) -> Res
         slots_each: (most_blocks * lanes).max(most_rows),
     };
 
-    let in_row = within(&Set::always(), &reduction.rows, host.len());
+    let in_row = known_inside(&Set::always(), &reduction.rows, host.len());
     let has_steps = reduction.steps.present();
-    let in_step = within(&in_row.such_that(&has_steps), &reduction.steps, host.len() + rows.len());
+    let in_step = known_inside(&in_row.such_that(&has_steps), &reduction.steps, host.len() + rows.len());
     for variable in reduction.variables.iter_mut().filter(|variable| matches!(variable.operator, Operator::Truth(_))) {
-        let mut reached = Set::never();
-        for (statement, access) in scop.accesses_to(variable.cells[0].array) {
-            if variable.cells[0].accesses.contains(&(statement, access.inst)) {
-                let instances = pinned(scop, statement, &[host, &rows].concat());
-                reached = reached.union(&access.relation.intersect_domain(&instances).domain().params());
-            }
-        }
-        variable.is_reached = reached.coalesce().gist(&in_row).condition()?;
+        let (cell, outer) = (&variable.cells[0], [host, &rows].concat());
+        let own = scop.accesses_to(cell.array).filter(|&(at, access)| cell.accesses.contains(&(at, access.inst)));
+        let reached = any_happens(own.map(|(at, access)| access.relation.intersect_domain(&pinned(scop, at, &outer))));
+        variable.is_reached = reached.gist(&in_row).condition()?;
     }
     let code = |statements: &[usize], axes: &[Member], known: &Set| -> Result<(Ast, Vec<usize>)> {
         let thread = Thread::new(scop, statements, host, axes)?;
@@ -80,22 +77,13 @@ pub fn plan(scop: &Scop, nest: &Nest, host: &[Member], options: &Options) -> Res
     let (body, mut private) = code(&nest.updates, &[&rows[..], &nest.steps].concat(), &in_step)?;
     private.extend(of_finish.iter().filter(|array| cells.contains(array)));
 
-    let kernel = |role: Role, statements: Vec<usize>, private: Vec<usize>, present: Expr| Kernel {
-        loc: crate::kernel::location(scop, &nest.updates, host.len()),
-        statements,
-        symbols: Symbols { host_loops: host.len(), axes: 0 },
-        axes: Vec::new(),
-        bounds: Bounds { dimensions: 0, pieces: vec![Piece { present, ranges: Vec::new() }] },
-        only_if: Expr::Bool(true),
-        block_has_work: Expr::Bool(true),
-        private,
-        accumulators: Vec::new(),
-        phases: Vec::new(),
-        helpers: 0,
-        smaller: None,
-        team: None,
-        stencil: None,
-        reduction: Some(Box::new(Reduction { role, ..reduction.clone() })),
+    let kernel = |role: Role, statements: Vec<usize>, private: Vec<usize>, present: Expr| {
+        let bounds = Bounds { dimensions: 0, pieces: vec![Piece { present, ranges: Vec::new() }] };
+        Kernel {
+            private,
+            reduction: Some(Box::new(Reduction { role, ..reduction.clone() })),
+            ..Kernel::new(location(scop, &nest.updates, host.len()), statements, host.len(), Vec::new(), bounds)
+        }
     };
     let mut kernels = vec![kernel(Role::Accumulate(body), nest.updates.clone(), private, has_steps.clone())];
     let gathered = (0..tables.len()).filter(|&table| !tables[table].is_direct());
@@ -117,8 +105,8 @@ pub fn settle(scop: &mut Scop, kernels: &mut [Kernel], footprints: &mut Vec<Opti
         slots = slots.max(reduction.table_slot(reduction.tables.len()));
         if let Role::Accumulate(_) = reduction.role {
             // A partial sum may wrap where the whole one does not.
-            let insts = kernel.statements.iter().flat_map(|&statement| &scop.statements[statement].insts);
-            for inst in insts.flat_map(|&inst| scop.function.walk_inst(inst)).collect::<Vec<_>>() {
+            let insts: Vec<_> = kernel.statements.iter().flat_map(|&statement| scop.instructions(statement)).collect();
+            for inst in insts {
                 if scop.function[inst].blocks.is_empty() {
                     scop.function[inst].flags.remove(Flags::NO_WRAP);
                 }

@@ -57,7 +57,7 @@ fn place_singles(outlines: &mut Vec<Outline>, singles: Vec<usize>, rows: &[Membe
 }
 
 fn arrays(scop: &Scop, statements: &[usize], only_written: bool) -> BTreeSet<usize> {
-    let accesses = statements.iter().flat_map(|&statement| &scop.statements[statement].accesses);
+    let accesses = scop.accesses_of(statements).map(|(_, access)| access);
     accesses.filter(|access| access.is_write || !only_written).map(|access| access.array).collect()
 }
 

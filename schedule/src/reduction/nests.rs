@@ -6,11 +6,13 @@ use polygpu_ir::{Flags, Math, Op};
 use polygpu_poly::{Expr, Linear, Member, Result, Symbol};
 use polygpu_scop::{Access, Scop};
 
+use super::Table;
 use super::neighbours::{Part, join};
 use super::variables::{Accumulators, Fixed};
 use crate::outline::Outline;
+use crate::positions::{entering, image};
 use crate::sequential::NEGLIGIBLE_ITERATIONS;
-use crate::thread::{Thread, image};
+use crate::thread::Thread;
 use crate::{Dependence, Dependences, axes, contraction};
 
 /// An inner loop of no more iterations than this is left to each thread.
@@ -66,7 +68,7 @@ impl<'a> Finder<'a> {
         for outline in outlines {
             match outline {
                 Outline::Loop(member, body) => {
-                    let body = self.in_one_thread(body, &[host, std::slice::from_ref(&member)].concat())?;
+                    let body = self.in_one_thread(body, &entering(host, &member))?;
                     parts.push(Part::Other(Outline::Loop(member, body)));
                 }
                 Outline::Kernel { ref statements, ref parallel }
@@ -100,8 +102,7 @@ impl<'a> Finder<'a> {
         {
             return Ok(None);
         }
-        let x_first = axes::choose(scop, statements, rows.iter().map(|row| (row.clone(), None)).collect());
-        let rows = &x_first.into_iter().map(|(row, _)| row).collect::<Vec<_>>()[..];
+        let rows = &axes::x_first(scop, statements, rows)[..];
         let extents = |statements: &[usize], members: &[Member]| -> Result<Vec<Expr>> {
             let bounds = image(scop, statements, &[], members).rough_bounds()?;
             Ok((0..members.len())
@@ -145,7 +146,7 @@ impl<'a> Finder<'a> {
     /// What a thread would do, in its order. None if that has no reduction.
     pub fn split(&mut self, statements: &[usize], host: &[Member], rows: &[Member]) -> Result<Option<Vec<Part>>> {
         let scop = self.scop;
-        let statements = scop.order.restricted(statements).statements();
+        let statements = scop.in_source_order(statements);
         if !statements.iter().any(|&statement| may_accumulate(scop, statement)) {
             return Ok(None);
         }
@@ -203,7 +204,7 @@ impl<'a> Finder<'a> {
             return Ok(vec![part]);
         }
         let member = Member::counter(group, depth);
-        let host = [place.host, std::slice::from_ref(&member)].concat();
+        let host = entering(place.host, &member);
         if place.rows.is_empty()
             && group.iter().any(|&statement| scop.statements[statement].depth() > depth + 1)
             && let Some(parts) = self.split(group, &host, &[])?
@@ -215,7 +216,7 @@ impl<'a> Finder<'a> {
 
     /// The dependences among statements in one iteration of `members`.
     pub fn within(&self, statements: &[usize], members: &[Member]) -> Result<Dependences> {
-        members.iter().try_fold(self.dependences.among(statements), |left, member| left.within(self.scop, member))
+        self.dependences.among(statements).within_all(self.scop, members)
     }
 
     /// None unless threads can share the loop at `depth`. They share as many inside it as they can.
@@ -249,7 +250,9 @@ impl<'a> Finder<'a> {
         for inner in (depth + 1..first.depth()).take_while(is_common).filter(is_free) {
             let member = step(scop, group, inner);
             let length = length(&member)?.unwrap_or(i64::MAX);
-            let is_short = length <= SHORT_LOOP && iterations > NEGLIGIBLE_ITERATIONS && !accumulators.takes_turns;
+            let is_short = length <= SHORT_LOOP
+                && iterations > NEGLIGIBLE_ITERATIONS
+                && !accumulators.tables.iter().any(Table::takes_turns);
             if is_short || others.carried_by(scop, &member)?.is_some() {
                 break;
             }
@@ -301,14 +304,10 @@ fn step(scop: &Scop, group: &[usize], depth: usize) -> Member {
 fn may_accumulate(scop: &Scop, statement: usize) -> bool {
     let own = &scop.statements[statement];
     let repeats = |write: &Access| {
-        if write.is_indirect() {
-            return true;
-        }
-        let moves = |subscript: &&Expr| subscript.uses_counters();
-        write.subscripts.iter().filter(moves).count() < own.depth()
-            || write.subscripts.iter().filter(moves).any(|subscript| subscript.linear().is_none())
+        let wraps = |subscript: &Expr| subscript.uses_counters() && subscript.linear().is_none();
+        write.is_indirect() || write.moving_subscripts() < own.depth() || write.subscripts.iter().any(wraps)
     };
-    own.depth() > 0 && own.accesses.iter().any(|access| access.is_write && repeats(access))
+    own.depth() > 0 && own.writes().any(repeats)
 }
 
 /// Whether a statement is more than a floating-point sum that must keep its order.
@@ -318,6 +317,5 @@ pub fn may_reorder(scop: &Scop, statement: usize) -> bool {
         let data: &polygpu_ir::InstData = &function[inst];
         data.flags.contains(Flags::MAY_REORDER) || matches!(data.op, Op::Compare(_) | Op::Math(Math::Fmin | Math::Fmax))
     };
-    own.accesses.iter().any(|access| access.is_write && !access.ty.is_float())
-        || own.insts.iter().flat_map(|&inst| function.walk_inst(inst)).any(allows)
+    own.writes().any(|write| !write.ty.is_float()) || scop.instructions(statement).any(allows)
 }

@@ -67,12 +67,8 @@ pub fn holds_reduction(
 /// Whether the statement has loops inside that at `depth`, and writes somewhere that none of them picks.
 fn reduces_fully(scop: &Scop, statement: usize, depth: usize) -> bool {
     let own = &scop.statements[statement];
-    let stands_still = |write: &Access| {
-        let moves =
-            |inner: usize| write.subscripts.iter().any(|subscript| subscript.uses(Symbol::Counter(inner as u32)));
-        write.is_write && !(depth + 1..own.depth()).any(moves)
-    };
-    own.depth() > depth + 1 && own.accesses.iter().any(stands_still) && may_reorder(scop, statement)
+    let stands_still = |write: &Access| !(depth + 1..own.depth()).any(|inner| write.moves_with(inner));
+    own.depth() > depth + 1 && own.writes().any(stands_still) && may_reorder(scop, statement)
 }
 
 /// Whether a statement's loop at `depth` is a parallel loop of `tree` as it stands.

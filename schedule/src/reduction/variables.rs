@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use polygpu_ir::{Binary, Cast, Op, Type, Unary};
-use polygpu_poly::{Expr, Symbol};
+use polygpu_poly::Expr;
 use polygpu_scop::{Access, Scop};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::execution::Execution;
 use super::operators::{Taken, classify};
 use super::terms::{BINS, Id};
 use super::{Cell, Formula, Operator, Table, Variable, Watch};
+use crate::thread::fixed_subscripts;
 
 /// Each takes registers, and shuffles in both kernels.
 const MAX_CELLS: usize = 32;
@@ -25,8 +26,6 @@ pub struct Accumulators {
     pub marked: BTreeSet<usize>,
     /// The arrays of the floating-point sums and products that no flag lets go out of order.
     pub in_order: BTreeSet<usize>,
-    /// Some table takes one update from each thread at a time, so no thread may loop over its updates.
-    pub takes_turns: bool,
 }
 
 /// The value of each of a statement's counters that is fixed while the loop runs.
@@ -66,9 +65,10 @@ impl Accumulators {
                     Operator::Choice(rule) => rule.is_some() && earlier.is_none(),
                     Operator::Truth(_) => false,
                 };
+                // Such a table takes one update from each thread at a time, so no thread may loop over its updates.
                 let takes_turns = own.operator.atomic(table.ty).is_none();
                 (is_sound && !(takes_turns && update.is_in_loop)).then_some(())?;
-                found.takes_turns |= takes_turns;
+
                 found.in_order.extend(own.must_keep_order.then_some(table.array));
             }
         }
@@ -136,32 +136,18 @@ impl Accumulators {
     }
 }
 
-fn units(scop: &Scop, array: usize, ty: Type) -> i64 {
-    (ty.bytes() / scop.arrays[array].unit).into()
-}
-
-/// The subscripts that stand still while the loop runs, in the symbols of the schedule.
-fn still_subscripts(statement: usize, access: &Access, fixed: &Fixed) -> Vec<Option<Expr>> {
-    let value = |symbol| match symbol {
-        Symbol::Counter(depth) => fixed[&statement].get(depth as usize)?.clone(),
-        _ => None,
-    };
-    let still = |subscript: &Expr| Some(subscript.substitute(&value)).filter(|still| !still.uses_counters());
-    access.subscripts.iter().map(still).collect()
-}
-
 /// None unless the accesses of one array go to a few elements that stand still and lie apart.
 fn as_cells(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Option<Vec<Cell>> {
     let mut cells: Vec<Cell> = Vec::new();
     for &(statement, access) in accesses {
         let (array, ty) = (access.array, access.ty);
-        let subscripts: Vec<Expr> = still_subscripts(statement, access, fixed).into_iter().collect::<Option<_>>()?;
+        let subscripts: Vec<Expr> = fixed_subscripts(access, &fixed[&statement]).collect::<Option<_>>()?;
         let lies_apart = |cell: &Cell| {
             cell.subscripts.iter().zip(&subscripts).enumerate().any(|(dimension, (theirs, own))| {
-                let [below, above] =
-                    [cell.ty, ty].map(|ty| if dimension + 1 == subscripts.len() { units(scop, array, ty) } else { 1 });
-                let distance = (own.clone() - theirs.clone()).linear().map(|distance| distance.expr());
-                matches!(distance, Some(Expr::Int(distance)) if distance >= below || distance <= -above)
+                let [below, above]: [i64; 2] = [cell.ty, ty]
+                    .map(|ty| if dimension + 1 == subscripts.len() { scop.arrays[array].units(ty).into() } else { 1 });
+                let distance = (own.clone() - theirs.clone()).normal();
+                matches!(distance, Expr::Int(distance) if distance >= below || distance <= -above)
             })
         };
         let position = cells.iter().position(|cell| cell.subscripts == subscripts && cell.ty == ty);
@@ -178,7 +164,7 @@ fn as_cells(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Option
 /// Whether the accesses are all stores of one constant.
 fn only_marks(scop: &Scop, accesses: &[(usize, &Access)]) -> bool {
     let mark = |access: &Access| {
-        let value = *scop.function[access.inst].args.get(1).filter(|_| units(scop, access.array, access.ty) == 1)?;
+        let value = *scop.function[access.inst].args.get(1).filter(|_| scop.is_one_unit(access))?;
         scop.function.constant(value)
     };
     accesses
@@ -193,8 +179,9 @@ fn as_tables(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Optio
     let has_members = accesses.iter().all(|(_, access)| member_of(access).is_some());
     let mut tables: BTreeMap<(Option<i64>, Type), Table> = BTreeMap::new();
     for &(statement, access) in accesses {
-        let (array, ty, own) = (access.array, access.ty, still_subscripts(statement, access, fixed));
-        (has_members || units(scop, array, ty) == 1).then_some(())?;
+        let (array, ty) = (access.array, access.ty);
+        let own: Vec<Option<Expr>> = fixed_subscripts(access, &fixed[&statement]).collect();
+        (has_members || scop.is_one_unit(access)).then_some(())?;
         let new = Table { array, ty, subscripts: own.clone(), operator: Operator::Choice(None), accesses: Vec::new() };
         let table = tables.entry((member_of(access).filter(|_| has_members), ty)).or_insert(new);
         table
@@ -209,7 +196,7 @@ fn as_tables(scop: &Scop, accesses: &[(usize, &Access)], fixed: &Fixed) -> Optio
         pair[0]
             .0
             .zip(pair[1].0)
-            .is_some_and(|(first, next)| next - first >= units(scop, accesses[0].1.array, pair[0].1))
+            .is_some_and(|(first, next)| next - first >= scop.arrays[accesses[0].1.array].units(pair[0].1).into())
     };
     places.windows(2).all(lie_apart).then(|| tables.into_values().collect())
 }

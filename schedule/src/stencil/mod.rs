@@ -15,7 +15,7 @@ use polygpu_scop::Scop;
 
 use crate::strategy::by_loop;
 use crate::transform::Program;
-use crate::{Axis, Footprint, Kernel, Symbols, footprint};
+use crate::{Axis, Footprint, Kernel, footprint};
 
 use fields::Fields;
 pub use fields::{Field, Home};
@@ -173,22 +173,11 @@ impl Stencil {
             bounds.pieces.iter_mut().for_each(|piece| piece.ranges[stream] = [Expr::Int(0), last_run.clone()]);
         }
         let locals = self.fields.iter().filter(|field| field.home == Home::Nowhere);
+        let loc = scop.loops[scop.statements[statements[0]].loops[0]].loc;
         Kernel {
-            loc: scop.loops[scop.statements[statements[0]].loops[0]].loc,
-            symbols: Symbols { host_loops: 1, axes: axes.len() },
-            axes,
-            bounds,
-            block_has_work: Expr::Bool(true),
-            statements,
             private: locals.map(|field| field.grid.array).collect(),
-            accumulators: Vec::new(),
-            phases: Vec::new(),
-            helpers: 0,
-            smaller: None,
-            team: None,
             stencil: Some(self.clone()),
-            reduction: None,
-            only_if: Expr::Bool(true),
+            ..Kernel::new(loc, statements, 1, axes, bounds)
         }
     }
 }

@@ -161,7 +161,7 @@ impl<'a> Shape<'a> {
             let Some(first) = accesses().next().filter(|_| is_written || keeps_inputs) else { continue };
             let is_plain = |access: &Access| {
                 let is_certain = !access.conditional && access.guard == Expr::Bool(true);
-                access.ty == first.ty && access.ty.bytes() == array.unit && (is_certain || !access.is_write)
+                access.ty == first.ty && scop.is_one_unit(access) && (is_certain || !access.is_write)
             };
             let moves =
                 |subscript: &Expr| subscript.symbols().iter().any(|symbol| matches!(symbol, Symbol::Counter(1..)));
@@ -178,8 +178,7 @@ impl<'a> Shape<'a> {
     }
 
     fn accesses(&self) -> impl Iterator<Item = &'a Access> + use<'a> {
-        let scop = self.scop;
-        self.statements.iter().flat_map(move |&statement| &scop.statements[statement].accesses)
+        self.scop.accesses_of(self.statements).map(|(_, access)| access)
     }
 
     /// The subscripts that choose among the fields of an array, each with its dimension.
@@ -311,7 +310,7 @@ impl<'a> Shape<'a> {
         let Some(counters) = counters.collect() else { return Ok(None) };
         let (cells, runs_if) = self.locate(candidate, &own.domain)?;
         let Some(touches) = self.touches(candidate, &cells)? else { return Ok(None) };
-        let is_delicate = own.insts.iter().flat_map(|&inst| scop.function.walk_inst(inst)).any(|inst| {
+        let is_delicate = scop.instructions(statement).any(|inst| {
             let data = &scop.function[inst];
             match data.op {
                 Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => {

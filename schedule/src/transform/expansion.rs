@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 
 use polygpu_poly::{Expr, Map, Member, Result, Set};
-use polygpu_scop::{Access, Storage};
+use polygpu_scop::Access;
 
 use super::{Element, Program, counters};
 use crate::Analysis;
@@ -39,22 +39,16 @@ fn accesses<'p>(program: &'p Program, array: usize, loops: &'p [usize]) -> impl 
 
 /// The arrays whose expansion makes the last of `loops` parallel, each with the loops that it gets copies for.
 fn arrays_to_expand(program: &Program, loops: &[usize]) -> Result<Vec<(usize, Vec<usize>)>> {
-    let (scop, outer, inside) = (&program.scop, loops.len() - 1, program.inside(loops));
-    let written: BTreeSet<usize> = inside
-        .iter()
-        .flat_map(|&statement| &scop.statements[statement].accesses)
-        .filter(|access| access.is_write)
-        .map(|access| access.array)
-        .collect();
+    let (scop, outer, inside) = (&program.scop, loops.len() - 1, program.scop.inside(loops));
+    let written: BTreeSet<usize> =
+        scop.accesses_of(&inside).filter(|(_, access)| access.is_write).map(|(_, access)| access.array).collect();
     let looks_like_scratch = |&array: &usize| {
         let is_plain = |access: &Access| {
-            !(access.is_indirect() || access.is_write && access.conditional)
+            !(access.is_indirect() || access.is_conditional_write())
                 && access.guard == Expr::Bool(true)
-                && access.ty.bytes() == scop.arrays[array].unit
+                && scop.is_one_unit(access)
         };
-        let stands_still = |access: &Access| {
-            !access.subscripts.iter().any(|subscript| subscript.uses(polygpu_poly::Symbol::Counter(outer as u32)))
-        };
+        let stands_still = |access: &Access| !access.moves_with(outer);
         let ty = accesses(program, array, loops).next().map(|(_, access)| access.ty);
         accesses(program, array, loops)
             .all(|(_, access)| is_plain(access) && Some(access.ty) == ty && (!access.is_write || stands_still(access)))
@@ -67,33 +61,25 @@ fn arrays_to_expand(program: &Program, loops: &[usize]) -> Result<Vec<(usize, Ve
     }
     let mut dependences = program.analysis.dependences.among(&inside);
     dependences.0.retain(|dependence| !scratch.contains(&dependence.array));
-    for depth in 0..outer {
-        dependences = dependences.within(scop, &Member::counter(&inside, depth))?;
-    }
+    let dependences = dependences.within_source_loops(scop, &inside, outer)?;
     if dependences.carried_by(scop, &Member::counter(&inside, outer))?.is_some() {
         return Ok(Vec::new());
     }
 
     // Copies must not take more dimensions, and so memory, than the arrays that the loop works on.
-    let rank = |access: &Access| access.subscripts.iter().filter(|subscript| subscript.uses_counters()).count();
-    let widest = inside.iter().flat_map(|&statement| &scop.statements[statement].accesses).map(rank).max().unwrap_or(0);
+    let widest = scop.accesses_of(&inside).map(|(_, access)| access.moving_subscripts()).max().unwrap_or(0);
     let mut found = Vec::new();
     for array in scratch {
         let users = || accesses(program, array, loops).map(|(statement, _)| &scop.statements[statement].loops);
         let own = users().next().cloned().unwrap_or_default();
         let shared =
             (0..own.len()).take_while(|&depth| users().all(|loops| loops.get(depth) == Some(&own[depth]))).count();
-        let own_rank = accesses(program, array, loops).map(|(_, access)| rank(access)).max().unwrap_or(0);
+        let own_rank = accesses(program, array, loops).map(|(_, access)| access.moving_subscripts()).max().unwrap_or(0);
         let room = widest.saturating_sub(own_rank).min(polygpu_abi::MAX_RANK - scop.arrays[array].rank());
         let mut deepest = None;
         for depth in loops.len()..=shared.min(outer + room) {
-            let writes_in_place = accesses(program, array, loops).any(|(_, access)| {
-                access.is_write
-                    && access
-                        .subscripts
-                        .iter()
-                        .any(|subscript| subscript.uses(polygpu_poly::Symbol::Counter(depth as u32 - 1)))
-            });
+            let writes_in_place =
+                accesses(program, array, loops).any(|(_, access)| access.is_write && access.moves_with(depth - 1));
             if writes_in_place || !is_written_before_read(program, array, &own[..depth])? {
                 break;
             }
@@ -113,7 +99,7 @@ fn with_counters(program: &Program, statement: usize, access: &Access, depths: s
 /// Whether each iteration of the last of `loops` reads only elements that it has written itself.
 fn is_written_before_read(program: &Program, array: usize, loops: &[usize]) -> Result<bool> {
     let (scop, mut reads, mut writes) = (&program.scop, Vec::new(), Vec::new());
-    for statement in program.inside(loops) {
+    for statement in program.scop.inside(loops) {
         let (own, expanded) =
             (&scop.statements[statement], |access| with_counters(program, statement, access, 0..loops.len()));
         reads.extend(own.exposed_reads(array).map(expanded));
@@ -131,7 +117,7 @@ fn expand(program: &mut Program, array: usize, outer: usize, loops: &[usize]) ->
     let (depth, rank) = (loops.len(), program.scop.arrays[array].rank());
     let expanded = program.add_array(array, "expanded", depth - outer);
     let (mut written, mut ty) = (Set::empty(depth + rank), None);
-    for statement in program.inside(loops) {
+    for statement in program.scop.inside(loops) {
         for position in 0..program.scop.statements[statement].accesses.len() {
             let access = &program.scop.statements[statement].accesses[position];
             if access.array != array {
@@ -151,16 +137,14 @@ fn expand(program: &mut Program, array: usize, outer: usize, loops: &[usize]) ->
     }
 
     let is_used_elsewhere = program.scop.accesses_to(array).next().is_some();
-    if let Some(ty) =
-        ty.filter(|_| is_used_elsewhere || matches!(program.scop.arrays[array].storage, Storage::Host { .. }))
-    {
+    if let Some(ty) = ty.filter(|_| is_used_elsewhere || program.scop.arrays[array].is_on_host()) {
         // `[outer counters, subscripts, the other counters]` of the last write to each element.
         let elements = written.coalesce().map_to(&[counters(0..outer), counters(depth..depth + rank)].concat());
         let last_writes = elements.reverse().then(&written.map_to(&counters(outer..depth))).lexmax().pairs().coalesce();
         let (subscripts, iteration) = (counters(outer..outer + rank), counters(outer + rank..depth + rank));
         let from =
             Element { array: expanded, subscripts: [iteration, subscripts.clone()].concat(), conditional: false };
-        let last = *program.inside(&loops[..=outer]).last().expect("the array is used there");
+        let last = *program.scop.inside(&loops[..=outer]).last().expect("the array is used there");
         program.add_copy(
             last,
             true,

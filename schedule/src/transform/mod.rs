@@ -43,13 +43,6 @@ impl Program {
         Program { scop, analysis, options, chosen: Vec::new(), remarks: Remarks::default() }
     }
 
-    /// The statements inside these nested loops, in the source's order.
-    fn inside(&self, loops: &[usize]) -> Vec<usize> {
-        let mut statements = self.scop.order.statements();
-        statements.retain(|&statement| self.scop.statements[statement].loops.starts_with(loops));
-        statements
-    }
-
     /// A new array in device memory, with the elements of `like` and `more` dimensions before its own.
     pub fn add_array(&mut self, like: usize, suffix: &str, more: usize) -> usize {
         let like = &self.scop.arrays[like];

@@ -40,14 +40,14 @@ pub fn snapshot_operands(program: &mut Program) -> Result<()> {
 
 /// The positions of a statement's reads of other elements of the one array that it writes.
 fn operands_in_place(program: &Program, statement: &Statement) -> Option<Vec<usize>> {
-    let write = statement.only_write().filter(|write| write.ty.bytes() == program.scop.arrays[write.array].unit)?;
+    let write = statement.only_write().filter(|write| program.scop.is_one_unit(write))?;
     let is_operand = |position: usize| {
         let read = &statement.accesses[position];
         let is_repeated = statement.accesses[..position].iter().any(|earlier| is_same_read(earlier, read));
         read.array == write.array && read.subscripts != write.subscripts && !is_repeated
     };
     let operands: Vec<usize> = (0..statement.accesses.len()).filter(|&position| is_operand(position)).collect();
-    let is_plain = statement.deepest_nest() == statement.depth()
+    let is_plain = statement.is_flat()
         && statement.accesses_to(write.array).all(|access| access.ty == write.ty && !access.is_indirect());
     (is_plain && !operands.is_empty()).then_some(operands)
 }
@@ -71,18 +71,16 @@ struct Step {
 
 fn examine(program: &Program, statement: usize, operands: &[usize], depth: usize) -> Result<Option<Step>> {
     let (scop, own) = (&program.scop, &program.scop.statements[statement]);
-    let (array, inside) = (own.accesses[operands[0]].array, program.inside(&own.loops[..=depth]));
+    let (array, inside) = (own.accesses[operands[0]].array, program.scop.inside(&own.loops[..=depth]));
     let in_step = |relations: Vec<Map>| {
         let dependence =
             |relation: Map| relation.statements().map(|(source, sink)| Dependence { source, sink, array, relation });
-        let all = Dependences(relations.into_iter().map(dependence).collect::<Result<_>>()?).among(&inside);
-        (0..depth).try_fold(all, |left, outer| left.within(scop, &Member::counter(&inside, outer)))
+        Dependences(relations.into_iter().map(dependence).collect::<Result<_>>()?)
+            .within_source_loops(scop, &inside, depth)
     };
     let (order, nothing) = (scop.source_order(), own.domain.subtract(&own.domain));
-    let (certain, possible) = (
-        scop.relations(array, Access::is_certain_write),
-        scop.relations(array, |access| access.is_write && access.conditional),
-    );
+    let (certain, possible) =
+        (scop.relations(array, Access::is_certain_write), scop.relations(array, Access::is_conditional_write));
     let write: Vec<&Map> = own.writes().map(|access| &access.relation).collect();
     let reads: Vec<&Map> = operands.iter().map(|&operand| &own.accesses[operand].relation).collect();
     if in_step(order.flow(&write, &[], &reads)?.dependences)?.0.is_empty() {
@@ -114,8 +112,10 @@ fn examine(program: &Program, statement: usize, operands: &[usize], depth: usize
 
 fn apply(program: &mut Program, statement: usize, operands: &[usize], depth: usize, step: Step) -> Result<()> {
     let own = program.scop.statements[statement].clone();
-    let (name, first) =
-        (program.scop.arrays[own.accesses[operands[0]].array].name.clone(), program.inside(&own.loops[..=depth])[0]);
+    let (name, first) = (
+        program.scop.arrays[own.accesses[operands[0]].array].name.clone(),
+        program.scop.inside(&own.loops[..=depth])[0],
+    );
 
     // Each part has its layer, and for each operand whether it reads old values.
     let rest = step.layers.iter().fold(own.domain.clone(), |rest, layer| rest.subtract(layer));
@@ -168,7 +168,7 @@ fn apply(program: &mut Program, statement: usize, operands: &[usize], depth: usi
 
     let last: Vec<usize> =
         pieces.iter().zip(&parts).filter(|(_, part)| part.0 == step.layers.len()).map(|(&piece, _)| piece).collect();
-    if last.len() < pieces.len() && program.inside(&own.loops[..1]).len() == copies.len() + pieces.len() {
+    if last.len() < pieces.len() && program.scop.inside(&own.loops[..1]).len() == copies.len() + pieces.len() {
         choose_order(program, &own, depth, &last)?;
     }
     Ok(())
@@ -176,10 +176,10 @@ fn apply(program: &mut Program, statement: usize, operands: &[usize], depth: usi
 
 /// Keeps the pieces of the `last` layer together in one kernel, after everything else of the step.
 fn choose_order(program: &mut Program, whole: &Statement, depth: usize, last: &[usize]) -> Result<()> {
-    let all = program.inside(&whole.loops[..1]);
+    let all = program.scop.inside(&whole.loops[..1]);
     let steps: Vec<Member> = (0..depth).map(|outer| Member::counter(&all, outer)).collect();
     let (scop, dependences) = (&program.scop, program.analysis.dependences.among(&all));
-    let in_step = steps.iter().try_fold(dependences.clone(), |left, step| left.within(scop, step))?;
+    let in_step = dependences.clone().within_all(scop, &steps)?;
     let others: Vec<usize> = all.iter().copied().filter(|other| !last.contains(other)).collect();
     let arranger =
         Arranger { scop, options: &program.options, general: General::Isl, chosen: &[], host: steps.clone() };

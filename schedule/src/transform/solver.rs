@@ -60,7 +60,7 @@ fn reduced_loop(scop: &Scop, statement: usize) -> Option<usize> {
     let kept = contraction::moving_loops(statement, result, 0);
     let is_product = statement.depth() == 2 && kept.len() == 1
         || statement.depth() == 3 && contraction::accumulator(statement, 0).is_some();
-    (0..statement.depth()).find(|counter| !kept.contains(counter)).filter(|_| is_product)
+    contraction::accumulating_loop(statement, result, 0).filter(|_| is_product)
 }
 
 fn directions(counter: usize) -> [Expr; 2] {
@@ -86,7 +86,7 @@ fn roles(scop: &Scop, dependences: &Dependences, cycle: &[usize]) -> Result<Opti
             }
         }
     }
-    let is_flat = |&statement: &usize| scop.statements[statement].deepest_nest() == scop.statements[statement].depth();
+    let is_flat = |&statement: &usize| scop.statements[statement].is_flat();
     if steps.position.len() < cycle.len() || !cycle.iter().all(is_flat) {
         return Ok(None);
     }
@@ -165,8 +165,7 @@ fn block(program: &mut Program, roles: &BTreeMap<usize, Role>) -> Result<bool> {
         ..Member::default()
     };
     let all: BTreeMap<usize, Role> = stages.values().flatten().map(|(&piece, role)| (piece, role.clone())).collect();
-    let in_order =
-        |roles: &BTreeMap<usize, Role>| scop.order.restricted(&roles.keys().copied().collect::<Vec<_>>()).statements();
+    let in_order = |roles: &BTreeMap<usize, Role>| scop.in_source_order(&roles.keys().copied().collect::<Vec<_>>());
     let (blocks, dependences) =
         (member(&all, &|role| block_of(&role.step)), program.analysis.dependences.among(&in_order(&all)));
     let in_block = dependences.within(scop, &blocks)?;

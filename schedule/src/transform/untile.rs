@@ -4,7 +4,10 @@
 //! for ii += 32 { for i = ii .. min(ii + 32, n) { S } }   =>   for i = 0 .. n { S }
 //! ```
 
+use std::collections::BTreeSet;
+
 use polygpu_poly::{Expr, Result, Symbol};
+use polygpu_scop::Access;
 
 use super::{Program, counters, nest};
 use crate::Analysis;
@@ -60,15 +63,13 @@ fn tile_number(program: &Program, statement: usize, depth: usize) -> Result<Opti
         return Ok(None);
     }
     let mut found = None;
-    for own in program.inside(&loops[..=depth]).into_iter().map(|inside| &scop.statements[inside]) {
+    for own in program.scop.inside(&loops[..=depth]).into_iter().map(|inside| &scop.statements[inside]) {
         // What is promised of the iterations in one tile does not hold across tiles.
         if !is_promised(scop, loops[depth]) && own.loops[depth..].iter().any(|&inner| is_promised(scop, inner)) {
             return Ok(None);
         }
-        let is_plain = |access: &polygpu_scop::Access| {
-            scop.arrays[access.array].is_on_host() && !access.subscripts.iter().any(|subscript| subscript.uses(counter))
-        };
-        if own.deepest_nest() > own.depth() || !own.accesses.iter().all(is_plain) {
+        let is_plain = |access: &Access| scop.arrays[access.array].is_on_host() && !access.moves_with(depth);
+        if !own.is_flat() || !own.accesses.iter().all(is_plain) {
             return Ok(None);
         }
         let others = (0..own.depth()).filter(|&other| other != depth);
@@ -85,7 +86,7 @@ fn tile_number(program: &Program, statement: usize, depth: usize) -> Result<Opti
 
 /// `number` is the loop's counter in terms of `Symbol::Time(d)` for each other counter `d`.
 fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) -> Result<()> {
-    let inside = program.inside(&program.scop.statements[statement].loops[..=depth]);
+    let inside = program.scop.inside(&program.scop.statements[statement].loops[..=depth]);
     let (scop, remarks) = (&mut program.scop, &mut program.remarks);
     let shifted = |old: u32| Expr::counter(old as usize - usize::from(old as usize > depth));
     let number = number.substitute(&|symbol| if let Symbol::Time(old) = symbol { Some(shifted(old)) } else { None });
@@ -97,7 +98,7 @@ fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) 
     };
     remarks.done("untile", scop.loops[scop.statements[statement].loops[depth]].loc, "this tile loop is removed");
 
-    let mut loops = std::collections::BTreeSet::new();
+    let mut loops = BTreeSet::<usize>::new();
     for &index in &inside {
         let own = &mut scop.statements[index];
         let renumbering =
@@ -112,7 +113,7 @@ fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) 
         own.work.iter_mut().for_each(|work| work.loops.retain(|&other| other != tile_loop));
     }
     for index in loops {
-        let model: &mut polygpu_scop::Loop = &mut scop.loops[index];
+        let model = &mut scop.loops[index];
         let data = &scop.function[model.inst];
 
         for value in [scop.function.block_params(data.blocks[0])[0], data.results[0]] {

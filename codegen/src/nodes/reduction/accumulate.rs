@@ -1,13 +1,15 @@
 //! The first kernel: each thread runs the source's statements for its steps, on accumulators of its own.
 
-use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, GridRegister, Type, Value};
+use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, Space, Type, Value};
 use polygpu_poly::{Ast, Expr};
 use polygpu_schedule::{Formula, Operator, Reduction, Table, Watch};
 
 use super::partial::{NOWHERE, Partial, beats, is_nan, merge_block};
-use super::{Block, PART_STEPS, STEPS, extent, give_up_if, grid, register};
+use super::{Block, block_index, extent};
+use crate::nodes::idioms::give_up_if;
 use crate::nodes::index::Indices;
 use crate::nodes::statement::build_instance;
+use crate::nodes::symbols::{PART_STEPS, STEPS};
 
 /// A number with a digit for each loop, outermost first. Adding to it takes no division.
 fn digits(builder: &mut Builder, number: Value, extents: &[Value]) -> Vec<Value> {
@@ -45,7 +47,7 @@ impl Block<'_, '_> {
             if let Some(position) = neutral.values.get_mut(variable.cells.len()) {
                 *position = builder.int(ty, NOWHERE);
             }
-            let own = neutral.map(|_, value| register(builder, value));
+            let own = neutral.map(|_, value| builder.variable(Space::Local, value));
             for (cell, &register) in variable.cells.iter().zip(&own.values) {
                 self.memory.redirects.cells.extend(cell.accesses.iter().map(|&access| (access, register)));
             }
@@ -74,7 +76,7 @@ impl Block<'_, '_> {
         };
         let partials = reduction.variables.iter().zip(&registers).map(load).collect();
         merge_block(builder, reduction, reduction.lanes, self.thread, partials, |builder, totals| {
-            let part = grid(builder, GridRegister::BlockIndex, 0);
+            let part = block_index(builder, 0);
             for (variable, total) in totals.iter().enumerate() {
                 for (field, &value) in total.values.iter().enumerate() {
                     let slot = self.slot(builder, variable, field, part);
@@ -102,7 +104,7 @@ impl Block<'_, '_> {
             extents.push(builder.binary_int(Binary::SMax, length, 1));
         }
         let (part, length, all) =
-            (grid(builder, GridRegister::BlockIndex, 0), self.given(builder, PART_STEPS), self.given(builder, STEPS));
+            (block_index(builder, 0), self.given(builder, PART_STEPS), self.given(builder, STEPS));
         let start = builder.binary(Binary::Mul, part, length);
         let end = builder.binary(Binary::Add, start, length);
         let [start, end] = [start, end].map(|position| builder.binary(Binary::SMin, position, all));
@@ -147,7 +149,7 @@ impl Block<'_, '_> {
             for formula in &watch.formulas {
                 let Formula::Seen(values, ty) = formula else { continue };
                 let nothing = builder.int(*ty, 0);
-                let slot = register(builder, nothing);
+                let slot = builder.variable(Space::Local, nothing);
                 self.memory.redirects.watched.extend(values.iter().map(|&value| (value, slot)));
                 seen.push(slot);
             }

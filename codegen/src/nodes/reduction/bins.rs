@@ -3,16 +3,17 @@
 //! Integer bins take atomic operations, whose order leaves no trace. At other bins the threads take turns in the order
 //! of their steps, so the result is the same in every run.
 
-use polygpu_ir::{Atomic, Binary, Builder, Compare, Counter, Flags, GridRegister, Op, Space, Type, Unary, Value};
+use polygpu_ir::{Atomic, Binary, Builder, Compare, Counter, Flags, Op, Space, Type, Unary, Value};
 use polygpu_poly::{Expr, Symbol};
 use polygpu_schedule::{Operator, Reduction, Table};
 use polygpu_scop::Access;
 
 use super::partial::{NOWHERE, Partial, beats, changes, differs, is_nan, merge_block, merge_each, update};
-use super::{Block, PARTS, give_up_if, grid, register};
-use crate::nodes::arrangement::{divide, multiply_add};
+use super::{Block, block_index};
+use crate::nodes::idioms::{barrier, both_ways, divide, give_up_if, multiply_add};
 use crate::nodes::index::Indices;
 use crate::nodes::memory::Memory;
+use crate::nodes::symbols::PARTS;
 use crate::nodes::windows::WindowPart;
 
 /// No thread has claimed the bin.
@@ -109,7 +110,7 @@ fn in_array(
 }
 
 fn flag(builder: &mut Builder, indices: &mut Indices, memory: &mut Memory, table: &Table, bin: Value) {
-    if memory.is_masked(table.array) {
+    if memory.scop.is_masked(table.array) {
         let flags = in_array(builder, indices, memory, table, bin, true);
         memory.flag_at(builder, flags, table.array, table.ty);
     }
@@ -157,13 +158,9 @@ impl Storage {
 impl Bins {
     /// Runs `body` for the storage that is in use, if there is one.
     fn in_storage(&self, builder: &mut Builder, mut body: impl FnMut(&mut Builder, Option<Storage>)) {
-        let choice = builder.inst(Op::If, &[self.is_shared], &[]);
-        for storage in [Some(self.shared), self.spilled] {
-            builder.nested(choice, &[], |builder, _| {
-                body(builder, storage);
-                Vec::new()
-            });
-        }
+        both_ways(builder, self.is_shared, |builder, is_shared| {
+            body(builder, if is_shared { Some(self.shared) } else { self.spilled })
+        });
     }
 }
 
@@ -259,7 +256,7 @@ impl Site {
                 builder.if_then(is_waiting, |builder| {
                     builder.atomic(Atomic::Update(Binary::SMin), Type::I32, &[claim, self.thread]);
                 });
-                builder.inst(Op::Barrier, &[], &[]);
+                barrier(builder);
                 let has_turn = only_if(builder, is_waiting, &|builder| {
                     let first = builder.atomic(Atomic::Load, Type::I32, &[claim]);
                     builder.compare(Compare::Eq, first, self.thread)
@@ -297,7 +294,7 @@ impl Block<'_, '_> {
             let (count, capacity) = (own_count(builder, self.memory, table), reduction.shared_bins);
             let spilled = (!table.is_direct()).then(|| {
                 give_up_if_crowded(builder, count);
-                let part = grid(builder, GridRegister::BlockIndex, 0);
+                let part = block_index(builder, 0);
                 self.spilled(builder, number, count, part)
             });
             let most_copies = match table.operator {
@@ -318,7 +315,9 @@ impl Block<'_, '_> {
                     continue;
                 }
                 let no_bin = builder.int(Type::I32, NO_BIN);
-                let pending = table.takes_turns().then(|| [no_bin, neutral].map(|initial| register(builder, initial)));
+                let pending = table
+                    .takes_turns()
+                    .then(|| [no_bin, neutral].map(|initial| builder.variable(Space::Local, initial)));
                 self.memory
                     .redirects
                     .sites
@@ -327,7 +326,7 @@ impl Block<'_, '_> {
             all.push(bins);
         }
         if !all.is_empty() {
-            builder.inst(Op::Barrier, &[], &[]);
+            barrier(builder);
         }
         all
     }
@@ -352,7 +351,7 @@ impl Block<'_, '_> {
     /// Moves what is in shared memory to device memory.
     pub fn close_tables(&mut self, builder: &mut Builder, indices: &mut Indices, all: &[Bins]) {
         if !all.is_empty() {
-            builder.inst(Op::Barrier, &[], &[]);
+            barrier(builder);
         }
         for Bins { table, count, is_shared, shared, spilled } in all {
             let (count, none) = (builder.resize(*count, Type::I32, false), builder.int(Type::I32, 0));
@@ -389,7 +388,7 @@ impl Block<'_, '_> {
         give_up_if_crowded(builder, count);
         let [share, lane] =
             divide(builder, self.thread, reduction.warp_size).map(|it| builder.resize(it, Type::I64, false));
-        let block = grid(builder, GridRegister::BlockIndex, 0);
+        let block = block_index(builder, 0);
         let bin = multiply_add(builder, block, reduction.warp_size.into(), lane);
         let (exists, parts, none) =
             (builder.compare(Compare::SLt, bin, count), self.given(builder, PARTS), builder.int(Type::I64, 0));

@@ -4,9 +4,12 @@ use polygpu_ir::{Builder, Compare, Value};
 use polygpu_poly::Ast;
 use polygpu_schedule::{Cell, Operator, Variable};
 
+use super::Block;
 use super::partial::{NOWHERE, Partial, beats, changes, differs, merge_block, merge_each, update};
-use super::{Block, PARTS, give_up_if};
+use crate::nodes::idioms::give_up_if;
 use crate::nodes::index::Indices;
+use crate::nodes::statement::build_code;
+use crate::nodes::symbols::PARTS;
 
 impl Block<'_, '_> {
     pub fn finish(&mut self, builder: &mut Builder, indices: &mut Indices, [before, after]: &[Ast; 2]) {
@@ -21,11 +24,11 @@ impl Block<'_, '_> {
         });
         merge_block(builder, reduction, reduction.lanes, self.thread, partials, |builder, totals| {
             builder.if_then(has_row, |builder| {
-                self.run(builder, indices, before);
+                build_code(builder, indices, self.memory, self.point, before);
                 for (variable, total) in reduction.variables.iter().zip(totals) {
                     self.apply(builder, indices, variable, &total.values);
                 }
-                self.run(builder, indices, after);
+                build_code(builder, indices, self.memory, self.point, after);
             });
         });
     }
@@ -77,7 +80,7 @@ impl Block<'_, '_> {
     fn store(&mut self, builder: &mut Builder, indices: &mut Indices, cell: &Cell, value: Value) {
         let address = self.address(builder, indices, cell);
         builder.store(address, value);
-        if self.memory.is_masked(cell.array) {
+        if self.memory.scop.is_masked(cell.array) {
             self.memory.flag_written(builder, indices, cell.array, &cell.subscripts, cell.ty);
         }
     }

@@ -5,9 +5,10 @@ use polygpu_schedule::{Reduction, Role};
 use rustc_hash::FxHashMap;
 
 use super::bins::count_bins;
-use super::{PART_STEPS, PARTS, STEPS, extent};
+use super::extent;
 use crate::nodes::index::{Indices, Magnitude};
 use crate::nodes::memory::Argument;
+use crate::nodes::symbols::{PART_STEPS, PARTS, STEPS};
 use crate::nodes::windows::WindowPart;
 
 fn quotient_up(builder: &mut Builder, dividend: Value, divisor: Value) -> Value {

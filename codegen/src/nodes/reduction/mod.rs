@@ -9,22 +9,17 @@ mod finish;
 mod launch;
 mod partial;
 
-use polygpu_ir::{Binary, Builder, Compare, GridRegister, Inst, Op, Space, Type, Value};
-use polygpu_poly::{Ast, Bounds, Expr, Symbol};
+use polygpu_ir::{Binary, Builder, Compare, GridRegister, Inst, Space, Type, Value};
+use polygpu_poly::{Bounds, Expr, Symbol};
 use polygpu_schedule::{Reduction, Role};
 use rustc_hash::FxHashMap;
 
-use super::arrangement::{divide, multiply_add};
+use super::idioms::{divide, grid, multiply_add};
 use super::index::{Indices, Magnitude};
 use super::memory::{Argument, Memory, Point};
-use super::statement::build_instance;
+use super::symbols::PARTS;
 
 pub use launch::blocks;
-
-/// What the host has worked out for a launch: the number of steps, of those in a part, and of parts.
-const STEPS: Symbol = Symbol::Time(4000);
-const PART_STEPS: Symbol = Symbol::Time(4001);
-const PARTS: Symbol = Symbol::Time(4002);
 
 /// What changes in the statements of a reduction.
 #[derive(Default)]
@@ -58,7 +53,7 @@ pub fn build_reduction<'k>(
     point: &Point,
     reduction: &'k Reduction,
 ) {
-    let thread = builder.value(Op::Grid(GridRegister::ThreadIndex, 0), &[], Type::I32);
+    let thread = grid(builder, GridRegister::ThreadIndex, 0, Type::I32);
     let [share, lane] = divide(builder, thread, reduction.lanes).map(|part| builder.resize(part, Type::I64, false));
     let mut block = Block { memory, point, reduction, thread, lane, share };
     match &reduction.role {
@@ -68,27 +63,13 @@ pub fn build_reduction<'k>(
     }
 }
 
-fn grid(builder: &mut Builder, register: GridRegister, axis: u8) -> Value {
-    let value = builder.value(Op::Grid(register, axis), &[], Type::I32);
-    builder.resize(value, Type::I64, false)
+fn block_index(builder: &mut Builder, axis: usize) -> Value {
+    grid(builder, GridRegister::BlockIndex, axis, Type::I64)
 }
 
 fn extent(bounds: &Bounds, dimension: usize) -> Expr {
     let [first, last] = bounds.range(dimension);
     (last - first + Expr::Int(1)).apply(polygpu_poly::Operator::Max, Expr::Int(0))
-}
-
-/// Leaves the region to the original code if `condition` holds.
-fn give_up_if(builder: &mut Builder, condition: Value) {
-    builder.if_then(condition, |builder| builder.set_status());
-}
-
-/// A variable of the thread, which scalar promotion turns into a register.
-fn register(builder: &mut Builder, initial: Value) -> Value {
-    let bytes = builder.ty(initial).bytes();
-    let slot = builder.alloca(Space::Local, bytes, bytes);
-    builder.store(slot, initial);
-    slot
 }
 
 impl Block<'_, '_> {
@@ -122,7 +103,7 @@ impl Block<'_, '_> {
     fn enter_row(&self, builder: &mut Builder, indices: &mut Indices) -> Value {
         let (rows, mut exists) = (&self.reduction.rows, builder.bool(true));
         for dimension in 0..rows.dimensions {
-            let mut offset = grid(builder, GridRegister::BlockIndex, 1 + dimension as u8);
+            let mut offset = block_index(builder, 1 + dimension);
             if dimension == 0 && self.reduction.lanes > 1 {
                 offset = multiply_add(builder, offset, self.reduction.lanes.into(), self.lane);
                 let count = indices.value(builder, &extent(rows, 0));
@@ -144,8 +125,8 @@ impl Block<'_, '_> {
     fn slot(&mut self, builder: &mut Builder, variable: usize, field: usize, part: Value) -> Value {
         let (reduction, mut index) = (self.reduction, part);
         if reduction.rows.dimensions > 0 {
-            let mut tile = grid(builder, GridRegister::BlockIndex, 2);
-            let terms = [grid(builder, GridRegister::BlockCount, 1), grid(builder, GridRegister::BlockIndex, 1)];
+            let mut tile = block_index(builder, 2);
+            let terms = [grid(builder, GridRegister::BlockCount, 1, Type::I64), block_index(builder, 1)];
             for [count, own] in [terms, [self.given(builder, PARTS), part]] {
                 tile = builder.binary(Binary::Mul, tile, count);
                 tile = builder.binary(Binary::Add, tile, own);
@@ -154,11 +135,5 @@ impl Block<'_, '_> {
         }
         let first = self.slots(builder, reduction.variable_slot(variable) + field as u32 * reduction.slots_each);
         builder.element(first, index, 8)
-    }
-
-    fn run(&mut self, builder: &mut Builder, indices: &mut Indices, code: &Ast) {
-        indices.ast(builder, code, &mut |builder, indices, statement, counters| {
-            build_instance(builder, indices, self.memory, self.point, statement, counters);
-        });
     }
 }

@@ -1,9 +1,9 @@
 //! Partial results, and how two become one: in a thread, across a warp, and across a block.
 
-use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, Op, Space, Type, Value};
+use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, Space, Type, Value};
 use polygpu_schedule::{Operator, Reduction, Rule, Variable};
 
-use crate::nodes::arrangement::{divide, multiply_add};
+use crate::nodes::idioms::{barrier, divide, multiply_add};
 
 /// The position of a choice that has taken nothing.
 pub const NOWHERE: i64 = -1;
@@ -164,7 +164,7 @@ pub fn merge_block(
         }
     });
     if !partials.is_empty() {
-        builder.inst(Op::Barrier, &[], &[]);
+        barrier(builder);
     }
     let leads_block = builder.compare_int(Compare::ULt, thread, lanes.into());
     builder.if_then(leads_block, |builder| {

@@ -4,9 +4,9 @@ use polygpu_ir::{Binary, Builder, Cast, Compare, Space, Type, VECTOR_BYTES, Valu
 use polygpu_poly::{Expr, Linear, Operator};
 use polygpu_schedule::{Field, Home};
 
-use super::FRONT;
 use crate::nodes::index::Indices;
 use crate::nodes::memory::{Argument, Memory, advance};
+use crate::nodes::symbols::FRONT;
 
 /// In the conditions, the counters are a cell's coordinates.
 pub struct Buffers {

@@ -3,8 +3,9 @@
 use polygpu_ir::{Binary, Builder, Compare, Type, Value};
 use polygpu_poly::{Expr, Operator};
 
-use super::{FRONT, Place};
+use super::Place;
 use crate::nodes::index::Indices;
+use crate::nodes::symbols::FRONT;
 
 /// Each takes one bit of a mask.
 const MAX_CLAUSES: usize = 31;

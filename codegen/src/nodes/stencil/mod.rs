@@ -4,19 +4,16 @@ mod buffers;
 mod conditions;
 mod row;
 
-use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, GridRegister, Op, Space, Type, Value};
-use polygpu_poly::{Expr, Operator, Symbol};
+use polygpu_ir::{Binary, Builder, Compare, Counter, Flags, GridRegister, Space, Type, Value};
+use polygpu_poly::{Expr, Operator};
 use polygpu_schedule::{Offset, Stencil, Tap};
 
+use super::idioms::{digit, grid};
 use super::index::{Indices, Magnitude};
 use super::memory::Memory;
+use super::symbols::FRONT;
 use buffers::Buffers;
 use row::Row;
-
-/// Symbols from here on are free for the places of the block and the thread.
-const FIRST_TIME: u32 = 3000;
-/// The row at the front of the stream.
-const FRONT: Symbol = Symbol::Time(FIRST_TIME);
 
 /// What is fixed for one thread during a launch.
 struct Place<'a> {
@@ -36,41 +33,23 @@ struct Place<'a> {
     exchange_bytes: u32,
 }
 
-struct Names(u32);
-
-impl Names {
-    fn bind(&mut self, indices: &mut Indices, value: Value, magnitude: Magnitude) -> Expr {
-        self.0 += 1;
-        indices.bind(Symbol::Time(self.0), value, magnitude);
-        Expr::Symbol(Symbol::Time(self.0))
-    }
-
-    /// A new symbol for the value of `expr`, which is computed here and once.
-    fn name(&mut self, builder: &mut Builder, indices: &mut Indices, expr: &Expr) -> Expr {
-        let (value, magnitude) = (indices.value(builder, expr), indices.magnitude(expr));
-        self.bind(indices, value, magnitude)
-    }
-}
-
 pub fn build_stencil(builder: &mut Builder, indices: &mut Indices, memory: &mut Memory, stencil: &Stencil) {
-    let (pipeline, symbols, names) = (&stencil.pipeline, memory.kernel.symbols, &mut Names(FIRST_TIME));
-    let thread = builder.value(Op::Grid(GridRegister::ThreadIndex, 0), &[], Type::I32);
+    let (pipeline, symbols) = (&stencil.pipeline, memory.kernel.symbols);
+    let thread = grid(builder, GridRegister::ThreadIndex, 0, Type::I32);
     let (mut in_tile, mut cell, mut corners) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
     for axis in pipeline.across() {
-        let row =
-            builder.binary_int(Binary::UDiv, thread, pipeline.tile.threads[..axis].iter().product::<u32>().into());
-        let own = builder.binary_int(Binary::URem, row, pipeline.tile.threads[axis].into());
+        let own = digit(builder, thread, pipeline.tile.threads[..axis].iter().product(), pipeline.tile.threads[axis]);
         let own = builder.binary_int(Binary::Mul, own, pipeline.tile.points[axis].into());
         let own = builder.resize(own, indices.ty, false);
-        in_tile.push(names.bind(indices, own, Magnitude::constant(pipeline.width(axis))));
+        in_tile.push(indices.name(own, Magnitude::constant(pipeline.width(axis))));
         let corner = Expr::Symbol(symbols.origin(axis)) - Expr::Int(pipeline.halo[axis][0]);
-        cell.push(names.name(builder, indices, &(corner.clone() + in_tile[axis].clone())));
+        cell.push(indices.compute_once(builder, &(corner.clone() + in_tile[axis].clone())));
         corners[1].push(corner.clone() + Expr::Int(pipeline.width(axis) - 1));
         corners[0].push(corner);
     }
     let rows = pipeline.stream().map(|stream| {
         let run = Expr::Symbol(symbols.origin(stream));
-        let [first, last] = rows_of_run(builder, indices, names, stencil, stream, &run);
+        let [first, last] = rows_of_run(builder, indices, stencil, stream, &run);
         corners[0].push(first.clone() - Expr::Int(pipeline.halo[stream][0] + pipeline.greatest_lag()));
         corners[1].push(last.clone() + Expr::Int(pipeline.greatest_lag()));
         cell.push(Expr::Symbol(FRONT));
@@ -78,7 +57,7 @@ pub fn build_stencil(builder: &mut Builder, indices: &mut Indices, memory: &mut 
     });
 
     let (launch, steps) = (Expr::time(0), Expr::Int(pipeline.steps as i64));
-    let time = names.name(builder, indices, &(stencil.times[0].clone() + steps.clone() * launch));
+    let time = indices.compute_once(builder, &(stencil.times[0].clone() + steps.clone() * launch));
     let after = time.clone() + steps;
     let has_last_step =
         time.clone().at_most(stencil.times[1].clone()).and(stencil.times[1].clone().below(after.clone()));
@@ -97,12 +76,12 @@ pub fn build_stencil(builder: &mut Builder, indices: &mut Indices, memory: &mut 
 fn rows_of_run(
     builder: &mut Builder,
     indices: &mut Indices,
-    names: &mut Names,
+
     stencil: &Stencil,
     stream: usize,
     run: &Expr,
 ) -> [Expr; 2] {
-    let [first, last] = stencil.cells.widest_range(stream).map(|end| names.name(builder, indices, &end));
+    let [first, last] = stencil.cells.widest_range(stream).map(|end| indices.compute_once(builder, &end));
     let count = last.clone() - first.clone() + Expr::Int(1);
     let runs = stencil.runs(count.clone());
     // With the length rounded up, the runs end less than one row each past the grid.
@@ -114,8 +93,8 @@ fn rows_of_run(
     let skipped = builder.binary(Binary::Mul, run, length);
     let start = builder.binary(Binary::Add, first, skipped);
     let end = builder.binary(Binary::Add, start, further);
-    let [start, end] = [start, end].map(|value| names.bind(indices, value, magnitude));
-    [start, names.name(builder, indices, &end.apply(Operator::Min, last))]
+    let [start, end] = [start, end].map(|value| indices.name(value, magnitude));
+    [start, indices.compute_once(builder, &end.apply(Operator::Min, last))]
 }
 
 impl Place<'_> {

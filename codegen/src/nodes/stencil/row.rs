@@ -11,6 +11,7 @@ use polygpu_schedule::{Margins, Offset, Pipeline, Stage, Tap};
 use super::Place;
 use super::buffers::Buffer;
 use super::conditions::test;
+use crate::nodes::idioms::barrier;
 use crate::nodes::index::Indices;
 use crate::nodes::memory::{Memory, Point, ResidentBox};
 use crate::nodes::statement::build_instance;
@@ -152,13 +153,13 @@ impl<'a, 'k> Row<'a, 'k> {
         if place.stencil.alternates {
             self.half = builder.binary_int(Binary::Xor, self.half, place.exchange_bytes.into());
         } else {
-            builder.inst(Op::Barrier, &[], &[]);
+            barrier(builder);
         }
         for own in slots.keys() {
             let slot = address(builder, *own, 0);
             builder.store(slot, self.values[own]);
         }
-        builder.inst(Op::Barrier, &[], &[]);
+        barrier(builder);
         for &tap in received {
             let (own, further) = pipeline.owner(tap);
             self.offered.insert(tap, address(builder, own, further));
