@@ -125,10 +125,11 @@ fn build_model(
     if let Some(excess) = cut.statements.get(MAX_STATEMENTS) {
         return obstacle(excess.loc, format!("the region has more than {MAX_STATEMENTS} statements"));
     }
-    let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, (cut.statements, &cut.needed))?;
+    // Accesses add assumptions that may use a load's value, and the load's own context must not rest on those.
     let mut invariant_loads = invariant_load::find_contexts(&mut analysis, &hoisted.sites, &open_loops, remarks)?;
     // Their contexts rest on equalities that can only be checked afterwards.
     invariant_loads.iter_mut().for_each(|load| load.speculative |= !equal.is_empty());
+    let (arrays, statements) = arrays::model_accesses(&mut analysis, &structure, (cut.statements, &cut.needed))?;
 
     let mut scop = Scop {
         counters: analysis.counter_values(),

@@ -1,5 +1,5 @@
 // The test of a region's size reads bounds from memory only where the source would, and traps on no division.
-// offloads: add_rows, unsigned_rows, share, rare_rows
+// offloads: add_rows, unsigned_rows, share, rare_rows, after_the_rows
 #include "../support.h"
 
 struct matrix { size_t rows, columns; float *data; };
@@ -24,6 +24,16 @@ void rare_rows(const int *rows, const int *columns, float a[][10]) {
             for (int j = 1; j < *columns; j++) a[i][j] = 0;
 }
 
+struct shape { unsigned rows, columns; };
+
+// The check that a subscript does not wrap uses `columns`, so the load of `columns` cannot wait for it.
+void after_the_rows(const struct shape *shape, float *a, float *b) {
+    for (long i = 0; i < shape->rows; i++) {
+        for (size_t j = 0; j < shape->columns; j++) a[i * shape->columns + j] *= 2;
+        b[i] += b[(size_t)shape->columns];
+    }
+}
+
 int main(void) {
     float *a = make_floats(1000), *b = make_floats(100);
     int columns = 90;
@@ -31,6 +41,7 @@ int main(void) {
     add_rows(&(struct matrix){0, 100, NULL}, NULL);
     unsigned_rows(3, 9, &columns, a);
     unsigned_rows(-5, 3, NULL, NULL);
+    after_the_rows(&(struct shape){10, 90}, a, b);
     share(900, 3, a);
     share(900, 0, NULL);
     // The first `columns` is on the page of `rows`, and the second on the inaccessible one after it.
