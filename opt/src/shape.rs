@@ -31,6 +31,11 @@ pub(crate) fn nesting(f: &Function, block: Block) -> usize {
     f.insts(block).iter().flat_map(|&inst| &f[inst].blocks).map(|&inner| 1 + nesting(f, inner)).max().unwrap_or(0)
 }
 
+/// Whether an error check may end a loop, which then need not reach its bound.
+pub(crate) fn holds_trap(f: &Function, looping: Inst) -> bool {
+    f.walk_inst(looping).into_iter().any(|inst| f[inst].op == Op::Trap)
+}
+
 pub(crate) fn yield_of(f: &Function, block: Block) -> Option<Inst> {
     f.terminator(block).filter(|&last| f[last].op == Op::Yield)
 }

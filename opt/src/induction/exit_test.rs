@@ -8,7 +8,7 @@ use crate::fold::conditions::{decide_by_ranges, negation_of};
 use crate::motion::effects;
 use crate::range::Range;
 use crate::rewriter::Rewriter;
-use crate::shape::{Carried, binary_operands, definition};
+use crate::shape::{Carried, binary_operands, definition, holds_trap};
 
 /// `extension(carried + offset) compare bound`, where the carried value has a constant step.
 #[derive(Clone)]
@@ -130,7 +130,7 @@ impl Test {
         }
         self.hoist(r, invariants);
         if ty.is_ptr() {
-            return Some(self.count_elements(r));
+            return Some(self.count_elements(r, looping));
         }
         if narrows {
             self.bound = r.cast(Cast::Trunc, self.bound, ty);
@@ -158,8 +158,8 @@ impl Test {
         }
     }
 
-    /// For a pointer: a counter of the elements that it has moved. It cannot step over a bound tested with `!=`.
-    fn count_elements(&self, r: &mut Rewriter) -> Header {
+    /// For a pointer: a counter of the elements that it has moved.
+    fn count_elements(&self, r: &mut Rewriter, looping: Inst) -> Header {
         let stride = match self.step.increments[..] {
             [Increment::Elements { stride, .. }] if let Some(stride @ 1..) = r.f.constant(stride) => stride,
             _ => self.amount.abs(),
@@ -169,8 +169,10 @@ impl Test {
         let first = self.offset.add_to(r, self.carried.initial);
         let bound = elements_between(r, first, self.bound, stride, order.less == order.strict);
         let start = r.constant(Type::I64, 0);
-        let counter =
-            Counter { start, compare: order.compare(), bound, step: self.amount / stride, flags: Flags::NO_WRAP };
+        // A pointer that misses a bound tested with `!=` leaves its array, unless an error check stops it.
+        let compare =
+            if self.compare == Compare::Ne && holds_trap(r.f, looping) { Compare::Ne } else { order.compare() };
+        let counter = Counter { start, compare, bound, step: self.amount / stride, flags: Flags::NO_WRAP };
         Header { counter, replaces: None }
     }
 }
@@ -268,6 +270,10 @@ pub(super) fn header_for_bottom(
     let [test] = tests else { return None };
     let (initial, ty) = (test.carried.initial, r.f.ty(test.carried.param));
     let first_step_is_plain = match Order::of(test.compare) {
+        // With `!=` and a start at the bound, the loop runs on until it overflows or an error check stops it.
+        None if holds_trap(r.f, looping) && decide_by_ranges(r.f, Compare::Ne, initial, test.bound) != Some(true) => {
+            false
+        }
         _ if ty.is_ptr() => true,
         _ if test.extension == Some(Cast::ZExt) => false,
         Some(order) if order.signed && test.no_wrap() => true,

@@ -8,7 +8,7 @@ use super::recurrence::{Increment, Invariants, Offset};
 use crate::comparison::{Order, negated};
 use crate::range::Range;
 use crate::rewriter::Rewriter;
-use crate::shape::{Carried, carried_values, definition, has_no_wrap, slice};
+use crate::shape::{Carried, carried_values, definition, has_no_wrap, holds_trap, slice};
 
 /// A signed comparison of two `int`s that close in on each other by the same amount in each iteration.
 pub(super) struct LinearTest {
@@ -74,7 +74,7 @@ impl LinearTest {
                 invariants.hoist(r, amount);
                 let (zero, amount) = (r.constant(Type::I64, 0), r.cast(Cast::SExt, amount, Type::I64));
                 let closing = r.arithmetic(sign, zero, amount, true);
-                if r.f.walk_inst(looping).into_iter().any(|inst| r.f[inst].op == Op::Trap) {
+                if holds_trap(r.f, looping) {
                     let goes_on =
                         r.compare(Order { signed: true, less: true, strict: self.strict }.compare(), low, high);
                     let never_closes = r.compare(Compare::SLe, closing, zero);

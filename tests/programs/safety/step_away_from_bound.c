@@ -1,24 +1,58 @@
-// A loop whose step leads away from its bound is ended by its error check, which a count of its trips must not lose.
-// offloads: count_rows
+// A loop that misses its bound is ended by its error check, which a count of its trips must not lose.
+// offloads: by_variable_step, by_pointer
 #include "../support.h"
+#include <sys/wait.h>
 
-#define N 100
+#define N 200
 static int rows[N][N];
+static double cells[2 * N];
 
-__attribute__((noinline)) void count_rows(int n, int step) {
+#define CHECK(condition) \
+    if (!(condition)) exit(3)
+
+__attribute__((noinline)) void by_variable_step(int n, int step) {
     for (int i = 0; i < n; i += step) {
-        if (i < 0) {
-            puts("before the first row");
-            fflush(stdout);
-            exit(n - 1);
-        }
+        CHECK(i >= 0);
         for (int j = 0; j < N; j++) rows[i][j] += j;
     }
 }
 
+__attribute__((noinline)) void by_pointer(double *cell, double *end) {
+    for (; cell != end; cell += 2) {
+        CHECK(cell < cells + 2 * N);
+        *cell += 1;
+    }
+}
+
+__attribute__((noinline)) void tested_last(int i, int end) {
+    do {
+        CHECK(i < N);
+        cells[i] += 1;
+    } while (++i != end);
+}
+
+// Each child opens the device for itself, so these come before the parent's own regions.
+#define PRINT_STATUS(call) \
+    do { \
+        int status; \
+        fflush(stdout); \
+        if (!fork()) { \
+            unsetenv("POLYGPU_STATS"); \
+            call; \
+            _exit(0); \
+        } \
+        wait(&status); \
+        printf(#call ": %d\n", status); \
+    } while (0)
+
 int main(void) {
-    count_rows(N, 3);
+    PRINT_STATUS(by_variable_step(1, -1));
+    PRINT_STATUS(by_pointer(cells, cells + 7));
+    PRINT_STATUS(by_pointer(cells + 8, cells + 2));
+    PRINT_STATUS(tested_last(5, 5));
+    by_variable_step(N, 3);
+    by_pointer(cells, cells + 2 * N);
+    tested_last(0, N);
     CHECKSUM(rows, N);
-    count_rows(1, -1);
-    puts("not reached");
+    CHECKSUM(cells, 2 * N);
 }
