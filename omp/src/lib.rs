@@ -3,6 +3,7 @@
 pub mod device_runtime;
 mod lower;
 pub mod passes;
+mod regions;
 pub mod transfer;
 
 pub use device_runtime::link_device_runtime;

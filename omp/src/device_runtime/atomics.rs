@@ -5,6 +5,7 @@ use polygpu_ir::{
 };
 use polygpu_opt::Rewriter;
 use polygpu_opt::alias::underlying_object;
+use rustc_hash::FxHashMap;
 
 use super::locks::with_lock;
 
@@ -20,7 +21,7 @@ pub(super) fn legalize(module: &mut Module) {
     let mut needs_locks = false;
     for f in &mut module.functions {
         let atomics = f.walk(f.body()).into_iter().filter(|&inst| matches!(f[inst].op, Op::Atomic(_)));
-        let spaces: rustc_hash::FxHashMap<_, _> = atomics.map(|inst| (inst, space(f, f[inst].args[0]))).collect();
+        let spaces: FxHashMap<_, _> = atomics.map(|inst| (inst, space(f, f[inst].args[0]))).collect();
         if spaces.is_empty() {
             continue;
         }

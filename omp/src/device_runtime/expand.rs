@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use polygpu_ir::{
-    Block, Builder, Cast, Compare, Function, Inst, Linkage, Omp, Op, Reduction, Space, Type, Value, ValueMap,
-};
+use polygpu_ir::{Block, Builder, Compare, Function, Inst, Linkage, Omp, Op, Reduction, Space, Type, Value, ValueMap};
 use polygpu_opt::Rewriter;
 use rustc_hash::FxHashSet;
 
 use super::library::{self, CAPTURES, CONTEXT_BYTES};
-use super::locks::move_block;
+use super::scratch::Scratch;
 use super::survey::{Runners, Survey};
 use super::{names, reduction};
+use crate::regions::{SLOT_BYTES, load_from_slot, move_block, store_in_slot};
 
 /// A parallel region that a main thread hands to its workers. Its number is its place in [`Expander::regions`].
 pub(super) struct Region {
@@ -23,8 +22,7 @@ pub(super) struct Region {
 
 pub(super) struct Expander<'s> {
     pub survey: &'s Survey,
-    /// Every allocation in scratch memory is a multiple of this.
-    pub scratch_alignment: u64,
+    pub scratch: Scratch,
     pub regions: Vec<Region>,
     pub reductions: BTreeSet<(Reduction, Type)>,
 }
@@ -75,15 +73,9 @@ impl Expander<'_> {
         });
     }
 
-    /// What `bytes` take in scratch memory.
-    pub fn padded(&self, f: &Function, bytes: Value) -> u64 {
-        (f.constant(bytes).expect("`alloc_shared` takes constants").max(1) as u64)
-            .next_multiple_of(self.scratch_alignment)
-    }
-
     /// Calls `__omp_push` or `__omp_pop`.
     fn move_stack(&self, b: &mut Builder, function: &str, bytes: Value, place: Place) -> Vec<Value> {
-        let padded = b.int(Type::I64, self.padded(b.function, bytes) as i64);
+        let padded = b.int(Type::I64, self.scratch.padded(b.function, bytes) as i64);
         library::call(b, function, &[place.context, padded])
     }
 
@@ -111,8 +103,7 @@ impl Expander<'_> {
         let fork = |b: &mut Builder| {
             for (position, &capture) in args[1..].iter().enumerate() {
                 let slot = capture_slot(b, mailbox, position);
-                let value = if b.ty(capture) == Type::Bool { b.cast(Cast::ZExt, capture, Type::I32) } else { capture };
-                b.store(slot, value);
+                store_in_slot(b, slot, capture);
             }
             let number = b.int(Type::I32, number as i64);
             library::call(b, "__omp_fork", &[team.outer, number, wanted])
@@ -152,7 +143,7 @@ impl Team {
 }
 
 fn capture_slot(b: &mut Builder, mailbox: Value, position: usize) -> Value {
-    b.field(mailbox, i64::from(CAPTURES) + 8 * position as i64)
+    b.field(mailbox, (CAPTURES + SLOT_BYTES * position as u32).into())
 }
 
 /// The block of `region` as a function, and the arguments for it, of which `context` is the first.
@@ -173,15 +164,14 @@ fn outline(f: &Function, region: Inst, name: String, context: Value) -> (Functio
         b.function.names.extend(f.names.get(&value).map(|name| (copy, name.clone())));
         values.insert(value, copy);
     }
-    let (_, work) = f.insts(body).split_last().expect("a block ends with a terminator");
-    work.iter().for_each(|&inst| _ = b.copy(f, inst, &mut values));
+    f.work(body).iter().for_each(|&inst| _ = b.copy(f, inst, &mut values));
     b.return_(&[]);
     (outlined, args)
 }
 
 impl Region {
     pub fn mailbox_bytes(&self) -> u32 {
-        CAPTURES + 8 * (self.function.params().len() as u32 - 1)
+        CAPTURES + SLOT_BYTES * (self.function.params().len() as u32 - 1)
     }
 
     /// Calls it with the captures that the main thread has left.
@@ -189,8 +179,7 @@ impl Region {
         let mut args = vec![context];
         for (position, ty) in self.function.types(&self.function.params()[1..]).into_iter().enumerate() {
             let slot = capture_slot(b, mailbox, position);
-            let value = b.load(if ty == Type::Bool { Type::I32 } else { ty }, slot);
-            args.push(if ty == Type::Bool { b.compare_int(Compare::Ne, value, 0) } else { value });
+            args.push(load_from_slot(b, slot, ty));
         }
         b.call(self.function.name.clone(), &args, &[]);
     }

@@ -6,7 +6,7 @@ use polygpu_ir::{Builder, Function, Loc, Module, Name, Op, Value, parse};
 use rustc_hash::FxHashMap;
 
 pub(super) const CONTEXT_BYTES: u32 = 64;
-/// Where a region's captures start in the mailbox, with 8 bytes for each.
+/// Where a region's captures start in the mailbox, with a slot for each.
 pub(super) const CAPTURES: u32 = 24;
 
 /// A context is one thread's view of its innermost region. The mailbox, in shared memory, is what a main thread tells

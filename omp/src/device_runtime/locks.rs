@@ -1,6 +1,6 @@
 //! Mutual exclusion that also works where the lanes of a warp run in lockstep.
 
-use polygpu_ir::{Atomic, Block, Builder, Compare, Op, Type, Value};
+use polygpu_ir::{Atomic, Builder, Compare, Op, Type, Value};
 
 /// Runs `body` while holding the `i32` at `lock`. The winner does its work and lets go inside the loop, so it never
 /// waits for lanes that wait for it.
@@ -25,11 +25,4 @@ pub(crate) fn with_lock(
         b.if_then(has_won, |b| b.break_(exit, &values));
         Vec::new()
     })
-}
-
-/// Moves the instructions of a construct's block, but for its `yield`, to the builder's place.
-pub(crate) fn move_block(b: &mut Builder, block: Block) {
-    let mut insts = b.function.take_insts(block);
-    insts.pop();
-    insts.into_iter().for_each(|inst| b.function.append(b.block, inst));
 }

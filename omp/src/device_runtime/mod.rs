@@ -7,33 +7,26 @@ mod atomics;
 mod console;
 mod expand;
 mod kernel;
+mod launch;
 mod library;
 pub(crate) mod locks;
 pub mod names;
 mod reduction;
+mod scratch;
 mod survey;
 mod turns;
 
 use polygpu_abi::openmp::TargetKernel;
 use polygpu_arch::Arch;
-use polygpu_ir::{Diagnostic, Function, Linkage, Module, Name, Op, Type};
+use polygpu_ir::{Diagnostic, Function, Linkage, Module, Name, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use console::link_console;
 use expand::Expander;
 use kernel::{Frame, Workers};
 use names::{Mode, callee};
-pub(crate) use survey::waits_itself;
-use survey::{Survey, is_in_region};
-
-/// What the host's runtime promises of scratch memory.
-const MAX_SCRATCH_ALIGNMENT: i64 = 256;
-/// What a team gets beyond one of each allocation, if a recursive function allocates. To need more is a trap.
-const RECURSION_SCRATCH_BYTES: u64 = 256 * 1024;
-/// The same for each thread of a parallel region.
-const THREAD_RECURSION_SCRATCH_BYTES: u64 = 16 * 1024;
-/// Half of this is for the one loop, and half for the other operations.
-const LIGHT_KERNEL_SIZE: usize = 80;
+use scratch::Scratch;
+use survey::Survey;
 
 /// Whether [`link_device_runtime`] or the driver defines this function.
 pub fn defines(name: &str) -> bool {
@@ -52,12 +45,15 @@ pub fn link_device_runtime(module: &mut Module, arch: &Arch) -> Result<Vec<Targe
     if arch.is_amd() {
         turns::take_turns_at_locks(module, &survey, arch.warp_size);
     }
-    let scratch_alignment = scratch_alignment(module)?;
-    let mut expander = Expander { survey: &survey, scratch_alignment, regions: Vec::new(), reductions: [].into() };
+    let scratch = Scratch::new(module)?;
+    let mut expander = Expander { survey: &survey, scratch, regions: Vec::new(), reductions: [].into() };
     let mut recursion = FxHashMap::default();
     let mut kernels = Vec::new();
     for (index, f) in module.functions.iter().enumerate() {
-        kernels.extend(Mode::of(f).map(|(mode, _)| (index, mode, describe(module, index, &expander, &mut recursion))));
+        kernels.extend(
+            Mode::of(f)
+                .map(|(mode, _)| (index, mode, launch::describe(module, index, &survey, scratch, &mut recursion))),
+        );
     }
 
     let mut contexts = FxHashMap::default();
@@ -108,86 +104,6 @@ fn check_runtime_calls(module: &Module) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
-}
-
-fn scratch_alignment(module: &Module) -> Result<u64, Diagnostic> {
-    let mut largest = 16;
-    for f in &module.functions {
-        for inst in f.walk(f.body()).into_iter().filter(|&inst| callee(f, inst) == Some(names::ALLOC_SHARED)) {
-            largest = largest.max(f.constant(f[inst].args[1]).unwrap_or(0));
-            if largest > MAX_SCRATCH_ALIGNMENT {
-                let message =
-                    format!("a local that threads may share is aligned to at most {MAX_SCRATCH_ALIGNMENT} bytes");
-                return Err(Diagnostic::new(f[inst].loc, message));
-            }
-        }
-    }
-    Ok(largest as u64)
-}
-
-/// `recursion` remembers which functions are recursive.
-fn describe(
-    module: &Module,
-    index: usize,
-    expander: &Expander,
-    recursion: &mut FxHashMap<usize, bool>,
-) -> TargetKernel {
-    let (survey, kernel) = (expander.survey, &module.functions[index]);
-    let mut is_recursive = |index: usize| *recursion.entry(index).or_insert_with(|| survey.graph.is_recursive(index));
-    let mut launch = TargetKernel {
-        name: kernel.name.to_string(),
-        line: kernel.loc.line,
-        max_threads: 1,
-        ..TargetKernel::default()
-    };
-    launch.is_recursive = survey.graph.reached_from([index]).into_iter().any(&mut is_recursive);
-    launch.is_light = is_light(kernel);
-    let mut reserve = 0;
-    for index in survey.outermost_from(index) {
-        let f = &module.functions[index];
-        for inst in f.walk(f.body()).into_iter().filter(|&inst| !is_in_region(f, inst)) {
-            if f[inst].op.is_parallel_region() {
-                let wanted = f.constant(f[inst].args[0]).and_then(|wanted| u32::try_from(wanted).ok());
-                (launch.max_threads, launch.wanted_threads) = (0, launch.wanted_threads.max(wanted.unwrap_or(0)));
-            }
-            match callee(f, inst) {
-                Some(names::THREAD_LIMIT | names::MAX_THREADS | "omp_get_num_procs") => launch.max_threads = 0,
-                Some(names::SET_NUM_THREADS) => {
-                    let wanted = f.constant(f[inst].args[0]).and_then(|wanted| u32::try_from(wanted).ok());
-                    launch.wanted_threads = launch.wanted_threads.max(wanted.unwrap_or(0));
-                }
-                Some(names::ALLOC_SHARED) => {
-                    launch.team_scratch_bytes += expander.padded(f, f[inst].args[0]);
-                    reserve = if is_recursive(index) { RECURSION_SCRATCH_BYTES } else { reserve };
-                }
-                _ => {}
-            }
-        }
-    }
-    launch.team_scratch_bytes += std::mem::take(&mut reserve);
-    for index in survey.graph.reached_from([index]) {
-        let f = &module.functions[index];
-        for inst in f.walk(f.body()).into_iter().filter(|&inst| callee(f, inst) == Some(names::ALLOC_SHARED)) {
-            if survey.functions[index].runners.team || is_in_region(f, inst) {
-                launch.thread_scratch_bytes += expander.padded(f, f[inst].args[0]);
-                reserve = if is_recursive(index) { THREAD_RECURSION_SCRATCH_BYTES } else { reserve };
-            }
-        }
-    }
-    launch.thread_scratch_bytes += reserve;
-    launch
-}
-
-/// Whether the kernel is one small loop.
-fn is_light(kernel: &Function) -> bool {
-    let cost = |inst| match &kernel[inst].op {
-        Op::Loop | Op::For { .. } => LIGHT_KERNEL_SIZE / 2,
-        Op::Call(name) if !defines(name) => LIGHT_KERNEL_SIZE,
-        Op::Math(_) => LIGHT_KERNEL_SIZE,
-        Op::Const(_) | Op::Yield => 0,
-        _ => 1,
-    };
-    kernel.walk(kernel.body()).into_iter().map(cost).sum::<usize>() < LIGHT_KERNEL_SIZE
 }
 
 /// Replaces the imports of the runtime's functions by those that are called.

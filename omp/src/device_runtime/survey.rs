@@ -1,11 +1,12 @@
 //! What linking must know about each function before it changes any.
 
-use polygpu_ir::{Function, Inst, Linkage, Module, Name, Omp, Op};
+use polygpu_ir::{Function, Inst, Linkage, Module, Name, Op};
 use polygpu_opt::CallGraph;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library;
 use super::names::{self, Mode, callee};
+use crate::regions::{is_in_region, waits_itself};
 
 /// Who may run a piece of code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,10 +47,6 @@ pub(super) struct Survey {
     pub functions: Vec<Facts>,
 }
 
-pub(super) fn is_in_region(f: &Function, inst: Inst) -> bool {
-    f.ancestors(f.parent(inst)).any(|outer| f[outer].op.is_parallel_region())
-}
-
 impl Survey {
     pub fn new(module: &Module) -> Survey {
         let graph = CallGraph::new(module);
@@ -78,7 +75,7 @@ impl Survey {
 
     /// `kernel`, and the functions that it calls outside parallel regions.
     pub fn outermost_from(&self, kernel: usize) -> Vec<usize> {
-        let (mut found, mut seen) = (vec![kernel], rustc_hash::FxHashSet::default());
+        let (mut found, mut seen) = (vec![kernel], FxHashSet::default());
         let mut next = 0;
         while let Some(&caller) = found.get(next) {
             let callees = self.functions[caller].callees.iter().filter(|(_, is_in_region)| !is_in_region);
@@ -93,10 +90,6 @@ impl Survey {
         let waits = |inst| waits_itself(f, inst) || callee(f, inst).is_some_and(|name| self.of(name).may_wait);
         f.walk_inst(region).into_iter().any(waits)
     }
-}
-
-pub(crate) fn waits_itself(f: &Function, inst: Inst) -> bool {
-    matches!(f[inst].op, Op::Omp(Omp::Barrier | Omp::Reduce(_))) || callee(f, inst) == Some(names::COPYPRIVATE)
 }
 
 fn own_facts(f: &Function, indices: &FxHashMap<Name, usize>) -> Facts {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use polygpu_ir::{
     Binary, Block, Builder, Compare, Counter, Flags, Function, GridRegister, Inst, Linkage, Module, Name, Op, Type,
-    ValueMap,
+    ValueMap, mapped,
 };
 use rustc_hash::FxHashSet;
 
@@ -114,7 +114,7 @@ impl Turns<'_> {
         for &inst in &insts[range.end..] {
             f.append(block, inst);
             for inner in f.walk_inst(inst) {
-                f[inner].args.iter_mut().for_each(|value| *value = *carried.get(value).unwrap_or(value));
+                f[inner].args.iter_mut().for_each(|value| *value = mapped(&carried, *value));
             }
         }
     }

@@ -17,8 +17,9 @@ use polygpu_ir::{
 };
 use polygpu_opt::{Rewriter, fold, promote_scalars};
 
-use crate::device_runtime::locks::{move_block, with_lock};
+use crate::device_runtime::locks::with_lock;
 use crate::device_runtime::names::{self, Mode};
+use crate::regions::move_block;
 
 /// Turns a module at the OpenMP level, which must be the whole program, into one at the kernel level.
 pub fn lower(module: &mut Module) -> Result<(), Diagnostic> {

@@ -1,6 +1,6 @@
 //! A shared loop with the loops that are collapsed into it, and the arithmetic on their bounds.
 
-use polygpu_ir::{Binary, Block, Builder, Compare, Flags, Function, Inst, Omp, Op, Type, Value, ValueMap};
+use polygpu_ir::{Binary, Block, Builder, Compare, Flags, Function, Inst, Omp, Op, Type, Value, ValueMap, mapped};
 use polygpu_opt::motion::is_speculatable;
 use rustc_hash::FxHashMap;
 
@@ -64,14 +64,13 @@ impl Level {
 
     /// Computes the range anew. `values` holds the outer counters, and gains what is computed.
     pub fn range(&self, b: &mut Builder, values: &mut ValueMap) -> Range {
-        let mapped = |values: &ValueMap, value: &Value| *values.get(value).unwrap_or(value);
         for &inst in &self.setup {
             let data = b.function[inst].clone();
-            let args: Vec<Value> = data.args.iter().map(|arg| mapped(values, arg)).collect();
+            let args: Vec<Value> = data.args.iter().map(|&arg| mapped(values, arg)).collect();
             let copy = b.value(data.op, &args, b.ty(data.results[0]));
             values.insert(data.results[0], b.flagged(copy, data.flags - Flags::NO_WRAP));
         }
-        Range { start: mapped(values, &self.start), bound: mapped(values, &self.bound) }
+        Range { start: mapped(values, self.start), bound: mapped(values, self.bound) }
     }
 
     /// Whether the count is the bound itself, unless that is negative.

@@ -10,8 +10,8 @@ use polygpu_ir::{
 use polygpu_opt::Rewriter;
 
 use super::nest::{Level, Range, levels};
-use crate::device_runtime::locks::move_block;
 use crate::device_runtime::names;
+use crate::regions::move_block;
 
 /// The most loops that are numbered together, since a box has two corners for each. Deeper ones stay sequential.
 const MAX_COLLAPSED: usize = 6;

@@ -13,7 +13,7 @@ use super::rewrite;
 const PASS: &str = "address-space";
 
 pub fn infer_address_spaces(module: &mut Module, remarks: &mut Remarks) -> bool {
-    if !module.functions.iter().flat_map(pointer_uses).any(|ty| ty == Type::PTR) {
+    if !module.functions.iter().any(|f| pointer_operands(f).any(|(_, _, arg)| f.ty(arg) == Type::PTR)) {
         return false;
     }
     let graph = CallGraph::new(module);
@@ -37,10 +37,6 @@ pub fn infer_address_spaces(module: &mut Module, remarks: &mut Remarks) -> bool 
         repair(&mut module.functions[index], &casts);
     }
     retyped.iter().any(|values| !values.is_empty())
-}
-
-fn pointer_uses(f: &Function) -> impl Iterator<Item = Type> {
-    pointer_operands(f).map(|(_, _, arg)| f.ty(arg))
 }
 
 /// The space of each generic pointer that is ever given a value.

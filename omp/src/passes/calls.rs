@@ -4,7 +4,8 @@ use polygpu_ir::{Function, Inst, Linkage, Module};
 use polygpu_opt::CallGraph;
 use rustc_hash::FxHashSet;
 
-use crate::device_runtime::{names::callee, waits_itself};
+use crate::device_runtime::names::callee;
+use crate::regions::waits_itself;
 
 pub struct Calls {
     pub graph: CallGraph,
@@ -61,9 +62,8 @@ impl Calls {
 
     /// Whether `inst` only reads the runtime's state.
     pub fn is_query(&self, f: &Function, inst: Inst) -> bool {
-        self.state_routine(f, inst).is_some_and(|name| {
-            name != "omp_get_wtime" && ["omp_get_", "omp_in_", "omp_is_"].iter().any(|start| name.starts_with(start))
-        })
+        let starts = ["omp_get_", "omp_in_", "omp_is_"];
+        self.state_routine(f, inst).is_some_and(|name| starts.iter().any(|start| name.starts_with(start)))
     }
 
     /// Whether `inst` itself sets a control variable. Every thread has its own copy of these.
@@ -93,9 +93,4 @@ impl Calls {
     pub fn sets(&self, f: &Function, inst: Inst) -> bool {
         self.is_setter(f, inst) || self.defined_callee(f, inst).is_some_and(|index| self.function_sets(index))
     }
-}
-
-/// The innermost parallel region around `inst`.
-pub fn enclosing_region(f: &Function, inst: Inst) -> Option<Inst> {
-    f.ancestors(f.parent(inst)).find(|&outer| f[outer].op.is_parallel_region())
 }

@@ -5,11 +5,12 @@
 use polygpu_ir::{Block, Inst, Module, Remarks, ValueMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::calls::{Calls, enclosing_region};
+use super::calls::Calls;
 use super::{build_before, first_place, rewrite};
 use crate::device_runtime::names::{
     ACTIVE_LEVEL, IN_PARALLEL, LEVEL, NUM_TEAMS, NUM_THREADS, TEAM_NUM, THREAD_LIMIT, THREAD_NUM,
 };
+use crate::regions::enclosing_region;
 
 const PASS: &str = "deduplicate-calls";
 const FIXED: &[&str] = &[THREAD_NUM, NUM_THREADS, TEAM_NUM, NUM_TEAMS, LEVEL, ACTIVE_LEVEL, IN_PARALLEL, THREAD_LIMIT];

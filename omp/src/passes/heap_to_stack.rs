@@ -6,23 +6,17 @@
 use polygpu_ir::{Loc, Module, Op, Remarks, Space};
 use rustc_hash::FxHashMap;
 
-use super::calls::{Calls, enclosing_region};
+use super::calls::Calls;
 use super::domains::{Domain, Domains};
 use super::heap_sites::{self, Site};
-use super::on_line;
 use super::pointer_flow::{Node, enters_memory, pointer_operands, receivers};
+use super::{Run, on_line};
+use crate::regions::enclosing_region;
 
 const PASS: &str = "heap-to-stack";
 /// The driver reserves a kernel's stack for every resident thread, so a large variable that only one thread of a team
 /// needs is better off elsewhere.
 const INITIAL_THREAD_LIMIT: u64 = 4096;
-
-/// A pass that runs twice says what it has missed only when no later run can do it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Run {
-    Early,
-    Last,
-}
 
 pub fn heap_to_stack(module: &mut Module, run: Run, remarks: &mut Remarks) -> bool {
     let calls = Calls::new(module);

@@ -1,4 +1,4 @@
-//! The optional passes on a kernel module. Each is a function in a file of its name, and gives whether it changed
+//! The optional passes on a kernel module. Each is one function in a file of its own, and gives whether it changed
 //! anything.
 //!
 //! [`infer_address_spaces`] and [`eliminate_barriers`] take any kernel module. [`internalize`] comes before the
@@ -29,12 +29,19 @@ pub use domains::report_execution_domains;
 pub use early_inlining::inlines_early;
 pub use fold_runtime::fold_runtime;
 pub use heap_to_shared::heap_to_shared;
-pub use heap_to_stack::{Run, heap_to_stack};
+pub use heap_to_stack::heap_to_stack;
 pub use internalize::internalize;
 pub use spmd::convert_to_spmd;
 pub use state_machine::specialize_state_machines;
 
 use polygpu_ir::{Block, Builder, Function, Inst, Loc, Op};
+
+/// A pass that runs twice says what it has missed only when no later run can do it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Run {
+    Early,
+    Last,
+}
 
 /// Refills every block of `f`, inner ones first. `visit` builds what goes before an instruction, and gives whether the
 /// instruction itself stays.

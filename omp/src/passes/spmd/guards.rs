@@ -11,24 +11,23 @@
 //!
 //! A parallel region also gets a barrier on each side. Barrier elimination removes those that order nothing.
 
-use polygpu_ir::{Block, Builder, Cast, Compare, Function, Inst, Omp, Op, Space, Type, Value};
+use polygpu_ir::{Block, Builder, Cast, Function, Inst, Omp, Op, Space, Type, Value};
 use polygpu_opt::alias::{AliasInfo, underlying_object};
 use polygpu_opt::motion::{Effects, Motion, effects};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::device_runtime::names::{ALLOC_SHARED, FREE_SHARED, IS_INITIAL_THREAD, KERNEL_INIT, callee};
-use crate::passes::calls::{Calls, enclosing_region};
+use crate::passes::calls::Calls;
 use crate::passes::{build_before, first_place};
+use crate::regions::{SLOT_BYTES, is_in_region, load_from_slot, store_in_slot};
 
-const SLOT_BYTES: u32 = 8;
 /// The most members of a group past which a load is moved, which keeps the pass linear.
 const CROSSING_LIMIT: usize = 64;
 
 /// Gives the number of guards.
 pub fn guard_sequential_code(f: &mut Function, calls: &Calls) -> usize {
     let aliases = AliasInfo::new(f);
-    let sequential: Vec<Inst> =
-        f.walk(f.body()).into_iter().filter(|&inst| enclosing_region(f, inst).is_none()).collect();
+    let sequential: Vec<Inst> = f.walk(f.body()).into_iter().filter(|&inst| !is_in_region(f, inst)).collect();
     let stack_escapes = sequential.iter().any(|&inst| is_stack(f, inst) && !aliases.is_private(f, f[inst].results[0]));
     let mut users: FxHashMap<Value, Vec<Inst>> = FxHashMap::default();
     for inst in f.walk(f.body()) {
@@ -214,21 +213,17 @@ fn broadcast(f: &mut Function, guards: &[Guard]) {
     let mut received = FxHashMap::default();
     for (guard, values) in guards.iter().zip(&passed).filter(|(_, values)| !values.is_empty()) {
         let offsets = || values.iter().copied().zip((0..).step_by(SLOT_BYTES as usize));
-        build_before(f, f.terminator(guard.block).expect("a guard's block is complete"), |builder| {
+        build_before(f, f.end(guard.block), |builder| {
             for (value, offset) in offsets() {
-                let is_bool = builder.ty(value) == Type::Bool;
-                let stored = if is_bool { builder.cast(Cast::ZExt, value, Type::I32) } else { value };
                 let slot = builder.field(slots, offset);
-                builder.store(slot, stored);
+                store_in_slot(builder, slot, value);
             }
         });
         let next = f.insts(f.parent(guard.closing_barrier))[f.position(guard.closing_barrier) + 1];
         build_before(f, next, |builder| {
             for (value, offset) in offsets() {
                 let (ty, slot) = (builder.ty(value), builder.field(slots, offset));
-                let loaded = builder.load(if ty == Type::Bool { Type::I32 } else { ty }, slot);
-                let copy = if ty == Type::Bool { builder.compare_int(Compare::Ne, loaded, 0) } else { loaded };
-                received.insert(value, copy);
+                received.insert(value, load_from_slot(builder, slot, ty));
             }
         });
     }

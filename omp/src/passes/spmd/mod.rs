@@ -8,9 +8,10 @@ mod guards;
 
 use polygpu_ir::{Function, Inst, Module, Remarks, Type};
 
-use super::calls::{Calls, enclosing_region};
+use super::calls::Calls;
 use super::{build_before, on_line};
 use crate::device_runtime::names::{self, Mode};
+use crate::regions::is_in_region;
 
 const PASS: &str = "spmd";
 
@@ -47,7 +48,7 @@ pub fn set_mode(f: &mut Function, init: Inst, mode: Mode) {
 /// A call outside the parallel regions is made by one thread, so it must do nothing that the others need.
 fn obstacle(f: &Function, calls: &Calls) -> Option<String> {
     f.walk(f.body()).into_iter().find_map(|inst| {
-        let callee = calls.defined_callee(f, inst).filter(|_| enclosing_region(f, inst).is_none())?;
+        let callee = calls.defined_callee(f, inst).filter(|_| !is_in_region(f, inst))?;
         let what = match (calls.function_forks(callee), calls.function_sets(callee)) {
             (true, _) => "starts a parallel region",
             (_, true) => "sets a control variable",
