@@ -211,6 +211,12 @@ pub struct Selector {
     pub kind: SelectorKind,
 }
 
+impl Selector {
+    pub fn is_member(&self) -> bool {
+        matches!(self.kind, SelectorKind::Dot | SelectorKind::Arrow)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum SelectorKind {
     Dot,

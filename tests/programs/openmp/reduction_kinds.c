@@ -1,5 +1,5 @@
 // Reductions of narrow, wide and floating types, over teams, over threads, and inside a team's own loop.
-// offloads: everything, row_sums
+// offloads: everything, row_sums, large_histogram
 // flags: -fopenmp
 #include "../support.h"
 
@@ -39,10 +39,24 @@ void row_sums(int rows, int columns, const int *key, long *sums) {
     printf("%ld\n", total);
 }
 
+// It is too large for private copies.
+void large_histogram(int bins, const int *key, int *counts) {
+#pragma omp target teams distribute map(to: key[:1000]) reduction(+: counts[:bins]) num_teams(3)
+    for (int row = 0; row < 10; row++) {
+#pragma omp parallel for reduction(+: counts[:bins])
+        for (int i = 0; i < 100; i++) counts[key[row * 100 + i] % bins]++;
+#pragma omp parallel shared(counts) num_threads(2)
+#pragma omp for reduction(+: counts[:bins])
+        for (int i = 0; i < 100; i++) counts[i] = row + counts[i] - key[i];
+    }
+    CHECKSUM(counts, bins);
+}
+
 int main(void) {
     int *key = make_ints(1000, 60000);
     long sums[10];
     everything(1000, key);
     row_sums(10, 100, key, sums);
     CHECKSUM(sums, 10);
+    large_histogram(3000, key, make_ints(3000, 9));
 }

@@ -5,6 +5,7 @@ use polygpu_ir::Reduction;
 use super::super::{Lowered, Lowering};
 use super::atomic::is_same;
 use crate::ast::{Expr, ExprKind, Operator, Relation, Stmt, StmtKind, Unit, VariableId};
+use crate::openmp::{Clause, ClauseKind};
 
 enum Form<'e> {
     /// `a[k] += x` or `a[k] = a[k] + x`, as a whole.
@@ -25,6 +26,18 @@ fn other<'e>(element: &Expr, operands: &'e [Expr]) -> Option<&'e Expr> {
     let [left, right] = operands else { return None };
     let mut orders = [(left, right), (right, left)].into_iter();
     orders.find(|(own, _)| is_same(own.unconverted(), element)).map(|(_, other)| other)
+}
+
+/// Whether `element` is a term of `value` under this operator alone, as in `x + a[k] - y`, and is not subtracted.
+fn is_term(element: &Expr, value: &Expr, operator: Operator) -> bool {
+    let value = value.unconverted();
+    let as_sum = |operator| if operator == Operator::Subtract { Operator::Add } else { operator };
+    match (&value.kind, &value.operands[..]) {
+        (&ExprKind::Binary(own), [left, right]) if as_sum(own) == as_sum(operator) => {
+            is_term(element, left, operator) || own != Operator::Subtract && is_term(element, right, operator)
+        }
+        _ => is_same(value, element),
+    }
 }
 
 /// For `element = test ? then : otherwise`.
@@ -61,9 +74,7 @@ impl<'e> Combination<'e> {
         let (element, value) = (change.target()?, change.operands[1].unconverted());
         let (form, mentions) = match (&change.kind, &value.kind, &value.operands[..]) {
             (&ExprKind::Update { operator, .. }, ..) => (Form::Arithmetic(operator, change), 1),
-            (_, &ExprKind::Binary(operator), operands @ [_, right]) => {
-                other(element, operands)
-                    .filter(|&other| operator != Operator::Subtract || std::ptr::eq(other, right))?;
+            (_, &ExprKind::Binary(operator), _) if is_term(element, value, operator) => {
                 (Form::Arithmetic(operator, change), 2)
             }
             (_, ExprKind::Conditional, [test, then, otherwise]) => (choice(element, test, [then, otherwise])?, 3),
@@ -108,14 +119,18 @@ impl<'e> Combination<'e> {
     }
 }
 
-/// Whether all that a statement does with an array is to combine values with its elements, as the reduction does.
-pub fn only_combines(body: &Stmt, unit: &Unit, array: VariableId, reduction: Reduction) -> bool {
+/// Whether all that a statement does with an array is to combine values with its elements, as the reduction of
+/// `clause` does. Constructs inside it may repeat that clause, or share the array.
+pub fn only_combines(body: &Stmt, unit: &Unit, array: VariableId, clause: &Clause, reduction: Reduction) -> bool {
     let combinations = body.walk().filter_map(|statement| Combination::of(statement, unit));
     let mentions: usize = combinations.filter(|it| it.is_step_of(array, reduction)).map(|it| it.mentions).sum();
+    let inner_clauses = body.constructs().flat_map(|inner| inner.clauses_naming(array));
+    let passed_on =
+        inner_clauses.filter(|(inner, _)| [&clause.kind, &ClauseKind::Shared].contains(&&inner.kind)).count();
     let has_values = body
         .parts()
         .any(|part| matches!(&part.kind, ExprKind::Statements(inner) if inner.variables().any(|found| found == array)));
-    !has_values && mentions == body.variables().filter(|&found| found == array).count()
+    !has_values && mentions + passed_on == body.variables().filter(|&found| found == array).count()
 }
 
 impl Lowering<'_, '_> {

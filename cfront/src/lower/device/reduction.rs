@@ -135,7 +135,7 @@ impl<'a> Lowering<'_, 'a> {
         privates: &mut Privates,
     ) -> Lowered<Option<Partial<'a>>> {
         let (method, at) = (self.method(construct, clause, item)?, item.span.start);
-        let Some(partial) = self.partial(construct, item, method, privates)? else { return Ok(None) };
+        let Some(partial) = self.partial(construct, (clause, item), method, privates)? else { return Ok(None) };
         self.initialize_partial(&partial, at)?;
         if let Method::Declared(combiner) = method
             && combiner.expressions().any(|expr| expr.mentions(combiner.variables[2]))
@@ -164,7 +164,7 @@ impl<'a> Lowering<'_, 'a> {
         };
         for (depth, (selector, [lower, length])) in item.selectors.iter().zip(construct.bounds(item)).enumerate() {
             let array = &selections[depth].ty;
-            if matches!(selector.kind, SelectorKind::Dot | SelectorKind::Arrow) || depth > 0 && array.is_pointer() {
+            if selector.is_member() || depth > 0 && array.is_pointer() {
                 return Err(Obstacle::new(
                     selector.span.start,
                     "a reduction takes a variable, or elements of one array",
@@ -194,7 +194,7 @@ impl<'a> Lowering<'_, 'a> {
     fn partial(
         &mut self,
         construct: &Construct,
-        item: &Item,
+        (clause, item): (&Clause, &Item),
         method: Method<'a>,
         privates: &mut Privates,
     ) -> Lowered<Option<Partial<'a>>> {
@@ -211,7 +211,7 @@ impl<'a> Lowering<'_, 'a> {
         let is_large = known_bytes.or(whole).is_none_or(|bytes| bytes > MAX_COPIED_BYTES);
         if is_large
             && let Method::BuiltIn(reduction, _) = method
-            && construct.body.as_ref().is_some_and(|body| only_combines(body, self.unit, id, reduction))
+            && construct.body.as_ref().is_some_and(|body| only_combines(body, self.unit, id, clause, reduction))
         {
             self.enclosing.reduced_in_place.push((id, reduction));
             return Ok(None);
