@@ -1,4 +1,4 @@
-//! Asks the kernel whether host memory is readable, without touching it and without signal handlers.
+//! Asks the kernel whether host memory can be read or written, without changing it and without signal handlers.
 
 use std::io;
 use std::ops::Range;
@@ -54,4 +54,13 @@ fn is_page_readable(page: usize) -> bool {
     // SAFETY: the kernel checks the address, and only reads.
     let result = unsafe { libc::syscall(libc::SYS_futex, page, operation, woken, moved, page, expected) };
     result >= 0 || io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN)
+}
+
+/// Has the kernel set no bits in the word around `address`, atomically, for a futex operation.
+pub fn is_read_only(address: usize) -> bool {
+    let (operation, woken, nobody) = (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG, 0usize, 0u32);
+    let (word, change) = (address - address % 4, libc::FUTEX_OP(libc::FUTEX_OP_OR, 0, libc::FUTEX_OP_CMP_EQ, -1));
+    // SAFETY: the kernel checks the address, and the word keeps its value.
+    let result = unsafe { libc::syscall(libc::SYS_futex, &raw const nobody, operation, woken, woken, word, change) };
+    result < 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT)
 }

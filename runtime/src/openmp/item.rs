@@ -9,6 +9,7 @@ use polygpu_abi::openmp::map;
 use crate::device::Device;
 use crate::failure::{Failure, Result};
 use crate::pool::Buffer;
+use crate::probe;
 
 /// The offload arrays, as the entry points get them.
 #[derive(Clone, Copy)]
@@ -53,20 +54,17 @@ impl Maps {
         }
         // SAFETY: the caller's promise.
         let (start, bytes) = unsafe { (*self.pointers.add(index), *self.sizes.add(index)) };
+        if item.is(map::ATTACH) {
+            // SAFETY: the source reads this pointer too. It may be a member of a packed struct.
+            item.base = unsafe { (base as *const usize).read_unaligned() };
+            item.pointer = Some(base);
+        }
         if item.is(map::IF_NEEDED) {
             // The pointer may have any value.
             return Ok(Item { host: start..start.saturating_add(bytes as usize), ..item });
         }
         let end = usize::try_from(bytes).ok().and_then(|bytes| start.checked_add(bytes));
         item.host = start..end.ok_or_else(|| item.error(format_args!("has a size of {bytes} bytes")))?;
-        if item.is(map::ATTACH) {
-            // SAFETY: the source reads this pointer too. It may be a member of a packed struct.
-            item.base = unsafe { (base as *const usize).read_unaligned() };
-            item.pointer = Some(base);
-        }
-        if bytes > 0 && (start == 0 || item.base == 0) {
-            return Err(item.error(format_args!("is {bytes} bytes behind a null pointer")));
-        }
         Ok(item)
     }
 }
@@ -81,6 +79,12 @@ impl Item<'_> {
     pub fn counts(&self) -> bool {
         let is_only_translated = self.host.is_empty() && self.is(map::ARGUMENT | map::IMPLICIT);
         !is_only_translated && !self.is(map::LITERAL | map::PRIVATE | map::RETURN_ADDRESS)
+    }
+
+    /// Whether it is `tofrom`, as by default, though it lies in a constant table, a string literal or the like.
+    /// A valid program has not changed it then, and a copy back would fault.
+    pub fn is_constant(&self) -> bool {
+        self.is(map::TO) && probe::is_read_only(self.host.start)
     }
 
     /// The value of the pointer at `address`, if it is among the bytes that the item copies to the device.

@@ -188,9 +188,12 @@ impl Table {
             }
         }
         // Attaching first keeps the copies from bringing host addresses along.
-        for item in items.iter().filter(|item| item.is(map::IMPLICIT) && created.contains(&item.host.start)) {
-            for (pointer, value) in self.mapped_through(item) {
-                self.attach(pointer, value, &mut batch);
+        let is_new = |mapping: &Mapping| created.contains(&mapping.host.start);
+        for item in items.iter().filter(|item| item.is(map::IMPLICIT)) {
+            if self.containing(item.host.start).is_some_and(is_new) {
+                self.mapped_through(item)
+                    .into_iter()
+                    .for_each(|(pointer, value)| self.attach(pointer, value, &mut batch));
             }
         }
         for item in items {
@@ -203,7 +206,6 @@ impl Table {
                 }
             }
         }
-        let is_new = |mapping: &Mapping| created.contains(&mapping.host.start);
         self.copy(items, map::TO, |item, mapping| item.is(map::ALWAYS) || is_new(mapping), &mut batch)?;
         Ok(batch)
     }
@@ -217,7 +219,8 @@ impl Table {
             }
         }
         let is_over = |mapping: &Mapping| mapping.lifetime == Lifetime::References(0);
-        self.copy(items, map::FROM, |item, mapping| item.is(map::ALWAYS) || is_over(mapping), &mut batch)?;
+        let is_due = |item: &Item, mapping: &Mapping| (item.is(map::ALWAYS) || is_over(mapping)) && !item.is_constant();
+        self.copy(items, map::FROM, is_due, &mut batch)?;
         for start in referenced {
             if is_over(self.at(start)) {
                 batch.freed.extend(self.remove(start).and_then(|mapping| mapping.buffer));
@@ -284,9 +287,13 @@ impl Table {
     /// Adds a mapping without references for what is not there yet, and gives where each starts.
     fn create(&mut self, device: &Device, items: &[Item]) -> Result<BTreeSet<usize>> {
         let sized = || items.iter().filter(|item| item.counts() && !item.host.is_empty());
+        if let Some(item) = sized().find(|item| item.host.start == 0 || item.base == 0) {
+            return Err(item.error(format_args!("is {} bytes behind a null pointer", item.host.len())));
+        }
+        // A flexible array member reaches beyond the struct that is listed with it.
+        let is_part = |item: &&Item| item.is(map::MEMBER) || !item.is(map::IMPLICIT);
         let with_siblings = |item: &Item| {
-            let siblings =
-                sized().filter(|other| item.is(map::MEMBER) && other.is(map::MEMBER) && other.base == item.base);
+            let siblings = sized().filter(is_part).filter(|other| item.is(map::MEMBER) && other.base == item.base);
             siblings
                 .fold(item.host.clone(), |hull, other| hull.start.min(other.host.start)..hull.end.max(other.host.end))
         };
