@@ -1,13 +1,21 @@
 //! The entries of a construct's offload arrays, as C expressions.
 
+use std::collections::BTreeSet;
+
 use polygpu_abi::openmp::map;
 use polygpu_ir::{Diagnostic, Type};
 
 use super::Host;
 use crate::ast::{Expr, Variable, VariableId};
-use crate::openmp::{Capture, Clause, ClauseKind, Construct, HostConstruct, Item, MapType, Mapping, SelectorKind};
+use crate::openmp::{
+    Capture, Clause, ClauseKind, Construct, HostConstruct, Item, MapType, Mapping, Selector, SelectorKind,
+    unlisted_members,
+};
 use crate::source::{Source, Token};
 use crate::types::CType;
+
+/// The flags of an object that no clause names, and that holds a pointer to what one does.
+const ONLY_IF_NEEDED: i64 = map::IMPLICIT | map::IF_NEEDED | map::TO;
 
 pub struct Entry<'a> {
     pub base: String,
@@ -88,6 +96,15 @@ impl<'a> Host<'a> {
                 listed.push(*member);
             }
         }
+        if host.region.is_some() {
+            others.extend(self.missing_members(construct, &listed));
+            let maps = construct.directive.items().filter(|(clause, _)| matches!(clause.kind, ClauseKind::Map(_)));
+            for on_the_way in maps.flat_map(|(_, item)| self.objects_on_the_way(construct, item)) {
+                if listed.iter().all(|other| other.entry.pointer != on_the_way.entry.pointer) {
+                    listed.push(on_the_way);
+                }
+            }
+        }
         let captures = host.region.iter().flat_map(|region| &region.captures);
         others.extend(captures.clone().filter_map(|&capture| self.struct_behind(capture)));
         others.extend(captures.map(|&capture| self.argument(capture, &listed)));
@@ -111,7 +128,7 @@ impl<'a> Host<'a> {
                 flags |= if is_attached { map::ATTACH } else { 0 };
                 is_member = false;
             }
-            is_member |= matches!(selector.kind, SelectorKind::Dot | SelectorKind::Arrow);
+            is_member |= selector.is_member();
             lvalue += &match &selector.kind {
                 SelectorKind::Section { lower, length, .. } => {
                     let lower = lower.as_ref().map_or("0".into(), |lower| self.text(lower));
@@ -141,12 +158,55 @@ impl<'a> Host<'a> {
         self.mapped_whole.contains(&pointer) || is_static && construct.directive.clause(&ClauseKind::Nowait).is_none()
     }
 
+    /// The members that a region uses, of the structs that its clauses map in part.
+    fn missing_members(&self, region: &Construct, listed: &[Listed]) -> Vec<Entry<'a>> {
+        let in_parts =
+            listed.iter().filter(|listed| listed.record.is_some()).filter_map(|listed| match listed.holder {
+                Holder::Variable(id) | Holder::Pointer(id) => Some(id),
+                Holder::InnerPointer => None,
+            });
+        let entries = |id| {
+            let Variable { name, ty, .. } = &self.program.unit.variables[id];
+            let base = if ty.is_pointer() { name.clone() } else { format!("&{name}") };
+            let flags = map::IMPLICIT | map::MEMBER | map::TO | map::FROM;
+            unlisted_members(region, id).into_iter().map(move |bytes| Entry {
+                pointer: format!("(const char *){base} + {}", bytes.start),
+                ..Entry::new(name, &base, &(bytes.end - bytes.start).to_string(), flags)
+            })
+        };
+        in_parts.collect::<BTreeSet<_>>().into_iter().flat_map(entries).collect()
+    }
+
+    /// What holds the pointers through which a region finds an item: `*s->p` for `s->p->q[:n]`, and `a[k]` for
+    /// `a[k].q[:n]`. Programs leave these out.
+    fn objects_on_the_way(&self, region: &'a Construct, item: &Item) -> Vec<Listed<'a>> {
+        let selections = region.selections(item);
+        let mut pointers: Vec<usize> = (0..item.selectors.len()).filter(|&at| selections[at].ty.is_pointer()).collect();
+        pointers.pop();
+        let object_behind = |position: usize| {
+            let mut object = self.listed(region, item, position + 1, ONLY_IF_NEEDED);
+            if object.record.take().is_some() {
+                // For the variable itself, this is `struct_behind`.
+                let pointer = (position > 0).then(|| self.listed(region, item, position, 0).entry)?;
+                object.entry = Entry {
+                    pointer: format!("*{}", pointer.pointer),
+                    size: format!("(long)sizeof(**{})", pointer.pointer),
+                    flags: object.entry.flags & !map::MEMBER,
+                    name: pointer.name,
+                    ..object.entry
+                };
+            }
+            Some(object)
+        };
+        pointers.into_iter().filter_map(object_behind).collect()
+    }
+
     /// Programs map `s->p[:n]` and leave out `*s`, without which the region cannot find the section.
     fn struct_behind(&self, capture: Capture) -> Option<Entry<'a>> {
         let Capture::Pointer(id) = capture else { return None };
         let Variable { name, ty, .. } = &self.program.unit.variables[id];
         let &CType::Record { size, .. } = ty.inner()? else { return None };
-        Some(Entry::new(name, name, &size.to_string(), map::IMPLICIT | map::IF_NEEDED | map::TO))
+        Some(Entry::new(name, name, &size.to_string(), ONLY_IF_NEEDED))
     }
 
     fn argument(&self, capture: Capture, listed: &[Listed]) -> Entry<'a> {
@@ -212,8 +272,7 @@ pub fn check_device_address(
         CType::Array(..) => !source.tokens_in(&construct.span()).windows(3).any(is_measured),
         _ => false,
     };
-    let is_plain =
-        item.selectors.iter().all(|selector| !matches!(selector.kind, SelectorKind::Dot | SelectorKind::Arrow));
+    let is_plain = !item.selectors.iter().any(Selector::is_member);
     let message =
         format!("`{}` supports only pointers, their sections, and arrays that `sizeof` does not measure", clause.name);
     if is_fine && is_plain { Ok(()) } else { Err(Diagnostic::new(source.loc(item.span.start), message)) }

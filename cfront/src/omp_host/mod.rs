@@ -1,5 +1,6 @@
 //! The host's side of OpenMP's device constructs, as edits to the preprocessed text.
 
+mod fallback;
 mod host_module;
 mod items;
 mod placement;

@@ -1,17 +1,14 @@
 //! The C that calls the runtime for one construct.
-//!
-//! Every directive also stays in the text, with a false `if` clause. So the host compiler checks it, and a `target`
-//! region that does not go to a device runs under the host's own OpenMP.
 
 use polygpu_abi::openmp::{DataCall, HOST_DEVICE, map};
 
 use super::Host;
 use super::items::Entry;
-use crate::openmp::{Clause, ClauseKind, Directive, Item, Leaf, TargetRegion};
+use crate::openmp::{ClauseKind, Directive, TargetRegion};
 use crate::rewrite::string_literal;
 
 /// The name of one of a construct's variables.
-fn own(what: &str, number: usize) -> String {
+pub fn own(what: &str, number: usize) -> String {
     format!("__polygpu_{what}_{number}")
 }
 
@@ -85,56 +82,9 @@ impl Host<'_> {
     }
 
     /// A directive among the lines of the construct, which all count as its first.
-    fn pragma(&self, number: usize, words: &str) -> String {
+    pub(super) fn pragma(&self, number: usize, words: &str) -> String {
         let line = self.source.loc(self.directive(number).span.start).line;
         format!("\n# {line}\n#pragma omp {words}\n# {line}\n")
-    }
-
-    /// The directive as it was written, but for the host.
-    pub(super) fn on_host(&self, number: usize) -> String {
-        let directive = self.directive(number);
-        let mut words = directive.name.clone();
-        for clause in &directive.clauses {
-            match clause.kind {
-                // The condition has been evaluated, and has chosen the device.
-                ClauseKind::If(None) if directive.has(Leaf::Parallel) => {
-                    let device = own("device", number);
-                    words += &format!(" firstprivate({device}) if(parallel: {device} != {HOST_DEVICE})");
-                }
-                ClauseKind::If(leaf) if leaf.is_none_or(|leaf| leaf == directive.leaves[0]) => {}
-                ClauseKind::Map(_) => words += &self.map_on_host(number, clause),
-                _ => words += &format!(" {}", self.text(&clause.span)),
-            }
-        }
-        let modifier = if directive.has(Leaf::Target) { "target: " } else { "" };
-        self.pragma(number, &format!("{words} if({modifier}0)"))
-    }
-
-    /// Leaves out the sections that a member or an element points to. They mean nothing on the host, and gcc 12 crashes
-    /// on some and miscompiles others.
-    fn map_on_host(&self, number: usize, clause: &Clause) -> String {
-        let construct = self.program.constructs[number].construct;
-        let directive = &construct.directive;
-        let is_direct = |item: &&Item| {
-            let types = construct.selected_types(item);
-            !types[..item.selectors.len()].iter().skip(1).any(|ty| ty.is_pointer())
-        };
-        let kept: Vec<String> = clause.items.iter().filter(is_direct).map(|item| self.text(&item.span)).collect();
-        // With `defaultmap`, it matters whether a clause names a variable.
-        let has_rule = directive.clauses.iter().any(|other| matches!(other.kind, ClauseKind::Defaultmap(..)));
-        if kept.len() == clause.items.len() || clause.span.is_empty() || has_rule {
-            return format!(" {}", self.text(&clause.span));
-        }
-        let opening = self.text(&(clause.span.start..clause.items[0].span.start));
-        let first = directive.clauses.iter().find(|other| matches!(other.kind, ClauseKind::Map(_)));
-        if !kept.is_empty() {
-            format!(" {opening}{})", kept.join(", "))
-        } else if !directive.has(Leaf::Target) && first.is_some_and(|first| first.span == clause.span) {
-            // A data construct must have an item.
-            format!(" {opening}{})", own("device", number))
-        } else {
-            String::new()
-        }
     }
 
     /// Declares where the construct is, and for which device.

@@ -1,6 +1,6 @@
 //! A directive in the tree, with its typed expressions and its statement.
 
-use super::{Clause, ClauseKind, Directive, Item, SelectorKind};
+use super::{Clause, ClauseKind, Directive, Item, Leaf, SelectorKind};
 use crate::ast::{Combiner, Expr, ExprKind, Obstacle, Stmt, Unit, VariableId};
 use crate::source::Span;
 use crate::types::CType;
@@ -18,6 +18,17 @@ impl Construct {
     /// From the `#` to the end of the statement, or of the line where there is none.
     pub fn span(&self) -> Span {
         self.directive.span.start..self.body.as_ref().map_or(self.directive.span.end, |body| body.span.end)
+    }
+
+    /// The construct that is all of its statement.
+    pub fn sole_construct(&self) -> Option<&Construct> {
+        self.body.as_ref().map(Stmt::unbraced)?.construct()
+    }
+
+    /// Of a target region: itself or its statement, if that is a `teams` construct.
+    pub fn teams(&self) -> Option<&Construct> {
+        let inner = self.sole_construct().filter(|_| self.directive.leaves == [Leaf::Target]);
+        [Some(self), inner].into_iter().flatten().find(|construct| construct.directive.has(Leaf::Teams))
     }
 
     /// The typed form of a clause's expression, or of an item.
@@ -49,6 +60,11 @@ impl Construct {
     /// The type of the item's variable, then the type after each selector. That of a section is its element's.
     pub fn selected_types(&self, item: &Item) -> Vec<&CType> {
         self.selections(item).into_iter().map(|selected| &selected.ty).collect()
+    }
+
+    /// Whether a member or an element points to the item, as in `s.p[:n]`.
+    pub fn is_behind_inner_pointer(&self, item: &Item) -> bool {
+        self.selected_types(item)[..item.selectors.len()].iter().skip(1).any(|ty| ty.is_pointer())
     }
 
     /// For each selector, its subscript or lower bound, and its length, where they are written.

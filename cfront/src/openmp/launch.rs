@@ -2,7 +2,7 @@
 
 use super::loops::{Canonical, Nest};
 use super::{Binding, ClauseKind, Construct, Launch, Leaf};
-use crate::ast::{Expr, ExprKind, Operator, Relation, Stmt, Unit};
+use crate::ast::{Expr, ExprKind, Operator, Relation, Unit};
 use crate::source::{Source, Span};
 use crate::types::CType;
 
@@ -85,18 +85,5 @@ fn path(object: &Expr, unit: &Unit, source: &Source) -> Option<String> {
             Some(format!("{}.{member}", path(&object.operands[0], unit, source)?))
         }
         _ => None,
-    }
-}
-
-impl Construct {
-    /// The construct that is all of its statement.
-    pub fn sole_construct(&self) -> Option<&Construct> {
-        self.body.as_ref().map(Stmt::unbraced)?.construct()
-    }
-
-    /// Of a target region: itself or its statement, if that is a `teams` construct.
-    pub fn teams(&self) -> Option<&Construct> {
-        let inner = self.sole_construct().filter(|_| self.directive.leaves == [Leaf::Target]);
-        [Some(self), inner].into_iter().flatten().find(|construct| construct.directive.has(Leaf::Teams))
     }
 }

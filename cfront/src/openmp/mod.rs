@@ -9,6 +9,7 @@ mod items;
 mod launch;
 mod lines;
 mod loops;
+mod members;
 mod parser;
 mod program;
 mod synopsis;
@@ -27,6 +28,7 @@ pub use directive::*;
 pub use items::check as check_items;
 pub use lines::{Directives, MARKER_MACROS};
 pub use loops::{Canonical, Nest};
+pub use members::unlisted_members;
 pub use program::translate;
 pub use synopsis::{ConstructSynopsis, DeviceSynopsis, Motion, MovedItem};
 
