@@ -94,6 +94,8 @@ pub struct Arch {
     pub blocks_to_fill: u32,
     pub has_async_copies: bool,
     pub f64_matrix: Option<MatrixShape>,
+    /// ptxas makes fewer instructions of `mul.wide` and `add` than of `mad.wide`. For `sm_70` it may spill instead.
+    pub splits_wide_mad: bool,
 }
 
 const VOLTA: Arch = Arch {
@@ -130,6 +132,7 @@ const VOLTA: Arch = Arch {
     blocks_to_fill: 264,
     has_async_copies: false,
     f64_matrix: None,
+    splits_wide_mad: false,
 };
 
 const AMPERE: Arch = Arch {
@@ -138,7 +141,7 @@ const AMPERE: Arch = Arch {
     f64_matrix: Some(MatrixShape { rows: 8, depth: 4 }),
     ..VOLTA
 };
-const HOPPER: Arch = Arch { f64_matrix: Some(MatrixShape { rows: 16, depth: 8 }), ..AMPERE };
+const HOPPER: Arch = Arch { f64_matrix: Some(MatrixShape { rows: 16, depth: 8 }), splits_wide_mad: true, ..AMPERE };
 
 /// By family, oldest first. NVIDIA's code runs on every later architecture, and AMD's only on its own.
 pub const ARCHITECTURES: &[Arch] = &[

@@ -59,6 +59,11 @@ impl Printer<'_> {
         let sum = if offset == 0 { self.define(result) } else { self.fresh(class) };
         let narrow_stride = constant_stride.and_then(|stride| i32::try_from(stride).ok());
         let base = match narrow_stride.filter(|_| class == Class::B64 && self.class(index) == Class::B32) {
+            Some(stride) if self.arch.splits_wide_mad => {
+                let index = self.operand(index);
+                let bytes = assign!(self, self.fresh(class), "mul.wide.s32", index, stride);
+                assign!(self, sum, "add.s64", base, bytes)
+            }
             Some(stride) => {
                 let index = self.operand(index);
                 assign!(self, sum, "mad.wide.s32", index, stride, base)

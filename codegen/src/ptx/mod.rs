@@ -41,7 +41,7 @@ pub fn print(module: &Module, arch: &Arch) -> Result<String, Diagnostic> {
     for function in definitions() {
         let is_dynamic = takes_dynamic_memory(function);
         check_limits(function, arch, if is_dynamic { arch.dynamic_shared_bytes } else { arch.static_shared_bytes })?;
-        text += &format!("\n{}\n{}", calls::header(function), Printer::body(&imports, function)?);
+        text += &format!("\n{}\n{}", calls::header(function), Printer::body(arch, &imports, function)?);
     }
     Ok(text)
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use polygpu_arch::Arch;
 use polygpu_ir::{Diagnostic, Function, GridRegister, Inst, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,6 +28,7 @@ macro_rules! assign {
 pub(super) use {assign, emit};
 
 pub struct Printer<'m> {
+    pub arch: &'m Arch,
     pub imports: &'m FxHashSet<&'m str>,
     pub function: &'m Function,
     pub uses: Uses,
@@ -44,11 +46,22 @@ pub struct Printer<'m> {
 
 impl<'m> Printer<'m> {
     /// The body of `function`, in its braces.
-    pub fn body(imports: &'m FxHashSet<&str>, function: &'m Function) -> Result<String, Diagnostic> {
+    pub fn body(arch: &'m Arch, imports: &'m FxHashSet<&str>, function: &'m Function) -> Result<String, Diagnostic> {
         let (variables, code, places, wishes, exits, label_count, register_counts) = Default::default();
         let uses = Uses::of(function);
-        let mut printer =
-            Printer { imports, function, uses, variables, code, places, wishes, exits, label_count, register_counts };
+        let mut printer = Printer {
+            arch,
+            imports,
+            function,
+            uses,
+            variables,
+            code,
+            places,
+            wishes,
+            exits,
+            label_count,
+            register_counts,
+        };
         printer.load_parameters();
         printer.block(function.body(), &[], &[])?;
         let classes = Class::ALL.into_iter().zip(printer.register_counts).filter(|&(_, count)| count > 0);
