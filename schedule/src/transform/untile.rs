@@ -6,8 +6,9 @@
 
 use std::collections::BTreeSet;
 
+use polygpu_ir::Value;
 use polygpu_poly::{Expr, Result, Symbol};
-use polygpu_scop::Access;
+use polygpu_scop::{Access, Scop};
 
 use super::{Program, counters, nest};
 use crate::Analysis;
@@ -62,8 +63,16 @@ fn tile_number(program: &Program, statement: usize, depth: usize) -> Result<Opti
     if !loops[depth + 1..].iter().any(starts_at_tile) {
         return Ok(None);
     }
+    // The counter of a tile loop that is gone follows from inner ones, and has one formula for all that use it.
+    let inside = scop.inside(&loops[..=depth]);
+    let outside = (0..scop.statements.len()).filter(|other| !inside.contains(other));
+    let is_renumbered = |symbol| matches!(symbol, Symbol::Counter(own) if own as usize >= depth);
+    let shared = &counters_used(scop, inside.iter().copied()) & &counters_used(scop, outside);
+    if shared.iter().flat_map(|value| &scop.counters[value]).flatten().flat_map(Expr::symbols).any(is_renumbered) {
+        return Ok(None);
+    }
     let mut found = None;
-    for own in program.scop.inside(&loops[..=depth]).into_iter().map(|inside| &scop.statements[inside]) {
+    for own in inside.into_iter().map(|inside| &scop.statements[inside]) {
         // What is promised of the iterations in one tile does not hold across tiles.
         if !is_promised(scop, loops[depth]) && own.loops[depth..].iter().any(|&inner| is_promised(scop, inner)) {
             return Ok(None);
@@ -84,6 +93,12 @@ fn tile_number(program: &Program, statement: usize, depth: usize) -> Result<Opti
     Ok(found)
 }
 
+/// The source's counters with which these statements compute.
+fn counters_used(scop: &Scop, statements: impl Iterator<Item = usize>) -> BTreeSet<Value> {
+    let insts = statements.flat_map(|statement| scop.instructions(statement)).filter(|inst| scop.needed.contains(inst));
+    insts.flat_map(|inst| &scop.function[inst].args).copied().filter(|arg| scop.counters.contains_key(arg)).collect()
+}
+
 /// `number` is the loop's counter in terms of `Symbol::Time(d)` for each other counter `d`.
 fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) -> Result<()> {
     let inside = program.scop.inside(&program.scop.statements[statement].loops[..=depth]);
@@ -98,7 +113,7 @@ fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) 
     };
     remarks.done("untile", scop.loops[scop.statements[statement].loops[depth]].loc, "this tile loop is removed");
 
-    let mut loops = BTreeSet::<usize>::new();
+    let (mut loops, mut values) = (BTreeSet::<usize>::new(), counters_used(scop, inside.iter().copied()));
     for &index in &inside {
         let own = &mut scop.statements[index];
         let renumbering =
@@ -115,10 +130,7 @@ fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) 
     for index in loops {
         let model = &mut scop.loops[index];
         let data = &scop.function[model.inst];
-
-        for value in [scop.function.block_params(data.blocks[0])[0], data.results[0]] {
-            scop.counters.get_mut(&value).into_iter().flatten().flatten().for_each(renumber);
-        }
+        values.extend([scop.function.block_params(data.blocks[0])[0], data.results[0]]);
         let was_in_tile = model.range.iter().flatten().any(|end| end.uses(Symbol::Counter(depth as u32)));
         model.range.iter_mut().flatten().for_each(renumber);
         let user = inside
@@ -128,6 +140,9 @@ fn remove(program: &mut Program, statement: usize, depth: usize, number: &Expr) 
         if let Some((own, position)) = user.filter(|_| was_in_tile) {
             model.range = Some(own.domain.shadow(position)?.bounds()?.widest_range(0));
         }
+    }
+    for value in values {
+        scop.counters.get_mut(&value).into_iter().flatten().flatten().for_each(renumber);
     }
     scop.order = nest(scop, &scop.order.statements(), 0);
     Ok(())
