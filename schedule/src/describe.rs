@@ -167,6 +167,11 @@ impl Writer<'_> {
         format!("{} = {} ..= {}", self.expr(&Expr::Symbol(symbol)), self.expr(&first), self.expr(&last))
     }
 
+    /// The start of a line that holds only under a condition.
+    fn when(&self, condition: &Expr) -> String {
+        if *condition == Expr::Bool(true) { String::new() } else { format!("if {}: ", self.expr(condition)) }
+    }
+
     fn nodes(&mut self, plan: &Plan, nodes: &[Node], depth: usize) {
         for node in nodes {
             match node {
@@ -174,8 +179,9 @@ impl Writer<'_> {
                     self.line(depth, format!("host for {}", self.range(Symbol::Time(depth as u32), bounds, 0)));
                     self.nodes(plan, body, depth + 1);
                 }
-                Node::Rounds { body, .. } => {
-                    self.line(depth, format!("host for {} = 0 on, until it is left", self.expr(&Expr::time(depth))));
+                Node::Rounds { is_entered, body, .. } => {
+                    let (when, counter) = (self.when(is_entered), self.expr(&Expr::time(depth)));
+                    self.line(depth, format!("{when}host for {counter} = 0 on, until it is left"));
                     self.nodes(plan, body, depth + 1);
                 }
                 Node::Pause { index, is_reached } => {
@@ -184,11 +190,7 @@ impl Writer<'_> {
                         Action::Leave => "leave the loop".into(),
                         Action::Call { .. } => format!("call {}", self.scop.arrays[record].name),
                     };
-                    let when = if *is_reached == Expr::Bool(true) {
-                        String::new()
-                    } else {
-                        format!("if {}: ", self.expr(is_reached))
-                    };
+                    let when = self.when(is_reached);
                     self.line(depth, format!("{when}wait, and {action} if line {} was reached", loc.line));
                 }
                 Node::Written(_) => {}

@@ -46,10 +46,13 @@ impl Mapper<'_, '_> {
                     let statements = body.statements();
                     let bounds = loop_bounds(scop, &statements, host, &members[0])?;
                     let inner = dependences.among(&statements).within(scop, &members[0])?;
-                    let host = self.enter_loop(&statements, host, &members[0]);
-                    let body = self.around_pauses(*body, &inner, &host)?;
+                    let inner_host = self.enter_loop(&statements, host, &members[0]);
+                    let body = self.around_pauses(*body, &inner, &inner_host)?;
                     nodes.push(match scop.loops[index].expected_range().filter(|_| scop.loops[index].is_open()) {
-                        Some(expected) => Node::Rounds { expected, bounds, body },
+                        Some(expected) => {
+                            let is_entered = pauses::any_runs(scop, &statements, host)?;
+                            Node::Rounds { is_entered, expected, bounds, body }
+                        }
                         None => Node::Loop { bounds, body },
                     });
                 }

@@ -59,6 +59,12 @@ pub fn after(scop: &Scop, statement: usize, host: &[Member]) -> Result<Vec<Node>
     .collect()
 }
 
+/// Whether one of these statements has an instance in one iteration of the `host` loops.
+pub fn any_runs(scop: &Scop, statements: &[usize], host: &[Member]) -> Result<Expr> {
+    let runs = statements.iter().map(|&statement| pinned(scop, statement, host).params());
+    runs.fold(Set::never(), |any, own| any.union(&own)).coalesce().condition()
+}
+
 /// The first loop around a pause. The transformations that add statements would reach across its iterations.
 pub fn first_loop(scop: &Scop) -> Option<usize> {
     scop.pauses.iter().find_map(|pause| scop.statements[pause.statement].loops.first().copied())

@@ -25,6 +25,8 @@ pub enum Node {
     },
     /// The same for an open loop, which only a pause in its body ends.
     Rounds {
+        /// Exact, unlike the bounds: where the source passes the loop by, no pause would end it.
+        is_entered: Expr,
         /// A guess at the range of its counter.
         expected: [Expr; 2],
         bounds: Bounds,

@@ -202,11 +202,11 @@ impl Launcher<'_> {
                         self.nodes(builder, indices, body, depth + 1, rounds);
                     })
                 }
-                Node::Rounds { body, .. } => {
+                Node::Rounds { is_entered, body, .. } => indices.when(builder, is_entered, |builder, indices| {
                     pauses::rounds(builder, indices, run, Symbol::Time(depth), |builder, indices, rounds| {
                         self.nodes(builder, indices, body, depth + 1, Some(rounds));
                     })
-                }
+                }),
                 Node::Pause { index, is_reached } => {
                     self.stops[*index].build(builder, indices, run, is_reached, rounds)
                 }
