@@ -2,7 +2,7 @@
 
 use polygpu_ir::{Diagnostic, Op};
 use polygpu_poly::{Expr, Member, Result};
-use polygpu_scop::{Access, Scop, Statement};
+use polygpu_scop::{Scop, Statement};
 
 use crate::directives::is_promised;
 use crate::strategy::by_loop;
@@ -64,9 +64,8 @@ fn better_in_parts(scop: &Scop, is_parallel: &dyn Fn(&usize) -> bool) -> Option<
                 "each iteration writes `{name}` in a nest whose size depends on data, which is too much for one thread"
             )
         } else if statement.deepest_nest() >= widest && iterations(scop, statement) > NEGLIGIBLE_ITERATIONS {
-            format!(
-                "line {line} writes `{name}` at a subscript that depends on data, which one thread would have to do"
-            )
+            let why = scop.why_indirect(scatter);
+            format!("line {line} writes `{name}` at a subscript that {why}, which one thread would have to do")
         } else {
             continue;
         };
@@ -115,10 +114,11 @@ fn explain(scop: &Scop, dependences: &Dependences, nest: &[usize]) -> Result<Dia
                 [first, second] if first == second => format!("in both, line {first} accesses"),
                 [first, second] => format!("line {first} and then line {second} access"),
             };
-            let mut ends = [dependence.source, dependence.sink].into_iter().map(|end| &scop.statements[end]);
-            if ends.any(|end| end.accesses_to(dependence.array).any(Access::is_indirect)) {
+            let ends = [dependence.source, dependence.sink].map(|end| &scop.statements[end]);
+            let mut accesses = ends.iter().flat_map(|end| end.accesses_to(dependence.array));
+            if let Some(why) = accesses.find(|access| access.is_indirect()).map(|access| scop.why_indirect(access)) {
                 let advice = "if that never happens, say so with `#pragma polygpu independent`";
-                format!("two iterations may use the same `{name}`, since a subscript of it depends on data; {advice}")
+                format!("two iterations may use the same `{name}`, since a subscript of it {why}; {advice}")
             } else {
                 format!("each iteration must wait for an earlier one: {place} the same `{name}`")
             }

@@ -4,6 +4,19 @@ use polygpu_ir::{Binary, Def, Function, Inst, Op, Value};
 
 use crate::affine::Analysis;
 use crate::paths::sources;
+use crate::{Access, Scop};
+
+impl Scop {
+    /// The end of a sentence about the subscript of an indirect access.
+    pub fn why_indirect(&self, access: &Access) -> &'static str {
+        let is_data = |value: &Value| {
+            !self.invariants.contains(value)
+                && self.function.def_inst(*value).is_some_and(|inst| loads_data(&self.function, inst))
+        };
+        let parts = sources(&self.function, self.data_of(access));
+        if parts.iter().any(is_data) { "depends on data" } else { "is not affine" }
+    }
+}
 
 /// The end of a sentence about the subscript.
 pub fn explain(analysis: &mut Analysis, subscript: [Value; 2]) -> String {
@@ -13,8 +26,12 @@ pub fn explain(analysis: &mut Analysis, subscript: [Value; 2]) -> String {
     cause.unwrap_or_else(|| "is not an affine function of the loop counters".into())
 }
 
-fn is_slot(function: &Function, inst: Inst) -> bool {
-    matches!(function[inst].op, Op::Alloca { .. }) || function[inst].args.first() == function.params().last()
+/// A load from a slot does not count: what a loop carries may be in one by now.
+fn loads_data(function: &Function, inst: Inst) -> bool {
+    let is_slot = |address: Inst| {
+        matches!(function[address].op, Op::Alloca { .. }) || function[address].args.first() == function.params().last()
+    };
+    function[inst].op == Op::Load && !function.def_inst(function[inst].args[0]).is_some_and(is_slot)
 }
 
 fn cause(analysis: &mut Analysis, value: Value) -> Option<String> {
@@ -31,10 +48,7 @@ fn cause(analysis: &mut Analysis, value: Value) -> Option<String> {
     Some(match data.op {
         Op::Loop => format!("uses {name} from a loop whose number of iterations is not known when it starts"),
         Op::For { .. } if position == 0 => format!("uses {name} from a loop whose bounds are not affine"),
-        // What a loop carries may be in a slot by now.
-        Op::Load if function.def_inst(data.args[0]).is_none_or(|slot| !is_slot(function, slot)) => {
-            "depends on data that is read in the loop".into()
-        }
+        _ if loads_data(function, inst) => "depends on data that is read in the loop".into(),
         Op::For { .. } | Op::Load => format!("uses {name}, which does not change by the same amount in each iteration"),
         Op::Binary(Binary::Mul) if data.args.iter().all(varies) => "multiplies loop counters".into(),
         Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem)

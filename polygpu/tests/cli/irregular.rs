@@ -1,5 +1,6 @@
-//! What the cost model makes of work and footprints that depend on data.
+//! What the cost model and the remarks make of work and footprints that depend on data.
 
+use crate::assert_says;
 use crate::support::{Finish, Folder, Stats};
 
 const PROGRAM: &str = r#"
@@ -59,4 +60,18 @@ fn the_cost_model_counts_what_depends_on_data() {
     assert_eq!(scattered.offloaded("far_apart"), 0);
     assert_eq!(total(&scattered, "far_apart", "launches"), 1, "the second run starts from what the first has found");
     assert!(total(&scattered, "far_apart", "bytes_to_device") < 100_000);
+}
+
+#[test]
+fn a_remark_blames_data_only_for_a_subscript_that_loads_some() {
+    let remarks = |subscript: &str| {
+        let folder = Folder::new();
+        let nest = format!("for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) b[{subscript}] = i;");
+        folder.write("a.c", &format!("void pack(int n, const int *p, double *b) {{ {nest} }}\n"));
+        folder.polygpu("cc -O2 -Rpass-missed=offload -c a.c").succeed().stderr
+    };
+    for computed in ["i * (i + 1) / 2 + j", "i % *p + j"] {
+        assert_says(&remarks(computed), &["the same `b`, since a subscript of it is not affine; "]);
+    }
+    assert_says(&remarks("p[i] + j"), &["the same `b`, since a subscript of it depends on data; "]);
 }
