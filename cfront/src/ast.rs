@@ -152,6 +152,8 @@ pub struct CFunction {
     pub replaceable: Option<&'static str>,
     /// A system header declares it, or the compiler knows it.
     pub is_from_system: bool,
+    /// Not only a block declares it, so code at the end of the file can call it.
+    pub is_at_file_scope: bool,
 }
 
 impl CFunction {

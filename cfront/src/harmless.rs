@@ -27,7 +27,7 @@ fn classify_within(unit: &Unit, source: &Source, function: FunctionId, depth: us
     match (&function.definition, function.name.as_str()) {
         _ if function.replaceable.is_some() => None,
         (Some(definition), _) => helper(unit, source, definition.as_ref().ok()?, depth.checked_sub(1)?),
-        (None, "MPI_Wtime" | "omp_get_wtime") => Some(Harmless::Clock),
+        (None, "MPI_Wtime" | "omp_get_wtime") if function.is_at_file_scope => Some(Harmless::Clock),
         _ if !function.is_from_system => None,
         (None, "clock" | "time") => Some(Harmless::Clock),
         (None, "gettimeofday") => Some(Harmless::StoredTime(0)),

@@ -253,7 +253,9 @@ impl<'a> Importer<'a> {
             let name = declaration.name();
             let is_from_system =
                 name.starts_with("__builtin_") || self.outline.item_at(declaration.offset()).in_system_header;
-            self.unit.functions.push(CFunction { name, definition: None, replaceable: None, is_from_system })
+            let is_at_file_scope = self.file_scope.contains_key(&declaration.identity());
+            let (definition, replaceable) = (None, None);
+            self.unit.functions.push(CFunction { name, definition, replaceable, is_from_system, is_at_file_scope })
         })
     }
 

@@ -68,6 +68,20 @@ fn a_clock_may_not_decide_what_is_printed() {
 }
 
 #[test]
+fn a_clock_that_only_a_block_declares_splits_the_region() {
+    let source = "void run(int steps, int n, double *a, double *times) {\n\
+            double omp_get_wtime(void);\n\
+            for (int t = 0; t < steps; t++) {\n\
+                for (int i = 0; i < n; i++) a[i] *= 2;\n\
+                times[t] = omp_get_wtime();\n\
+            }\n\
+        }\n";
+    let remarks = compile(source, "-Rpass-missed=.");
+    assert_says(&remarks, &["a.c:3:1: remark: loop stays on the host: the call to `omp_get_wtime`"]);
+    assert_eq!(remarks.lines().count(), 1, "{remarks}");
+}
+
+#[test]
 fn a_loop_of_unknown_length_needs_large_rounds_and_leave_to_run_many() {
     let folder = Folder::new();
     folder.write("prog.c", SOLVER);
