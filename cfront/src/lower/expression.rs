@@ -240,7 +240,10 @@ impl Lowering<'_, '_> {
             Root::Variable(variable) => !self.locals.contains_key(&variable),
             _ => matches!(object.kind, ExprKind::Deref | ExprKind::Member(_)),
         };
-        self.copy(to, from, &target.ty, self.is_range() && is_in_memory(target) && is_in_memory(source), target.at)?;
+        // C leaves those bytes open, so `--verify` must not compare them.
+        let with_padding =
+            self.is_range() && is_in_memory(target) && is_in_memory(source) && !self.translator.dialect.verifies;
+        self.copy(to, from, &target.ty, with_padding, target.at)?;
         Ok(to)
     }
 

@@ -103,6 +103,18 @@ fn a_tolerance_applies_where_flags_or_device_math_allow_one() {
 }
 
 #[test]
+fn the_padding_of_a_struct_is_not_compared() {
+    let source = "struct hit { double value; int at; } hits[100];\n\
+        int main(void) {\n\
+            struct hit own;\n\
+            for (int i = 0; i < 100; i++) own.value = own.at = i, hits[i] = own;\n\
+        }\n";
+    let finished = run(&built(source, "-O0 -ftrivial-auto-var-init=pattern"), "", &[]);
+    assert_eq!(finished.code, 0, "{finished:?}");
+    assert_says(&finished.stderr, &["elements compared: 300, all equal"]);
+}
+
+#[test]
 fn runs_that_were_not_compared_are_counted() {
     let finished = run(&built(PROMISES, ""), "1 1", &[("POLYGPU_DEVICE", "host")]);
     assert_eq!((finished.code, &*finished.stdout), (0, "done\n"));
