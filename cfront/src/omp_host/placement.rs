@@ -125,8 +125,7 @@ impl<'a> Placement<'a, '_> {
                 let region = self.regions.get(self.regions.partition_point(|region| region.end <= first.span.start));
                 let end = region.filter(|region| region.contains(&first.span.start)).map_or(0, |region| region.end);
                 // A label's span is only its first byte, so it goes with the statement that it marks.
-                let is_label = |statement: &Stmt| matches!(statement.kind, StmtKind::Label(_) | StmtKind::Case(_));
-                let last = rest.iter().position(|statement| statement.span.end >= end && !is_label(statement));
+                let last = rest.iter().position(|statement| statement.span.end >= end && !statement.is_label());
                 let together;
                 (together, rest) = rest.split_at(last.map_or(rest.len(), |last| last + 1));
                 let end = together[together.len() - 1].span.end;

@@ -149,7 +149,7 @@ impl<'a> Summaries<'a> {
     }
 
     pub fn definition(&self, function: FunctionId) -> Option<&'a Definition> {
-        self.unit.functions[function].definition.as_ref()?.as_ref().ok()
+        self.unit.functions[function].imported()
     }
 
     pub fn facts(&mut self, function: FunctionId) -> Rc<Facts> {

@@ -29,7 +29,7 @@ pub fn translate<'u>(
     let mut translator = Translator::for_device(unit, source, directives, dialect, &fingerprint);
     let (mut constructs, mut errors, mut kernels) = (Vec::new(), Vec::new(), FxHashSet::default());
     for &function in &unit.with_constructs {
-        let Some(Ok(definition)) = &unit.functions[function].definition else { continue };
+        let Some(definition) = unit.functions[function].imported() else { continue };
         let mut region_end = 0;
         for construct in definition.body.constructs().filter(|construct| construct.directive.is_for_device()) {
             let span = construct.span();

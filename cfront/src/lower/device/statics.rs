@@ -127,8 +127,7 @@ impl Translator<'_> {
         let bits = self.number(from)?;
         let (integer, real) = match from.ty {
             CType::Float(ty) => {
-                let real =
-                    if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) };
+                let real = ty.float_value(bits);
                 (real as i128, real)
             }
             _ => {
