@@ -117,6 +117,8 @@ pub struct Variable {
     pub is_const: bool,
     pub is_register: bool,
     pub has_cleanup: bool,
+    /// Another variable may be the same object.
+    pub is_aliased: bool,
     pub has_initializer: bool,
     /// The bits of a `const` scalar whose initialiser is a constant.
     pub constant: Option<i64>,

@@ -17,6 +17,8 @@ pub struct Dialect {
     pub wrapv: bool,
     /// Signed overflow traps (`-ftrapv`), so signed arithmetic stays on the host.
     pub trapv: bool,
+    /// The host compiler takes a pointer to reach only objects of its type. Otherwise programs get away with punning.
+    pub strict_aliasing: bool,
     /// Multiplies and adds may fuse.
     pub may_fuse: bool,
     /// Floating-point sums and products may be regrouped.
@@ -31,8 +33,8 @@ pub struct Dialect {
     pub no_builtin_names: Vec<String>,
     /// `-fsingle-precision-constant`
     pub single_precision_constant: bool,
-    /// Another module may replace a global function (`-fPIC` without `-fno-semantic-interposition` or hidden
-    /// visibility), so calls to one stay on the host.
+    /// Another module may replace a global function of default visibility (`-fPIC` without
+    /// `-fno-semantic-interposition`), so calls to one stay on the host.
     pub interposition: bool,
     /// `-fopenmp`, `-fopenmp-simd` or `-fopenacc`. Without them the host compiler ignores those pragmas, as we do.
     pub parallel_pragmas: bool,
@@ -50,6 +52,7 @@ impl Default for Dialect {
             flags: Vec::new(),
             wrapv: false,
             trapv: false,
+            strict_aliasing: false,
             may_fuse: false,
             may_reorder: false,
             math_errno: true,
@@ -95,10 +98,6 @@ impl Dialect {
 
     pub(crate) fn has_short_enums(&self) -> bool {
         self.switch("short-enums") == Some(true)
-    }
-
-    pub(crate) fn has_strict_aliasing(&self) -> bool {
-        self.switch("strict-aliasing") != Some(false)
     }
 
     /// Whether `extern inline` leaves the real definition to another file.
@@ -148,7 +147,10 @@ impl Dialect {
             // Otherwise the driver spends time on looking for an installed gcc.
             "--gcc-toolchain=/nonexistent",
         ];
-        const PASSED_ON: [&str; 9] = [
+        const PASSED_ON: [&str; 12] = [
+            "long-double-64",
+            "long-double-128",
+            "visibility",
             "short-enums",
             "short-wchar",
             "pack-struct",

@@ -138,7 +138,11 @@ impl<'u> Analysis<'u> {
 
     fn call(&mut self, callee: FunctionId, arguments: &[Expr], result_is_kept: bool) {
         let function = &self.unit.functions[callee];
-        let is_forgetful = function.definition.is_none() && FORGETFUL.contains(&function.name.as_str());
+        let name = function.name.as_str();
+        // C does not reserve these two, so they may be the program's own.
+        let is_library =
+            function.definition.is_none() && (function.is_from_system || !matches!(name, "read" | "write"));
+        let is_forgetful = is_library && FORGETFUL.contains(&name);
         let definition = self.function(callee).filter(|_| function.replaceable.is_none());
         let parameters = definition.map(|definition| &definition.parameters).filter(|all| all.len() == arguments.len());
         for (position, argument) in arguments.iter().enumerate() {

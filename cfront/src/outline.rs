@@ -196,7 +196,7 @@ impl<'t> Outline<'t> {
             }
         }
         for pragma in &source.pragmas {
-            if pragma.starts_with(&["pack"]) || pragma.starts_with(&["ms_struct"]) {
+            if [&["pack"][..], &["ms_struct"], &["GCC", "visibility"]].iter().any(|words| pragma.starts_with(words)) {
                 let line = pragma.span.start.saturating_sub(1) as usize..text.len().min(pragma.span.end as usize + 1);
                 text[line.clone()].copy_from_slice(&source.text[line]);
             }

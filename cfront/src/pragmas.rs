@@ -72,6 +72,8 @@ pub fn faults(source: &Source) -> Vec<Diagnostic> {
 pub struct Settings {
     pub forbids_fusing: bool,
     pub may_reorder: bool,
+    /// It is compiled at a level without strict aliasing.
+    pub allows_punning: bool,
     /// Why floating point must stay on the host.
     pub pins_floats: Option<&'static str>,
     /// An option whose effect we do not know.
@@ -128,9 +130,10 @@ impl Settings {
             ["unroll", "inline", "vector", "tree-", "align-", "peel", "frame-pointer", "stack-protector", "fast"];
         (self.forbids_fusing, self.may_reorder) = (true, false);
         for option in options {
-            let is_level = option.trim_start_matches(['-', 'O']).len() <= 1;
+            let level = option.trim_start_matches(['-', 'O']);
+            self.allows_punning |= matches!(level, "" | "0" | "1" | "g");
             let is_harmless = HARMLESS.iter().any(|part| option.contains(part)) || option.contains("fp-contract");
-            if !is_level && !is_harmless || option.contains("no-fast") {
+            if level.len() > 1 && !is_harmless || option.contains("no-fast") {
                 self.unknown_option = Some(option.clone());
             }
         }

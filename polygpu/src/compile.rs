@@ -12,7 +12,7 @@ use polygpu_ir::{Diagnostic, Level, Loc, Module};
 
 use crate::cleanup::{Scratch, run_tool};
 use crate::guard::guarded;
-use crate::host_compiler::{Argument, Arguments, HostCompiler, Preprocessed};
+use crate::host_compiler::{Argument, Arguments, HostCompiler, Preprocessed, is_listed};
 use crate::link::link;
 use crate::regions::Regions;
 use crate::{Error, Messages, Options, amd_tools, c_source, device_code, limits, outline};
@@ -118,16 +118,21 @@ fn compile_module(module: Module, regions: &mut Regions, target: Target) -> Resu
     Ok(Output { bytes, messages })
 }
 
-/// Gives the host compiler's warnings too.
+/// Gives the host compiler's warnings too. Where no level is given and no object made, the loops are those of `-O2`.
 pub(crate) fn check_and_preprocess(
     source: &Argument,
     flags: &Arguments,
     compiler: &HostCompiler,
+    makes_object: bool,
 ) -> Result<(Preprocessed, String), Error> {
     // Some warnings come from the optimizer, which -fsyntax-only does not run.
     let check: &[&str] = if flags.asks_for_warnings() { &["-S", "-o", "/dev/null"] } else { &["-fsyntax-only"] };
     let checked = compiler.run_on(source, flags, &check.iter().map(OsStr::new).collect::<Vec<_>>())?;
-    Ok((compiler.preprocess(source, flags)?, String::from_utf8_lossy(&checked.stderr).into_owned()))
+    let mut preprocessed = compiler.preprocess(source, flags)?;
+    let dialect = &mut preprocessed.dialect;
+    dialect.strict_aliasing |=
+        !makes_object && !dialect.flags.iter().any(|it| is_listed(it, "-O* -fno-strict-aliasing"));
+    Ok((preprocessed, String::from_utf8_lossy(&checked.stderr).into_owned()))
 }
 
 fn compile_c(
@@ -138,7 +143,7 @@ fn compile_c(
     target: Option<Target>,
 ) -> Result<Output, Error> {
     let (source, flags) = (Argument::input(path), &compiler.without_own_offloading(flags.clone())?);
-    let (preprocessed, warnings) = check_and_preprocess(&source, flags, compiler)?;
+    let (preprocessed, warnings) = check_and_preprocess(&source, flags, compiler, regions.stage == Stage::Object)?;
     if regions.stage == Stage::Object && target.is_some_and(|target| target != preprocessed.target()) {
         let advice =
             "the host compiler builds for another machine than the target; name a cross compiler in POLYGPU_CC";

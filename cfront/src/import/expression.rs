@@ -49,6 +49,10 @@ fn direct_callee(callee: Cursor) -> Option<Cursor> {
     named.referenced().filter(|found| named.kind() == CXCursor_DeclRefExpr && found.kind() == CXCursor_FunctionDecl)
 }
 
+fn is_signed_decimal(literal: &[u8]) -> bool {
+    !literal.starts_with(b"0") && !literal.iter().any(|letter| letter.eq_ignore_ascii_case(&b'u'))
+}
+
 fn operator(kind: CXBinaryOperatorKind) -> Option<Operator> {
     Some(match kind {
         CXBinaryOperator_Add | CXBinaryOperator_AddAssign => Operator::Add,
@@ -149,6 +153,13 @@ impl<'a> Importer<'a> {
         match cursor.kind() {
             CXCursor_FloatingLiteral if self.dialect.single_precision_constant && ty == CType::Float(Type::F64) => {
                 Ok(Expr::unsupported("`-fsingle-precision-constant` changes this constant", Vec::new(), ty, at))
+            }
+            // It is an `__int128` to gcc, and unsigned to clang.
+            CXCursor_IntegerLiteral
+                if !self.for_device && !ty.is_signed() && is_signed_decimal(self.source.spelling_from(at)) =>
+            {
+                let reason = "this constant is too large for a `long`, and compilers differ on its type";
+                Ok(Expr::unsupported(reason, Vec::new(), CType::Unsupported(reason.into()), at))
             }
             CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral => self.constant(cursor, ty),
             CXCursor_CXXBoolLiteralExpr => self.constant(cursor, ty),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clang_sys::*;
+use rustc_hash::FxHashMap;
 
 use super::{Imported, Importer};
 use crate::ast::{Expr, ExprKind, Step};
@@ -48,10 +49,13 @@ impl<'a> Importer<'a> {
         position.last().and_then(|(aggregate, index)| self.part(aggregate, *index)).map(|(_, ty)| ty)
     }
 
+    fn is_union(&self, ty: &CType) -> bool {
+        matches!(ty, &CType::Record { id, .. } if self.unit.records[id].is_union)
+    }
+
     fn advance(&self, position: &mut Position) {
         while let Some((aggregate, index)) = position.pop() {
-            let is_union = matches!(aggregate, CType::Record { id, .. } if self.unit.records[id].is_union);
-            if !is_union && self.part(&aggregate, index + 1).is_some() {
+            if !self.is_union(&aggregate) && self.part(&aggregate, index + 1).is_some() {
                 position.push((aggregate, index + 1));
                 return;
             }
@@ -87,6 +91,7 @@ impl<'a> Importer<'a> {
         let mut position = vec![(ty.clone(), 0)];
         let (mut paths, mut values) = (Vec::new(), Vec::new());
         let mut covered: Vec<Range<i128>> = Vec::new();
+        let mut members = FxHashMap::default();
         for mut item in list.operands() {
             if item.kind() == CXCursor_UnexposedExpr && item.ty().kind() == CXType_Void {
                 let children = item.children();
@@ -106,6 +111,13 @@ impl<'a> Importer<'a> {
             let path: Vec<Step> =
                 position.iter().filter_map(|(aggregate, index)| Some(self.part(aggregate, *index)?.0)).collect();
             let start = path.iter().map(|step| i128::from(step.offset()) * 8).sum();
+            // To name another member of a union drops all that the earlier one was given.
+            for (depth, (_, member)) in position.iter().enumerate().filter(|(_, (outer, _))| self.is_union(outer)) {
+                let union: Vec<usize> = position[..depth].iter().map(|(_, index)| *index).collect();
+                if members.insert(union, *member).is_some_and(|earlier| earlier != *member) {
+                    return Ok(None);
+                }
+            }
             covered.push(match path.last() {
                 Some(Step::Bits(_, bits)) => {
                     start + i128::from(bits.shift)..start + i128::from(bits.shift + bits.width)

@@ -4,6 +4,7 @@ mod construct;
 mod device;
 mod expression;
 mod initializer;
+mod names;
 mod reduction;
 mod statement;
 mod string;
@@ -17,7 +18,7 @@ use crate::clang::{Cursor, Identity, ParseError, TranslationUnit};
 use crate::openmp::{Directive, Directives};
 use crate::outline::{Item, Outline};
 use crate::pragmas::Settings;
-use crate::source::{Offset, Pragma, Source, Span, WORD};
+use crate::source::{Offset, Pragma, Source, Span};
 use crate::types::{CType, RecordId, Site};
 use crate::{Dialect, Error};
 
@@ -63,8 +64,8 @@ struct Importer<'a> {
     function_spans: Vec<Span>,
     /// The declaration statements that stand directly in blocks.
     declaration_spans: Vec<Span>,
-    /// The words that follow a `&` anywhere in the text.
     addressed: FxHashSet<&'a [u8]>,
+    aliased: FxHashSet<&'a [u8]>,
     depth: usize,
 }
 
@@ -113,7 +114,8 @@ impl<'a> Parsed<'a> {
             untagged: FxHashMap::default(),
             function_spans: Vec::new(),
             declaration_spans: Vec::new(),
-            addressed: addressed_words(source),
+            addressed: names::addressed(source),
+            aliased: names::aliased(source),
             depth: 0,
         }
     }
@@ -183,17 +185,15 @@ fn parse(text: &[u8], dialect: &Dialect) -> Result<Option<TranslationUnit>, Erro
     }
 }
 
-fn addressed_words<'a>(source: &Source<'a>) -> FxHashSet<&'a [u8]> {
-    let mut words = FxHashSet::default();
-    let mut follows_ampersand = false;
-    for token in &source.tokens {
-        if follows_ampersand && token.kind == WORD {
-            words.insert(source.spelling(token));
-        }
-        let is_logical = source.text[..token.end as usize].ends_with(b"&&");
-        follows_ampersand = token.kind == b'&' && !is_logical || follows_ampersand && token.kind == b'(';
-    }
-    words
+fn has_attribute(source: &Source, declaration: Cursor, names: &[&str]) -> bool {
+    let attributes = declaration.children().into_iter().filter(|child| child.is_attribute());
+    let mut words = attributes.flat_map(|attribute| source.words_in(&attribute.span()));
+    words.any(|word| names.contains(&String::from_utf8_lossy(word).trim_matches('_')))
+}
+
+fn names_another_symbol(source: &Source, declaration: Cursor) -> bool {
+    has_attribute(source, declaration, &["alias", "weakref", "ifunc"])
+        || declaration.children().iter().any(|child| child.kind() == CXCursor_AsmLabelAttr)
 }
 
 impl<'a> Importer<'a> {
@@ -254,7 +254,8 @@ impl<'a> Importer<'a> {
             let is_from_system =
                 name.starts_with("__builtin_") || self.outline.item_at(declaration.offset()).in_system_header;
             let is_at_file_scope = self.file_scope.contains_key(&declaration.identity());
-            let (definition, replaceable) = (None, None);
+            let is_alias = !is_from_system && names_another_symbol(self.source, declaration);
+            let (definition, replaceable) = (None, is_alias.then_some("it is a name for another function"));
             self.unit.functions.push(CFunction { name, definition, replaceable, is_from_system, is_at_file_scope })
         })
     }
@@ -335,15 +336,10 @@ impl<'a> Importer<'a> {
             return known;
         }
         let declaration = declaration.definition().unwrap_or(declaration);
-        let attributes: Vec<Cursor<'a>> =
-            declaration.children().into_iter().filter(|child| child.is_attribute()).collect();
-        let has = |name: &str| {
-            let mut words = attributes.iter().flat_map(|attribute| self.source.words_in(&attribute.span()));
-            words.any(|word| String::from_utf8_lossy(word).trim_matches('_') == name)
-        };
+        let has = |name| has_attribute(self.source, declaration, &[name]);
         let name = declaration.name();
         let (has_cleanup, is_weak) = (has("cleanup"), has("weak") || self.is_weak_by_pragma(&name));
-        let has_second_name = has("alias") || attributes.iter().any(|found| found.kind() == CXCursor_AsmLabelAttr);
+        let has_second_name = names_another_symbol(self.source, declaration);
         let storage = match declaration.kind() {
             CXCursor_ParmDecl => Storage::Parameter,
             _ if declaration.storage_class() == CX_SC_Extern || !self.is_in_function(declaration.offset()) => {
@@ -365,11 +361,12 @@ impl<'a> Importer<'a> {
         let is_foldable = is_const && has_initializer && !is_weak && !self.dialect.single_precision_constant;
         let is_reachable_global = declaration.has_external_linkage()
             || ty.scalar().is_none()
-            || !attributes.is_empty()
+            || declaration.children().into_iter().any(Cursor::is_attribute)
             || self.addressed.contains(name.as_bytes());
         let variable = self.unit.variables.push(Variable {
             constant: is_foldable.then(|| expression::evaluate(declaration, &ty)).flatten(),
             escapes: has_cleanup || storage == Storage::Global && is_reachable_global,
+            is_aliased: has_second_name || storage == Storage::Global && self.aliased.contains(name.as_bytes()),
             known_bytes: None,
             loses_track: false,
             name,

@@ -20,6 +20,7 @@ pub struct Access {
     pub root: Root,
     pub ty: Type,
     pub writes: bool,
+    /// Or in a statement expression.
     pub in_call: bool,
 }
 
@@ -70,7 +71,8 @@ impl Lowering<'_, '_> {
 
     /// Lowers an operand that C may evaluate before or after those whose accesses were logged from `start` on.
     ///
-    /// Without a call, a conflict between them is undefined. With one, the host compiler's choice would show.
+    /// With a call, the host compiler's choice would show. Without one a conflict is undefined, but programs do rely on
+    /// their compiler's `f(*p++, *p++)`.
     pub(super) fn unsequenced<T>(
         &mut self,
         start: usize,
@@ -86,9 +88,23 @@ impl Lowering<'_, '_> {
             })
         };
         if conflicts(earlier, later) || conflicts(later, earlier) {
-            return Err(Obstacle::new(at, "the result may depend on the order in which a call and other operands run"));
+            let message = "the result may depend on the order in which a call or `({ })` and other operands run";
+            return Err(Obstacle::new(at, message));
         }
-        Ok(lowered)
+        let changes_scalar = |writes: &[Access], others: &[Access]| {
+            writes.iter().filter(|write| write.writes).find_map(|write| {
+                let Root::Variable(id) = write.root else { return None };
+                let variable = &self.unit.variables[id];
+                (!variable.ty.is_aggregate() && others.iter().any(|other| other.root == write.root))
+                    .then_some(&variable.name)
+            })
+        };
+        match changes_scalar(earlier, later).or_else(|| changes_scalar(later, earlier)) {
+            Some(name) => {
+                Err(Obstacle::new(at, format!("one operand changes `{name}` and another uses it, in no set order")))
+            }
+            None => Ok(lowered),
+        }
     }
 
     /// The values of operands that C evaluates in any order.

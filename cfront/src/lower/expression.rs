@@ -252,11 +252,14 @@ impl Lowering<'_, '_> {
             [statements @ .., Stmt { kind: StmtKind::Expr(last), .. }] => (statements, Some(last)),
             statements => (statements, None),
         };
+        let start = self.accesses.len();
         self.sequence(statements)?;
         if self.has_ended() {
             return Err(Obstacle::new(expr.at, "this statement expression always jumps away"));
         }
-        last.map_or(Ok(None), |last| self.evaluate(last))
+        let value = last.map_or(Ok(None), |last| self.evaluate(last))?;
+        self.accesses[start..].iter_mut().for_each(|access| access.in_call = true);
+        Ok(value)
     }
 }
 

@@ -26,7 +26,7 @@ pub use host_call::{Argument, HostCall};
 pub use library::is_standard;
 
 use crate::Dialect;
-use crate::ast::{Definition, FunctionId, Label, Obstacle, Unit, VariableId};
+use crate::ast::{CFunction, Definition, FunctionId, Label, Obstacle, Unit, VariableId};
 use crate::pragmas::{is_own, parallel_pragmas};
 use crate::source::{Offset, Source, Span};
 use crate::types::{CType, RecordId};
@@ -59,8 +59,9 @@ pub struct Translator<'a> {
 impl<'a> Translator<'a> {
     pub fn new(unit: &'a Unit, source: &'a Source, dialect: &'a Dialect) -> Translator<'a> {
         // libclang does not tell which types have the attribute.
-        let has_strict_aliasing =
-            dialect.has_strict_aliasing() && memchr::memmem::find(source.text, b"may_alias").is_none();
+        let has_strict_aliasing = dialect.strict_aliasing
+            && memchr::memmem::find(source.text, b"may_alias").is_none()
+            && !unit.functions.values().filter_map(CFunction::imported).any(|it| it.settings.allows_punning);
         Translator {
             unit,
             source,

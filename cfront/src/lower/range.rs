@@ -142,6 +142,7 @@ impl Lowering<'_, '_> {
         let mut indirect = self.accesses.iter().filter(|access| !matches!(access.root, Root::Variable(_)));
         is_written
             && free.named_at.is_some()
+            && !variable.is_aliased
             && (!variable.escapes || indirect.all(|access| is_strict && access.ty != ty && access.ty != Type::I8))
     }
 

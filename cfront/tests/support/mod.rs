@@ -16,6 +16,7 @@ pub fn dialect(flags: &[&str]) -> Dialect {
         flags: flags.iter().map(|&flag| flag.into()).collect(),
         wrapv: has("-fwrapv"),
         trapv: has("-ftrapv"),
+        strict_aliasing: !has("-fno-strict-aliasing"),
         may_fuse: has("-ffp-contract=fast"),
         math_errno: !has("-fno-math-errno"),
         rounding_math: has("-frounding-math"),

@@ -137,7 +137,7 @@ pub fn explain(input: Input, options: &Options) -> Result<Explanation, Error> {
         match input {
             Input::C { path, flags, compiler } => {
                 let flags = &compiler.without_own_offloading(flags.clone())?;
-                let (preprocessed, warnings) = check_and_preprocess(&Argument::input(path), flags, compiler)?;
+                let (preprocessed, warnings) = check_and_preprocess(&Argument::input(path), flags, compiler, false)?;
                 let c_source::Rewrite { mut messages, device, .. } = c_source::rewrite(&preprocessed, &mut regions)?;
                 messages.from_host_compiler = warnings;
                 if messages.files.is_empty() {

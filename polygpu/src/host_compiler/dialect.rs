@@ -116,6 +116,9 @@ impl Facts {
             flags: all_flags,
             wrapv: is_on("-fwrapv -fno-strict-overflow", "-fno-wrapv -fstrict-overflow"),
             trapv: is_on("-ftrapv", "-fno-trapv"),
+            // The flag holds wherever it stands among the levels.
+            strict_aliasing: last(flags, "-fstrict-aliasing -fno-strict-aliasing")
+                .map_or(optimizes_fully(flags), |flag| flag == "-fstrict-aliasing"),
             may_fuse: self.may_fuse(flags),
             may_reorder: self.may_reorder(flags),
             math_errno: !self.has("no_math_errno"),
@@ -124,8 +127,7 @@ impl Facts {
             no_builtin_names: flags.iter().filter_map(|it| Some(it.strip_prefix("-fno-builtin-")?.into())).collect(),
             single_precision_constant: is_on("-fsingle-precision-constant", "-fno-single-precision-constant"),
             interposition: self.has("shared_library")
-                && !is_on("-fno-semantic-interposition", "-fsemantic-interposition")
-                && last(flags, "-fvisibility=*").is_none_or(|flag| flag == "-fvisibility=default"),
+                && !is_on("-fno-semantic-interposition", "-fsemantic-interposition"),
             parallel_pragmas: last(flags, "-fopenmp -fopenmp=* -fopenmp-simd -fopenacc").is_some(),
             verifies: false,
             openmp: is_on("-fopenmp -fopenmp=*", "-fno-openmp"),
@@ -145,9 +147,14 @@ impl Facts {
             return is_listed(flag, "-ffp-contract=fast* -ffp-contract=on");
         }
         // gcc fuses in a pass that starts at -O2, and not in ISO mode. clang always does.
-        let optimizes = last(flags, "-O*").is_some_and(|level| !is_listed(level, "-O -O0 -O1 -Og"));
-        self.has("fma") && (self.is_clang() || optimizes && (!self.has("strict_iso") || self.has("fast_math")))
+        self.has("fma")
+            && (self.is_clang() || optimizes_fully(flags) && (!self.has("strict_iso") || self.has("fast_math")))
     }
+}
+
+/// Whether gcc does what it starts to do at `-O2`.
+fn optimizes_fully(flags: &[String]) -> bool {
+    last(flags, "-O*").is_some_and(|level| !is_listed(level, "-O -O0 -O1 -Og"))
 }
 
 fn last<'f>(flags: &'f [String], list: &str) -> Option<&'f str> {
@@ -192,6 +199,19 @@ mod tests {
             ("", "-ffast-math -fno-fast-math", false),
         ] {
             assert_eq!(Facts(words(facts)).dialect(&words(flags)).may_reorder, reorders, "{facts} / {flags}");
+        }
+    }
+
+    #[test]
+    fn strict_aliasing_follows_the_level_unless_a_flag_says() {
+        for (flags, is_strict) in [
+            ("", false),
+            ("-O2 -O1", false),
+            ("-Os", true),
+            ("-fno-strict-aliasing -O3", false),
+            ("-fstrict-aliasing -O1", true),
+        ] {
+            assert_eq!(Facts(Vec::new()).dialect(&words(flags)).strict_aliasing, is_strict, "{flags}");
         }
     }
 
