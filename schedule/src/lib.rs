@@ -44,6 +44,7 @@ pub use plan::*;
 pub use privatize::{is_in_parallel_loop, is_parallel_loop, scopes_to_keep_whole};
 pub use reduction::{Cell, Formula, Operator, Reduction, Role, Rule, Table, Variable, Watch};
 pub use sequential::deepest_sequential_kernel;
+pub use shapes::is_light;
 pub use stencil::{Field, Home, Margins, Offset, Pipeline, Stage, Stencil, Tap};
 pub use tile::{Layout, Tile};
 

@@ -31,6 +31,24 @@ unsigned far_bounds(int seed) {
     return a[first] + a[end - 1] * 3 + a[end];
 }
 
+// Those of a sum, and of a loop that does much work, are wide if its bounds are.
+unsigned far_sum(int seed) {
+    long first = boundary(seed) - 300, end = first + 700, sum = 0;
+    for (long i = first; i < end; i++) sum += i % 251 + (i >> 31);
+    return sum;
+}
+
+unsigned far_work(int seed) {
+    unsigned char *a = reserve(PROT_READ | PROT_WRITE);
+    long first = boundary(seed) - 300, end = first + 700;
+    for (long i = first; i < end; i++) {
+        unsigned long bits = i;
+        for (int round = 0; round < 40; round++) bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15 + round;
+        a[i] = bits >> 56;
+    }
+    return a[first] + a[end - 1] * 3 + a[end];
+}
+
 // No copy of a rectangle can have this pitch.
 unsigned far_rows(int seed) {
     unsigned char *a = reserve(PROT_READ | PROT_WRITE);

@@ -2,9 +2,9 @@
 
 use polygpu_arch::Arch;
 use polygpu_ir::{Binary, Builder, Function, GridRegister, Level, Linkage, Module, Name, Space, Type};
-use polygpu_poly::{Bounds, Symbol};
-use polygpu_schedule::{Kernel, Node, Plan};
-use polygpu_scop::Scop;
+use polygpu_poly::{Bounds, Expr, Symbol};
+use polygpu_schedule::{Kernel, Node, Plan, is_light};
+use polygpu_scop::{ParameterSource, Scop};
 
 use super::arrangement::Arrangement;
 use super::idioms::grid;
@@ -99,13 +99,30 @@ impl Kernels {
             let is_roomy = |(_, _, limits): &(_, _, Limits)| {
                 !limits.unattainable && limits.parameters.values().all(|&limit| limit >= LEAST_USEFUL_LIMIT)
             };
-            let (function, arguments, limits) =
-                Some(build(Type::I32)).filter(is_roomy).unwrap_or_else(|| build(Type::I64));
+            let narrow = (!may_be_a_long_line(scop, kernel)).then(|| build(Type::I32));
+            let (function, arguments, limits) = narrow.filter(is_roomy).unwrap_or_else(|| build(Type::I64));
             self.module.functions.push(function);
             self.versions[number].push(Version { compute_capability: arch.compute_capability, name, arguments });
             self.limits.include(&limits);
         }
     }
+}
+
+/// Whether the kernel runs a lone loop with a 64-bit bound. Unlike a side of a nest, that may well pass 2^31.
+/// A light loop would pay most for wide indices, and at that size its copies take longer than the host does.
+fn may_be_a_long_line(scop: &Scop, kernel: &Kernel) -> bool {
+    let is_wide = |symbol| match symbol {
+        Symbol::Parameter(index) => match scop.parameters[index as usize].source {
+            ParameterSource::Value(value) => scop.function.ty(value) == Type::I64,
+            ParameterSource::Product(_) => true,
+        },
+        _ => false,
+    };
+    let is_in_line = |&statement: &usize| match scop.statements[statement].loops[..] {
+        [only] => scop.loops[only].range.iter().flatten().flat_map(Expr::symbols).any(is_wide),
+        _ => false,
+    };
+    kernel.statements.iter().all(is_in_line) && (kernel.reduction.is_some() || !is_light(scop, &kernel.statements))
 }
 
 /// A kernel has a version for each of `archs` on which its code differs.

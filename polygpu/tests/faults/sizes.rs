@@ -6,7 +6,7 @@ use crate::support::Finish;
 #[test]
 fn subscripts_and_strides_may_pass_32_bits() {
     for machine in Machine::both() {
-        for case in ["far_elements", "far_rows", "far_gather", "far_target"] {
+        for case in ["far_elements", "far_sum", "far_work", "far_rows", "far_gather", "far_target"] {
             machine.agrees(&format!("twice {case} 0"), &[]);
             machine.expect_runs(case, 2, 0);
         }
