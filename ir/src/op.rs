@@ -184,7 +184,7 @@ bitflags::bitflags! {
         /// `call`: waits for or talks to other threads, so the set of threads that reach it must not change.
         const CONVERGENT = 4;
         /// `math`: sets `errno` as C does. It must not run where the source would not, nor be dropped where it would.
-/// In a SCoP, also a `trap` that only asks for the original code to run.
+        /// In a SCoP, also a `trap` that only asks for the original code to run.
         const ERRNO = 8;
         /// `load`: nothing writes this address while the function runs.
         const INVARIANT = 16;
@@ -200,6 +200,9 @@ bitflags::bitflags! {
         const INDEPENDENT = 512;
         /// An invariant `load` that the source may never make. It comes before all stores, which may change the address.
         const ON_ENTRY = 1024;
+        /// A `load` that is invariant, or a `store` that is delayed, only if the overlap check agrees. So it stays even
+        /// if it is unused.
+        const GUESSED = 2048;
     }
 }
 

@@ -18,20 +18,27 @@ pub fn base_pointer(f: &Function, mut pointer: Value) -> Value {
 /// the like. A pointer that is selected or carried among several objects names its own.
 pub fn underlying_object(f: &Function, pointer: Value) -> Value {
     let base = base_pointer(f, pointer);
-    let Some(mut pending) = merged_pointers(f, base) else { return base };
-    let mut seen = FxHashSet::from_iter([base]);
-    let mut object = None;
-    while let Some(source) = pending.pop().map(|source| base_pointer(f, source)) {
-        if !seen.insert(source) {
-            continue;
-        }
-        match merged_pointers(f, source) {
-            Some(sources) => pending.extend(sources),
-            None if object.replace(source).is_some() => return base,
-            None => {}
+    let mut objects = origins(f, base).into_iter().map(|origin| base_pointer(f, origin));
+    objects.next().filter(|&first| objects.all(|other| other == first)).unwrap_or(base)
+}
+
+/// The pointers from which `pointer` may have started, before control flow or a `select` picked one.
+pub fn origins(f: &Function, pointer: Value) -> SmallVec<[Value; 2]> {
+    let (mut found, mut seen) = (SmallVec::new(), FxHashSet::default());
+    let mut pending = SmallVec::<[Value; 2]>::from_elem(pointer, 1);
+    while let Some(source) = pending.pop() {
+        let base = base_pointer(f, source);
+        if !seen.contains(&base) {
+            match merged_pointers(f, base) {
+                Some(sources) => {
+                    seen.insert(base);
+                    pending.extend(sources);
+                }
+                None => found.push(source),
+            }
         }
     }
-    object.unwrap_or(base)
+    found
 }
 
 /// The values of which `pointer` is one, if control flow or a `select` picks it.

@@ -1,7 +1,7 @@
 //! Dead code: only what an effect needs is kept, so values that merely feed each other around a loop go too.
 
 use cranelift_entity::EntitySet;
-use polygpu_ir::{Block, Def, Function, Inst, Op, Remarks, Value};
+use polygpu_ir::{Block, Def, Flags, Function, Inst, Op, Remarks, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::alias::{AliasInfo, base_pointer};
@@ -33,7 +33,7 @@ impl Liveness {
             match f[inst].op {
                 Op::Break(target) => live.breaks.entry(target).or_default().push(inst),
                 Op::Store if aliases.is_private(f, base(inst)) && !loaded.contains(&base(inst)) => {}
-                _ if Effects::own(f, inst).is_removable() => {}
+                _ if Effects::own(f, inst).is_removable() && !f[inst].flags.contains(Flags::GUESSED) => {}
                 _ => live.pending_insts.push(inst),
             }
         }

@@ -4,6 +4,7 @@
 //! values parameters. The host loads each one before anything else, but only where the source would.
 
 use polygpu_ir::{Block, Def, Flags, Function, Inst, Op, Remarks, Type, Unary, Value, ValueMap, mapped};
+use polygpu_opt::alias::origins;
 use polygpu_poly::{Expr, Set, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -58,36 +59,46 @@ pub fn representatives(function: &Function) -> ValueMap {
 
 /// Flags the loads with invariant addresses in arrays that the function does not visibly write. Gives whether there
 /// are any. The flag is a guess until a run-time check confirms it, so the result is for [`detect`](crate::detect) only.
+///
+/// A later call takes no guess back, since the load may have been moved or merged by then.
 pub fn mark_invariant_loads(function: &mut Function) -> bool {
+    const GUESS: Flags = Flags::INVARIANT.union(Flags::GUESSED);
     let insts = function.walk(function.body());
     let loads: Vec<Inst> = insts.iter().copied().filter(|&inst| function[inst].op == Op::Load).collect();
+    let mut undecided = loads.clone();
+    undecided.retain(|&load| !function[load].flags.contains(Flags::INVARIANT));
 
     // Stores can only be matched with loads once chains of loaded pointers are numbered, so start by trusting all.
-    loads.iter().for_each(|&load| function[load].flags.insert(Flags::INVARIANT));
+    loads.iter().for_each(|&load| function[load].flags.insert(GUESS));
     let trusting = representatives(function);
-    let path = |inst| {
-        let path = Path::of(function, inst)?;
-        Some((*trusting.get(&path.root)?, path))
+    let with_root = |path: Path| Some((*trusting.get(&path.root)?, path));
+    let path = |inst| with_root(Path::of(function, inst)?);
+    // A pointer that steps along, or takes turns with another, is yet to be replaced by where it came from.
+    let paths = |inst: Inst| {
+        let Some(own) = Path::of(function, inst) else { return Vec::new() };
+        let others = origins(function, own.root).into_iter().filter(|&origin| origin != own.root);
+        others.map(|origin| own.starting_at(function, origin)).chain([own.clone()]).filter_map(with_root).collect()
     };
-    let stores: Vec<_> = insts.iter().filter_map(|&inst| path(inst)).filter(|(_, path)| path.is_write).collect();
+    let stores: Vec<_> = insts.iter().copied().filter(|&inst| function[inst].op == Op::Store).flat_map(paths).collect();
     let is_written = |&load: &Inst| {
-        path(load).filter(|_| !function[load].flags.contains(Flags::ON_ENTRY)).is_some_and(|(root, read)| {
+        path(load).is_some_and(|(root, read)| {
             stores.iter().any(|store| store.0 == root && store.1.shares_first_element(&read))
         })
     };
     // Beside `a[i][j]`, the row `a[0]` is one of the same array.
     let is_pointer = |&load: &Inst| function.ty(function[load].results[0]).is_ptr();
     let varies = |&load: &Inst| !trusting.contains_key(&function[load].results[0]);
-    let entry = |load| path(load).map(|(root, entry)| (root, entry.offset));
-    let tables: FxHashSet<_> = loads.iter().copied().filter(is_pointer).filter(varies).filter_map(entry).collect();
-    let is_row = |load: &Inst| is_pointer(load) && entry(*load).is_some_and(|entry| tables.contains(&entry));
-    let written: Vec<Inst> = loads.iter().copied().filter(|load| is_written(load) || is_row(load)).collect();
-    written.iter().for_each(|&load| function[load].flags.remove(Flags::INVARIANT));
+    let entry = |(root, entry): (Value, Path)| (root, entry.offset);
+    let tables: FxHashSet<_> =
+        loads.iter().copied().filter(is_pointer).filter(varies).flat_map(paths).map(entry).collect();
+    let is_row = |load: &Inst| is_pointer(load) && path(*load).is_some_and(|own| tables.contains(&entry(own)));
+    undecided.retain(|load| is_written(load) || is_row(load));
+    undecided.iter().for_each(|&load| function[load].flags.remove(GUESS));
 
     let invariant = representatives(function);
     for &load in &loads {
         let holds = invariant.contains_key(&function[load].results[0]);
-        function[load].flags.set(Flags::INVARIANT, holds);
+        function[load].flags.set(GUESS, holds);
     }
     loads.iter().any(|&load| function[load].flags.contains(Flags::INVARIANT))
 }

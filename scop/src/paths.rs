@@ -30,7 +30,22 @@ impl Path {
             Op::Store => (function.ty(data.args[1]), true),
             _ => return None,
         };
-        let (mut root, mut steps, mut offset) = (data.args[0], Vec::new(), 0i64);
+        Some(Path::to(function, data.args[0], ty, is_write))
+    }
+
+    /// The same steps from `origin`, in the place of the root.
+    pub fn starting_at(&self, function: &Function, origin: Value) -> Path {
+        let mut path = Path::to(function, origin, self.ty, self.is_write);
+        if path.steps.is_empty() {
+            let Range { start, end } = self.first_element;
+            path.first_element = start.saturating_add(path.offset)..end.saturating_add(path.offset);
+        }
+        path.steps.extend(&self.steps);
+        Path { offset: path.offset.wrapping_add(self.offset), ..path }
+    }
+
+    fn to(function: &Function, address: Value, ty: Type, is_write: bool) -> Path {
+        let (mut root, mut steps, mut offset) = (address, Vec::new(), 0i64);
         let (mut start, mut size) = (0i64, i64::from(ty.bytes()));
         while let Some(step) = function.def_inst(root).map(|inst| &function[inst]) {
             match step.op {
@@ -44,7 +59,7 @@ impl Path {
             root = step.args[0];
         }
         let first_element = start..start.saturating_add(size);
-        Some(Path { root, steps, offset, first_element, ty, is_write, tables: Vec::new() })
+        Path { root, steps, offset, first_element, ty, is_write, tables: Vec::new() }
     }
 
     /// The same, but from the first table if the root is a row pointer that is not invariant.

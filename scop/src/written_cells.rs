@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::invariant_load::representatives;
 use crate::paths::{Path, name_of, number_arrays};
-use crate::{Result, Scop};
+use crate::{Access, Result, Scop};
 
 struct Cell {
     root: Value,
@@ -36,7 +36,7 @@ pub fn promote_written_cells(function: &mut Function, remarks: &mut Remarks) -> 
         let root = compute_on_entry(builder, &source, cell.root, &mut on_entry);
         let address = builder.field(root, cell.offset);
         let initial = builder.load(cell.ty, address);
-        builder.flagged(initial, Flags::INVARIANT | Flags::ON_ENTRY);
+        builder.flagged(initial, Flags::INVARIANT | Flags::GUESSED | Flags::ON_ENTRY);
         let name = cell.accesses.iter().find_map(|&inst| name_of(&source, *source[inst].results.first()?));
         builder.function.names.extend(name.as_deref().map(|name| (initial, name.into())));
         let message = format!("`{}` is loaded once, and stored once at the end", name.as_deref().unwrap_or("a value"));
@@ -56,21 +56,29 @@ pub fn promote_written_cells(function: &mut Function, remarks: &mut Remarks) -> 
             }
         }
         let (is_stored, last) = (builder.load(Type::Bool, is_stored), builder.load(cell.ty, variable));
-        builder.if_then(is_stored, |builder| builder.store(address, last));
+        builder.if_then(is_stored, |builder| {
+            let store = builder.inst(Op::Store, &[address, last], &[]);
+            builder.function[store].flags = Flags::GUESSED;
+        });
     }
     builder.function.append(body, end);
     true
 }
 
-/// Keeps the overlap check from holding a cell's final store against its load on entry.
+/// Keeps the overlap check from holding a cell's final store against its load on entry, unless the cell's array has
+/// gained another access to it, as it does where a swapped pointer turns out to be its address.
 pub fn exempt_from_check(scop: &mut Scop) -> Result<()> {
     let function = &scop.function;
     for load in scop.invariant_loads.iter_mut().filter(|load| function[load.inst].flags.contains(Flags::ON_ENTRY)) {
-        for access in scop.statements.iter().flat_map(|statement| &statement.accesses) {
-            if access.is_write && function[access.inst].args[0] == function[load.inst].args[0] {
-                let is_stored = access.relation.domain().params().condition()?;
-                load.unchanged_if = load.unchanged_if.clone().and(is_stored.negated());
-            }
+        let accesses = || scop.statements.iter().flat_map(|statement| &statement.accesses);
+        let is_final = |access: &&Access| {
+            let data = &function[access.inst];
+            data.flags.contains(Flags::GUESSED) && data.args[0] == function[load.inst].args[0]
+        };
+        for store in accesses().filter(is_final) {
+            let others = accesses().filter(|other| other.array == store.array && !is_final(other));
+            let alone = others.fold(store.relation.range(), |cell, other| cell.subtract(&other.relation.range()));
+            load.unchanged_if = load.unchanged_if.clone().and(alone.params().coalesce().condition()?.negated());
         }
     }
     Ok(())

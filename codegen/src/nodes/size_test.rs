@@ -25,6 +25,8 @@ struct SizeTest<'a> {
     loads: Vec<(Value, Value)>,
     /// Whether every load so far that the source may reach was made.
     is_informed: Value,
+    /// Whether the region's own checks would pass so far. If not, an address may come from a load that was not made.
+    is_viable: Value,
 }
 
 /// Gives an `i64` size and a constant `f64` weight, whose product is about the work, or more.
@@ -36,7 +38,8 @@ pub fn size_test(scop: &Scop) -> Option<Function> {
     let mut function = Function::new("size_test", Linkage::Internal, &source.types(inputs), &[Type::I64, Type::F64]);
     let values = inputs.iter().copied().zip(function.params().to_vec()).collect();
     let builder = &mut Builder::new(&mut function);
-    let mut test = SizeTest { scop, values, loads: Vec::new(), is_informed: builder.bool(true) };
+    let yes = builder.bool(true);
+    let mut test = SizeTest { scop, values, loads: Vec::new(), is_informed: yes, is_viable: yes };
     let (products, weight) = largest_products(scop)?;
     let mut size = builder.int(Type::I64, 0);
     for factors in products {
@@ -129,15 +132,15 @@ impl SizeTest<'_> {
         }
     }
 
-    /// True only if `condition` is. It may be false where its arithmetic would wrap.
-    fn certainly(&mut self, builder: &mut Builder, condition: &Expr) -> Option<Value> {
+    /// Where its arithmetic would wrap, the region is not viable.
+    fn condition(&mut self, builder: &mut Builder, condition: &Expr) -> Option<Value> {
         let (operator, [left, right]) = match condition {
             Expr::Bool(truth) => return Some(builder.bool(*truth)),
             Expr::Binary(operator, operands) => (*operator, &**operands),
             _ => return None,
         };
         if let Operator::And | Operator::Or = operator {
-            let (left, right) = (self.certainly(builder, left)?, self.certainly(builder, right)?);
+            let (left, right) = (self.condition(builder, left)?, self.condition(builder, right)?);
             return Some(builder.binary(if operator == Operator::And { Binary::And } else { Binary::Or }, left, right));
         }
         let (comparison, is_exact) = match one_against_constant(operator, left, right) {
@@ -145,12 +148,12 @@ impl SizeTest<'_> {
             None => (condition.clone(), false),
         };
         let mut indices = self.indices(builder, &comparison)?;
-        let mut holds = indices.value(builder, &comparison);
+        let holds = indices.value(builder, &comparison);
         for symbol in comparison.symbols() {
             let Symbol::Parameter(index) = symbol else { return None };
             let limit = if is_exact { f64::INFINITY } else { indices.limits.parameters[&(index as usize)] };
             let fits = self.is_within(builder, index as usize, limit)?;
-            holds = builder.binary(Binary::And, holds, fits);
+            self.is_viable = builder.binary(Binary::And, self.is_viable, fits);
         }
         (is_exact || !indices.limits.unattainable).then_some(holds)
     }
@@ -208,12 +211,13 @@ impl SizeTest<'_> {
     /// Zero where the source does not reach the load, or the region's own checks would fail.
     fn load(&mut self, builder: &mut Builder, load: &InvariantLoad, address: Value, ty: Type) -> Option<Value> {
         let scop = self.scop;
-        let mut condition = load.context.clone();
         for &assumption in &load.assumptions {
             let AssumptionKind::Never(violation) = &scop.assumptions[assumption].kind else { return None };
-            condition = condition.and(violation.negated());
+            let holds = self.condition(builder, &violation.negated())?;
+            self.is_viable = builder.binary(Binary::And, self.is_viable, holds);
         }
-        let mut is_reached = self.certainly(builder, &condition)?;
+        let mut is_reached = self.condition(builder, &load.context)?;
+        is_reached = builder.binary(Binary::And, is_reached, self.is_viable);
         is_reached = builder.binary(Binary::And, is_reached, self.is_informed);
         if load.speculative {
             let (is_safe, is_needless) = (self.is_on_a_read_page(builder, address)?, builder.not(is_reached));

@@ -21,7 +21,7 @@ const TYPE_NAMES: [(Type, &str); 11] = [
 pub const LEVEL_NAMES: [(Level, &str); 4] =
     [(Level::Source, "source"), (Level::Host, "host"), (Level::Kernel, "kernel"), (Level::OpenMp, "openmp")];
 
-pub const FLAG_NAMES: [(Flags, &str); 11] = [
+pub const FLAG_NAMES: [(Flags, &str); 12] = [
     (Flags::NO_WRAP, "nowrap"),
     (Flags::MAY_FUSE, "fuse"),
     (Flags::MAY_REORDER, "reorder"),
@@ -33,6 +33,7 @@ pub const FLAG_NAMES: [(Flags, &str); 11] = [
     (Flags::ROLLED, "rolled"),
     (Flags::INDEPENDENT, "independent"),
     (Flags::ON_ENTRY, "entry"),
+    (Flags::GUESSED, "guessed"),
 ];
 
 pub const AXIS_NAMES: [(u8, &str); 3] = [(0, "x"), (1, "y"), (2, "z")];
