@@ -16,7 +16,7 @@ use crate::paths::{Path, name_of, number_arrays};
 use crate::polynomial::Polynomial;
 use crate::statements::Draft;
 use crate::structure::Structure;
-use crate::{Access, Array, Error, Result, Statement, Storage, Work, non_affine, obstacle};
+use crate::{Access, Array, Error, Result, Statement, Storage, Work, local_shapes, non_affine, obstacle};
 
 struct Found {
     statement: usize,
@@ -171,6 +171,8 @@ fn model_array(
     let (mut shape, tables) = shape_through_tables(analysis, &name, accesses)?;
 
     if let Storage::Local { depth, .. } = storage {
+        let places: Vec<_> = accesses.iter().map(|access| (&access.path, access.domain)).collect();
+        local_shapes::confirm(analysis, &mut shape, &places, loc)?;
         shape.strides.splice(0..0, vec![Expr::Int(0); depth]);
         shape.subscripts.iter_mut().for_each(|subscripts| _ = subscripts.splice(0..0, (0..depth).map(Expr::counter)));
     }

@@ -336,7 +336,7 @@ impl Analysis {
         Ok(())
     }
 
-    fn assume_condition(&mut self, index: usize, condition: &Expr, loc: Loc) -> Result<()> {
+    pub fn assume_condition(&mut self, index: usize, condition: &Expr, loc: Loc) -> Result<()> {
         let assumed = &mut self.domains[index].assumed;
         let violated = assumed.such_that(&condition.negated()).params().coalesce();
         if !violated.is_empty()? {

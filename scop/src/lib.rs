@@ -12,6 +12,7 @@ mod flat_loops;
 mod indirect;
 mod invariant_load;
 mod last_values;
+mod local_shapes;
 mod model;
 mod non_affine;
 mod open_loops;
