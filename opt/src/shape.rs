@@ -3,6 +3,8 @@
 use polygpu_ir::{Binary, Block, Flags, Function, Inst, Op, Value, ValueMap, mapped};
 use rustc_hash::FxHashSet;
 
+use crate::motion::Effects;
+
 /// The operation that defines `value`, with its operands.
 pub(crate) fn definition(f: &Function, value: Value) -> Option<(&Op, &[Value])> {
     f.def_inst(value).map(|inst| (&f[inst].op, &f[inst].args[..]))
@@ -34,6 +36,11 @@ pub(crate) fn nesting(f: &Function, block: Block) -> usize {
 /// Whether an error check may end a loop, which then need not reach its bound.
 pub(crate) fn holds_trap(f: &Function, looping: Inst) -> bool {
     f.walk_inst(looping).into_iter().any(|inst| f[inst].op == Op::Trap)
+}
+
+/// Whether a loop that never reaches its bound might still end, or print. C lets us rule out any other such loop.
+pub(crate) fn holds_call_or_trap(f: &Function, looping: Inst) -> bool {
+    f.walk_inst(looping).into_iter().any(|inst| f[inst].blocks.is_empty() && Effects::own(f, inst).may_spin)
 }
 
 pub(crate) fn yield_of(f: &Function, block: Block) -> Option<Inst> {

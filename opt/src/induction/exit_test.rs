@@ -5,10 +5,9 @@ use polygpu_ir::{Binary, Cast, Compare, Counter, Flags, Function, Inst, Op, Type
 use super::recurrence::{Increment, Invariants, Offset};
 use crate::comparison::{Order, negated, swapped};
 use crate::fold::conditions::{decide_by_ranges, negation_of};
-use crate::motion::effects;
 use crate::range::Range;
 use crate::rewriter::Rewriter;
-use crate::shape::{Carried, binary_operands, definition, holds_trap};
+use crate::shape::{Carried, binary_operands, definition, holds_call_or_trap, holds_trap};
 
 /// `extension(carried + offset) compare bound`, where the carried value has a constant step.
 #[derive(Clone)]
@@ -113,9 +112,8 @@ impl Test {
         let all = Range::of_type(f.ty(self.carried.param), is_signed);
         // A counter that wraps by single steps passes the test with every value. Without a call, such a loop
         // could only run for ever, which C lets us rule out (C11 6.8.5p6).
-        let calls =
-            || f.walk_inst(looping).into_iter().any(|inst| f[inst].blocks.is_empty() && effects(f, inst).may_spin);
-        (if order.less { last.high <= all.high } else { last.low >= all.low }) || (self.amount.abs() == 1 && !calls())
+        (if order.less { last.high <= all.high } else { last.low >= all.low })
+            || (self.amount.abs() == 1 && !holds_call_or_trap(f, looping))
     }
 
     /// The header for a loop that tests at its top. Emits nothing if there is none.
@@ -167,11 +165,16 @@ impl Test {
         let strict = Order::of(self.compare).is_none_or(|order| order.strict);
         let order = Order { signed: true, less: self.amount > 0, strict };
         let first = self.offset.add_to(r, self.carried.initial);
-        let bound = elements_between(r, first, self.bound, stride, order.less == order.strict);
+        let mut bound = elements_between(r, first, self.bound, stride, order.less == order.strict);
         let start = r.constant(Type::I64, 0);
         // A pointer that misses a bound tested with `!=` leaves its array, unless an error check stops it.
-        let compare =
-            if self.compare == Compare::Ne && holds_trap(r.f, looping) { Compare::Ne } else { order.compare() };
+        let mut compare = order.compare();
+        if self.compare == Compare::Ne && holds_trap(r.f, looping) {
+            // An end between two elements is never met, and nor is a count behind the start.
+            let other = elements_between(r, first, self.bound, stride, !order.less);
+            let (is_whole, behind) = (r.compare(Compare::Eq, bound, other), r.constant(Type::I64, -order.unit()));
+            (compare, bound) = (Compare::Ne, r.select(is_whole, bound, behind));
+        }
         let counter = Counter { start, compare, bound, step: self.amount / stride, flags: Flags::NO_WRAP };
         Header { counter, replaces: None }
     }

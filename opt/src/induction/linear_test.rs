@@ -8,7 +8,7 @@ use super::recurrence::{Increment, Invariants, Offset};
 use crate::comparison::{Order, negated};
 use crate::range::Range;
 use crate::rewriter::Rewriter;
-use crate::shape::{Carried, carried_values, definition, has_no_wrap, holds_trap, slice};
+use crate::shape::{Carried, carried_values, definition, has_no_wrap, holds_call_or_trap, slice};
 
 /// A signed comparison of two `int`s that close in on each other by the same amount in each iteration.
 pub(super) struct LinearTest {
@@ -20,8 +20,8 @@ pub(super) struct LinearTest {
 
 enum Closing {
     Constant(i32),
-    /// An invariant `int` that is added to zero or taken from it. Unless that is positive, a loop that is entered
-    /// overflows or never ends, which C lets us rule out, or else it reaches a `trap`.
+    /// An invariant `int` that is added to zero or taken from it. If that is not positive, a loop that is entered
+    /// overflows or never ends, which C lets us rule out, unless it makes a call or reaches a `trap`.
     Variable(Binary, Value),
 }
 
@@ -74,12 +74,12 @@ impl LinearTest {
                 invariants.hoist(r, amount);
                 let (zero, amount) = (r.constant(Type::I64, 0), r.cast(Cast::SExt, amount, Type::I64));
                 let closing = r.arithmetic(sign, zero, amount, true);
-                if holds_trap(r.f, looping) {
+                if holds_call_or_trap(r.f, looping) {
                     let goes_on =
                         r.compare(Order { signed: true, less: true, strict: self.strict }.compare(), low, high);
                     let never_closes = r.compare(Compare::SLe, closing, zero);
-                    let ends_in_trap = r.binary(Binary::And, goes_on, never_closes);
-                    r.builder().if_then(ends_in_trap, |builder| _ = builder.inst(Op::Trap, &[], &[]));
+                    let misses_bound = r.binary(Binary::And, goes_on, never_closes);
+                    r.builder().if_then(misses_bound, |builder| _ = builder.inst(Op::Trap, &[], &[]));
                 }
                 r.arithmetic_int(Binary::SMax, closing, 1, false)
             }

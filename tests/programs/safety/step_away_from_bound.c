@@ -1,6 +1,7 @@
 // A loop that misses its bound is ended by its error check, which a count of its trips must not lose.
-// offloads: by_variable_step, by_pointer
+// offloads: by_variable_step, by_pointer, printing
 #include "../support.h"
+#include <signal.h>
 #include <sys/wait.h>
 
 #define N 200
@@ -31,6 +32,21 @@ __attribute__((noinline)) void tested_last(int i, int end) {
     } while (++i != end);
 }
 
+// With a step of 0, it prints until a signal ends it.
+__attribute__((noinline)) void printing(int n, int step) {
+    for (int t = 0; t < n; t += step) {
+        for (int i = 0; i < N; i++) cells[i] += i;
+        printf("%g\n", cells[3]);
+    }
+}
+
+static void print_into_closed_pipe(int step) {
+    int ends[2];
+    if (pipe(ends) || dup2(ends[1], STDOUT_FILENO) < 0 || close(ends[0])) abort();
+    signal(SIGPIPE, SIG_DFL);
+    printing(4, step);
+}
+
 // Each child opens the device for itself, so these come before the parent's own regions.
 #define PRINT_STATUS(call) \
     do { \
@@ -49,10 +65,13 @@ int main(void) {
     PRINT_STATUS(by_variable_step(1, -1));
     PRINT_STATUS(by_pointer(cells, cells + 7));
     PRINT_STATUS(by_pointer(cells + 8, cells + 2));
+    PRINT_STATUS(by_pointer(cells, (double *)((char *)(cells + 8) - 4)));
+    PRINT_STATUS(print_into_closed_pipe(0));
     PRINT_STATUS(tested_last(5, 5));
     by_variable_step(N, 3);
     by_pointer(cells, cells + 2 * N);
     tested_last(0, N);
+    printing(4, 2);
     CHECKSUM(rows, N);
     CHECKSUM(cells, 2 * N);
 }
