@@ -26,6 +26,11 @@ impl Subscript {
         let text = if by == 0 { self.text.clone() } else { format!("{} {by:+}", self.text) };
         Subscript { text, ..self.clone() }
     }
+
+    fn stretched(&self, stride: usize, offset: usize) -> Subscript {
+        let text = format!("{stride} * ({}) + {offset}", self.text);
+        Subscript { text, sizes: self.sizes.repeat(stride), extra: self.extra * stride + offset }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -169,6 +174,23 @@ impl Program {
         array.uses.iter_mut().zip(subscripts).for_each(|(uses, &subscript)| uses.push(subscript.clone()));
         self.volumes.push(array.uses.iter().filter_map(|uses| uses.last()?.sizes.first().copied()).collect());
         format!("{}({})", array.name, subscripts.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Mostly one element. Otherwise the sum of a few that lie near a multiple of one subscript, which gives tiles
+    /// gaps and halos.
+    pub fn read_window(&mut self, array: ArrayId, subscripts: &[&Subscript]) -> String {
+        if !self.chance(15) {
+            return self.read(array, subscripts);
+        }
+        let (dimension, stride) = (self.rng.usize(..subscripts.len()), self.pick(&[1, 1, 2, 3, 4, 6]));
+        let mut taps = Vec::new();
+        for _ in 0..self.rng.usize(1..4) {
+            let (stretched, mut moved) =
+                (subscripts[dimension].stretched(stride, self.rng.usize(..7)), subscripts.to_vec());
+            moved[dimension] = &stretched;
+            taps.push(self.read(array, &moved));
+        }
+        format!("((T){})", taps.join(" + "))
     }
 
     pub fn written(&mut self, array: ArrayId, subscripts: &[&Subscript]) -> String {

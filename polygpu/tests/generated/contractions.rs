@@ -27,8 +27,8 @@ impl Contraction {
     }
 
     fn accumulate(&self, program: &mut Program, sum: &str, [i, j, k]: [&Subscript; 3]) {
-        let left = program.read(self.left, &self.subscripts(0, i, k));
-        let right = program.read(self.right, &self.subscripts(1, k, j));
+        let left = program.read_window(self.left, &self.subscripts(0, i, k));
+        let right = program.read_window(self.right, &self.subscripts(1, k, j));
         let mut update = self.update.replace("$sum", sum).replace("$left", &left).replace("$right", &right);
         if program.chance(8) {
             update = update.replace(&left, &format!("({left} - {})", program.input(&[k])));

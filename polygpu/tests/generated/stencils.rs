@@ -109,7 +109,7 @@ fn recurrence(program: &mut Program, i: &Subscript, [source, result]: [ArrayId; 
     let range = program.pick(&[Range::all(size), Range::all(size), Range::all(size), Range::before(i, 1)]);
     let (keeps_steps, is_second_order) = (program.chance(65), program.chance(30));
     program.each(range.descending(is_back), |program, j| {
-        let mut input = program.read(source, &at(j).each_ref());
+        let mut input = program.read_window(source, &at(j).each_ref());
         if program.chance(30) {
             input = format!("{input} * {}", program.input(&[j]));
         }
