@@ -10,7 +10,7 @@ use polygpu_ir::{Builder, Cast, Flags, Function, Inst, Op, Remarks, Value, Value
 
 use crate::shape::yield_of;
 
-/// How deeply the operations of a key may be nested.
+/// How deeply the operations of a key, or the choices of a position, may be nested.
 const MAX_DEPTH: u32 = 10;
 
 /// One comparison of a loop that stores nothing.
@@ -73,7 +73,7 @@ fn find(f: &Function, looping: Inst) -> Option<Search> {
         search.collect(f, search.key, MAX_DEPTH, &mut insts)
             && insts.iter().any(|&inst| f[inst].op == Op::Load)
             && insts.iter().any(|&inst| f[inst].args.contains(&search.best))
-            && search.is_chosen(f, search.next(f))
+            && search.is_chosen(f, search.next(f), MAX_DEPTH)
     })
 }
 
@@ -99,7 +99,7 @@ impl Search {
     }
 
     /// Whether each position that `value` may be is the best one so far, or the candidate's.
-    fn is_chosen(&self, f: &Function, value: Value) -> bool {
+    fn is_chosen(&self, f: &Function, value: Value, depth: u32) -> bool {
         let is_known = |inst: Inst| {
             let top = f.ancestors(f.parent(inst)).take_while(|&outer| outer != self.looping).last().unwrap_or(inst);
             f.def_inst(self.candidate)
@@ -107,7 +107,8 @@ impl Search {
         };
         match self.cases(f, value) {
             Some((inst, cases)) => {
-                is_known(inst) && cases.into_iter().all(|case| case == self.best || self.is_chosen(f, case))
+                let is_chosen = |case| case == self.best || self.is_chosen(f, case, depth - 1);
+                depth > 0 && is_known(inst) && cases.into_iter().all(is_chosen)
             }
             None => value != self.next(f) && self.is_alike(f, self.key, self.candidate, value),
         }

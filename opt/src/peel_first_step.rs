@@ -5,6 +5,10 @@ use polygpu_ir::{Binary, Builder, Cast, Compare, Function, Inst, Op, Remarks, Va
 
 use crate::carry_keys::{cases, is_search, without_extension};
 
+/// How deeply choices, and the operations of their conditions, may be nested. Each level may double the work.
+const CHOICE_DEPTH: u32 = 6;
+const CONDITION_DEPTH: u32 = 12;
+
 pub fn peel_first_step(f: &mut Function, _: &mut Remarks) -> bool {
     let mut changed = false;
     for looping in f.walk(f.body()) {
@@ -49,8 +53,10 @@ fn find(f: &Function, looping: Inst) -> Option<(i64, Vec<(Inst, bool)>)> {
         let next = f[f.terminator(body)?].args[carried - 1];
         let is_position = |value: Value| without_extension(f, value) == params[0];
         if f.constant(f[looping].args[1 + carried]) == Some(-1)
-            && outcomes(f, next, &own).into_iter().all(is_position)
-            && outcomes(f, next, &[]).into_iter().all(|value| is_position(value) || value == params[carried])
+            && outcomes(f, next, &own, CHOICE_DEPTH).into_iter().all(is_position)
+            && outcomes(f, next, &[], CHOICE_DEPTH)
+                .into_iter()
+                .all(|value| is_position(value) || value == params[carried])
         {
             tests.extend(own);
         }
@@ -59,16 +65,16 @@ fn find(f: &Function, looping: Inst) -> Option<(i64, Vec<(Inst, bool)>)> {
 }
 
 /// The values that `value` may be, if `tests` have the results of the first iteration.
-fn outcomes(f: &Function, value: Value, tests: &[(Inst, bool)]) -> Vec<Value> {
-    let Some((inst, cases)) = cases(f, value) else { return vec![value] };
-    let known = truth(f, f[inst].args[0], tests);
+fn outcomes(f: &Function, value: Value, tests: &[(Inst, bool)], depth: u32) -> Vec<Value> {
+    let Some((inst, cases)) = cases(f, value).filter(|_| depth > 0) else { return vec![value] };
+    let known = truth(f, f[inst].args[0], tests, CONDITION_DEPTH);
     let possible = cases.into_iter().zip([true, false]).filter(|&(_, holds)| known != Some(!holds));
-    possible.flat_map(|(case, _)| outcomes(f, case, tests)).collect()
+    possible.flat_map(|(case, _)| outcomes(f, case, tests, depth - 1)).collect()
 }
 
 /// Whether an integer is then other than zero, if that follows.
-fn truth(f: &Function, value: Value, tests: &[(Inst, bool)]) -> Option<bool> {
-    let (inst, of) = (f.def_inst(value)?, |value| truth(f, value, tests));
+fn truth(f: &Function, value: Value, tests: &[(Inst, bool)], depth: u32) -> Option<bool> {
+    let (inst, of) = (f.def_inst(value)?, |value| truth(f, value, tests, depth.checked_sub(1)?));
     if let Some(&(_, later)) = tests.iter().find(|(test, _)| *test == inst) {
         return Some(!later);
     }

@@ -11,6 +11,8 @@ use crate::shape::{definition, values_used};
 
 /// The most operations in all versions.
 const MAX_SIZE: usize = 4000;
+/// The most operations between a choice and its pointer. Each may double the search.
+const MAX_DEPTH: u32 = 16;
 
 /// A value with few cases that decides which object is accessed.
 struct Choice {
@@ -23,7 +25,7 @@ pub fn split_pointer_choices(f: &mut Function, _: &mut Remarks) -> bool {
     let accesses = f.walk(f.body()).into_iter().filter(|&inst| matches!(f[inst].op, Op::Load | Op::Store));
     let plan = |access: Inst| {
         let mut on_the_way = Vec::new();
-        let choice = find_choice(f, base_pointer(f, f[access].args[0]), &mut on_the_way)?;
+        let choice = find_choice(f, base_pointer(f, f[access].args[0]), MAX_DEPTH, &mut on_the_way)?;
         // The first use on the way from the choice to the access, but for those that can be made again later.
         let first = on_the_way.iter().copied().find(|&inst| f[inst].op == Op::Load).unwrap_or(access);
         let block = f.parent(on_the_way.first().copied().unwrap_or(access));
@@ -40,18 +42,17 @@ pub fn split_pointer_choices(f: &mut Function, _: &mut Remarks) -> bool {
 }
 
 /// Adds the instructions that lead from the choice to `value`, in that order.
-fn find_choice(f: &Function, value: Value, on_the_way: &mut Vec<Inst>) -> Option<Choice> {
+fn find_choice(f: &Function, value: Value, depth: u32, on_the_way: &mut Vec<Inst>) -> Option<Choice> {
     let (op, args) = definition(f, value)?;
+    let mut behind = |arg: Value| find_choice(f, arg, depth.checked_sub(1)?, on_the_way);
     let constant = args.get(1).and_then(|&arg| f.constant(arg));
     let choice = match (op, constant) {
         (Op::Select, _) => Choice { value: args[0], cases: vec![1, 0] },
         (Op::Binary(Binary::And), Some(1)) => return Some(Choice { value, cases: vec![1, 0] }),
         (Op::Binary(Binary::URem), Some(by @ 2..=3)) => return Some(Choice { value, cases: (0..by).collect() }),
         (Op::Binary(Binary::SRem), Some(by @ 2..=3)) => return Some(Choice { value, cases: (1 - by..by).collect() }),
-        (Op::Binary(_), Some(_)) | (Op::Load | Op::Field(_) | Op::Cast(_), _) => find_choice(f, args[0], on_the_way)?,
-        (Op::Index | Op::Binary(Binary::Sub), _) => {
-            args[..2].iter().find_map(|&arg| find_choice(f, arg, on_the_way))?
-        }
+        (Op::Binary(_), Some(_)) | (Op::Load | Op::Field(_) | Op::Cast(_), _) => behind(args[0])?,
+        (Op::Index | Op::Binary(Binary::Sub), _) => args[..2].iter().copied().find_map(behind)?,
         _ => return None,
     };
     on_the_way.extend(f.def_inst(value));

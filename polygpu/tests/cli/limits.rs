@@ -79,6 +79,22 @@ fn calls_that_double_at_each_level_are_not_unfolded() {
 }
 
 #[test]
+fn values_that_feed_each_other_are_not_followed_along_every_path() {
+    let choices = repeat(40, |k| format!("best = a[i] > {k} ? best : other; other = a[i] < {k} ? best : other;\n"));
+    let conditions = repeat(40, |k| format!("takes |= other; other |= takes | (a[i] == {k});\n"));
+    let search = |step: String| format!("int best = -1; {LOOP} {{ {step} }} *p = best;");
+    let swaps = format!("for (int t = 0; t < n; t++) {{ {LOOP} b[i] = a[i] + 1; int *old = a; a = b; b = old; }}");
+    for body in [
+        search(format!("if (best < 0 || a[i] > a[best]) best = i; int other = i; {choices}")),
+        search(format!("int other = a[i] > a[best] ? i : best; best = a[i] > 7 ? other : best; {choices}")),
+        search(format!("int takes = best < 0, other = a[i] > 3; {conditions} if (takes || a[i] > a[best]) best = i;")),
+        format!("int k = n; {swaps} {} {LOOP} ((int **)p)[k][i]++;", "k = m - k * 3; m = k - m;".repeat(80)),
+    ] {
+        assert_says(&remarks("f.c", c_function(&body)), &["remark: "]);
+    }
+}
+
+#[test]
 fn thirty_aliasing_arrays_in_thirty_nests_with_modulo_guards_are_offloaded() {
     let nests = repeat(30, |k| {
         let (guard, [up, left]) =
