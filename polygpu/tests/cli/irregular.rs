@@ -67,7 +67,7 @@ fn a_remark_blames_data_only_for_a_subscript_that_loads_some() {
     let remarks = |subscript: &str| {
         let folder = Folder::new();
         let nest = format!("for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) b[{subscript}] = i;");
-        folder.write("a.c", &format!("void pack(int n, const int *p, double *b) {{ {nest} }}\n"));
+        folder.write("a.c", format!("void pack(int n, const int *p, double *b) {{ {nest} }}\n"));
         folder.polygpu("cc -O2 -Rpass-missed=offload -c a.c").succeed().stderr
     };
     for computed in ["i * (i + 1) / 2 + j", "i % *p + j"] {
