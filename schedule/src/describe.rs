@@ -4,7 +4,7 @@ use polygpu_ir::Remarks;
 use polygpu_poly::{Ast, Bounds, Expr, Symbol};
 use polygpu_scop::{Action, Pause, Scop};
 
-use crate::{Kernel, Node, Plan, Reduction, Role, TeamNode, deepest_sequential_kernel};
+use crate::{Kernel, Node, Plan, Reduction, Role, TeamNode, deepest_sequential_kernel, product};
 
 struct Writer<'a> {
     scop: &'a Scop,
@@ -50,10 +50,10 @@ impl Plan {
                     format!("threads share this loop, in a fixed order, for {}{when}", reduction.results(scop));
                 remarks.done("reduction", kernel.loc, message);
             }
-            let products = kernel.phases.iter().filter_map(|phase| phase.strips.as_ref()?.product.as_ref());
-            for product in products {
+            let products = kernel.phases.iter().filter_map(|phase| product::with_architectures(kernel, phase));
+            for (product, architectures) in products {
                 let loc = scop.statements[product.statement].loc;
-                remarks.done("tensor-cores", loc, "the product runs on the tensor cores of sm_80 and later");
+                remarks.done("tensor-cores", loc, format!("the product runs on the tensor cores of {architectures}"));
             }
             if let Some(axis) = kernel.axes.iter().find(|axis| axis.points > 1)
                 && matches!(&kernel.phases[..], [only] if only.tiles.is_empty())

@@ -42,6 +42,7 @@ pub use describe::Line;
 pub use directives::carried_by_shared_loop;
 pub use plan::*;
 pub use privatize::{is_in_parallel_loop, is_parallel_loop, scopes_to_keep_whole};
+pub use product::{MATRIX_LANES, MATRIX_RUN};
 pub use reduction::{Cell, Formula, Operator, Reduction, Role, Rule, Table, Variable, Watch};
 pub use sequential::deepest_sequential_kernel;
 pub use shapes::is_light;

@@ -1,11 +1,46 @@
 //! Finds the updates that tensor cores can do: `sum += p * q` in `f64`, where all results of a row share `p` and all of
 //! a column share `q`, and the two operations may be fused.
 
+use polygpu_arch::{ARCHITECTURES, Arch, MatrixShape};
 use polygpu_ir::{Binary, Flags, Inst, Op, Type, Value};
 use polygpu_poly::Expr;
 use polygpu_scop::Scop;
 
-use crate::{Factor, Product, Tile};
+use crate::{Factor, Kernel, Phase, Product, Tile};
+
+/// The threads of a warp along x and y as the tensor cores have them.
+pub const MATRIX_LANES: [u32; 2] = [4, 8];
+/// How many neighbouring results a thread has there, along x.
+pub const MATRIX_RUN: u32 = 2;
+
+impl Kernel {
+    /// Whether its threads and their results make up whole matrices of this shape.
+    pub fn suits(&self, shape: MatrixShape) -> bool {
+        let ([x, y, ..], [across, down]) = (&self.axes[..], MATRIX_LANES) else { return false };
+        x.threads.is_multiple_of(across)
+            && y.threads.is_multiple_of(down)
+            && x.points.is_multiple_of(MATRIX_RUN)
+            && y.points.is_multiple_of(shape.rows / down)
+    }
+}
+
+impl Phase {
+    /// Its product, if its full strips are whole steps of this shape.
+    pub fn product(&self, shape: MatrixShape) -> Option<&Product> {
+        let strips = self.strips.as_ref()?;
+        strips.product.as_ref().filter(|_| strips.length.is_multiple_of(shape.depth) && self.unguarded.is_some())
+    }
+}
+
+/// A phase's product, and in words the architectures whose tensor cores do it. None if there are none.
+pub fn with_architectures<'p>(kernel: &Kernel, phase: &'p Phase) -> Option<(&'p Product, String)> {
+    let on = |arch: &Arch| phase.product(arch.f64_matrix.filter(|&shape| kernel.suits(shape))?);
+    let first = ARCHITECTURES.iter().find(|arch| on(arch).is_some())?;
+    let last = ARCHITECTURES.iter().rfind(|arch| on(arch).is_some())?;
+    let is_newest = Arch::for_device(u32::MAX) == Some(last);
+    let end = if is_newest { "and later".to_string() } else { format!("to {}", last.name) };
+    Some((on(first)?, format!("{} {end}", first.name)))
+}
 
 /// The statement must keep what it writes in a register.
 pub fn find(scop: &Scop, statement: usize, tiles: &[Tile]) -> Option<Product> {

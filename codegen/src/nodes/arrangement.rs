@@ -4,15 +4,12 @@
 
 use polygpu_arch::{Arch, MatrixShape};
 use polygpu_ir::{Binary, Builder, GridRegister, Type, VECTOR_BYTES, Value};
-use polygpu_schedule::{Kernel, Phase, Product, Tile};
+use polygpu_schedule::{Kernel, MATRIX_LANES, MATRIX_RUN, Phase, Product, Tile};
 
 use super::idioms::{divide, grid, multiply_add};
 
 /// The threads of a warp along x, for a register tile. Each operand is then read in one pass.
 const TILE_LANES: u32 = 8;
-/// The threads of a warp along x and y as the tensor cores have them, where a thread has pairs of results along x.
-pub const MATRIX_LANES: [u32; 2] = [4, 8];
-const MATRIX_RUN: u32 = 2;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Arrangement {
@@ -52,11 +49,7 @@ impl Arrangement {
         };
         let ([x, y, ..], true) = (&kernel.axes[..], has_strips) else { return arrangement };
         let fits = |lanes: &[u32; 2]| x.threads.is_multiple_of(lanes[0]) && y.threads.is_multiple_of(lanes[1]);
-        arrangement.matrix = arch.f64_matrix.filter(|shape| {
-            fits(&MATRIX_LANES)
-                && x.points.is_multiple_of(MATRIX_RUN)
-                && y.points.is_multiple_of(shape.rows / MATRIX_LANES[1])
-        });
+        arrangement.matrix = arch.f64_matrix.filter(|&shape| kernel.suits(shape));
         if in_strips().any(|phase| arrangement.product(phase).is_some()) {
             (arrangement.lanes, arrangement.runs[0]) = (Some(MATRIX_LANES), MATRIX_RUN);
             return arrangement;
@@ -74,9 +67,7 @@ impl Arrangement {
 
     /// The phase's product, if tensor cores do it.
     pub fn product<'p>(&self, phase: &'p Phase) -> Option<(&'p Product, MatrixShape)> {
-        let (strips, shape) = (phase.strips.as_ref()?, self.matrix?);
-        let suits = strips.length.is_multiple_of(shape.depth) && phase.unguarded.is_some();
-        strips.product.as_ref().filter(|_| suits).map(|product| (product, shape))
+        self.matrix.and_then(|shape| Some((phase.product(shape)?, shape)))
     }
 
     /// From a thread's first point to another, along an axis.

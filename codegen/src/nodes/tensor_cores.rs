@@ -8,9 +8,8 @@ use std::ops::Range;
 
 use polygpu_arch::MatrixShape;
 use polygpu_ir::{Binary, Builder, Bulk, Type, Unary, Value};
-use polygpu_schedule::{Factor, Product};
+use polygpu_schedule::{Factor, MATRIX_LANES, Product};
 
-use super::arrangement::MATRIX_LANES;
 use super::idioms::{divide, multiply_add};
 use super::index::Indices;
 use super::memory::Staged;

@@ -93,3 +93,31 @@ fn the_tile_sets_the_block_and_not_the_result() {
     let threads = folder.take_stats().counts("multiply", "max_threads").max().unwrap();
     assert!((13 * 25..=512).contains(&threads), "{threads}");
 }
+
+#[test]
+fn the_remark_names_the_tensor_cores_that_a_tile_suits() {
+    let folder = Folder::new().for_nvidia();
+    folder.write(
+        "product.c",
+        "void multiply(int n, double a[n][n], double b[n][n], double c[n][n]) {
+             for (int i = 0; i < n; i++)
+                 for (int j = 0; j < n; j++)
+                     for (int k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j];
+         }",
+    );
+    for (tile, named, used) in [
+        ("16x8x8/2x2", Some("sm_80 and later"), [true, true]),
+        ("8x8x8/1x2", Some("sm_80 to sm_89"), [true, false]),
+        ("16x8x4/2x2", Some("sm_80 to sm_89"), [true, false]),
+        ("16x8x6/2x2", None, [false, false]),
+        ("24x20x8/3x4", None, [false, false]),
+    ] {
+        for (arch, is_used) in ["sm_80", "sm_90"].into_iter().zip(used) {
+            let flags = format!("-ffp-contract=fast --tile={tile} --offload-arch={arch} -Rpass=tensor-cores");
+            let output = folder.polygpu(&format!("compile product.c --emit=ptx -o - {flags}")).succeed();
+            assert_eq!(output.stdout.contains("mma."), is_used, "{flags}");
+            let remark = output.stderr.split_once("tensor cores of ").and_then(|(_, rest)| rest.split_once(" ["));
+            assert_eq!(remark.map(|(architectures, _)| architectures), named, "{flags}");
+        }
+    }
+}
