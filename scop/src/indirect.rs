@@ -129,7 +129,7 @@ pub fn mark_invariant_bounds(function: &mut Function) -> bool {
             .iter()
             .all(|(other, write)| other.is_some_and(|other| other != root || !write.shares_first_element(&read)))
     });
-    bounds.iter().for_each(|&load| function[load].flags.insert(Flags::INVARIANT));
+    bounds.iter().for_each(|&load| function[load].flags.insert(Flags::INVARIANT | Flags::GUESSED));
     !bounds.is_empty()
 }
 

@@ -195,11 +195,17 @@ impl<'a> Cutter<'a> {
             .flat_map(|statement| &statement.insts)
             .flat_map(|&inst| self.function.walk_inst(inst));
         let needed = self.needed_from(held.filter(|&inst| self.is_always_needed(inst)), 0..usize::MAX);
-        let is_lost = |inst: &Inst| self.function[*inst].flags.contains(Flags::ERRNO) && !needed.contains(inst);
-        match self.function.walk(self.function.body()).into_iter().find(is_lost) {
-            Some(call) => obstacle(self.function[call].loc, "a math function is called only for its effect on errno"),
-            None => Ok(needed),
+        for inst in self.function.walk(self.function.body()).into_iter().filter(|inst| !needed.contains(inst)) {
+            let data = &self.function[inst];
+            if data.flags.contains(Flags::ERRNO) {
+                return obstacle(data.loc, "a math function is called only for its effect on errno");
+            }
+            // The overlap check sees only the loads of the host and of statements.
+            if data.flags.contains(Flags::GUESSED) && data.results.iter().any(|it| !self.invariants.contains(it)) {
+                return obstacle(data.loc, "a value is loaded only to see whether it has changed");
+            }
         }
+        Ok(needed)
     }
 
     fn holds(&self, inst: Inst, wanted: impl Fn(Inst) -> bool) -> bool {

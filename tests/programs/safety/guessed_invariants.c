@@ -1,6 +1,6 @@
 // Values that seem not to change in a region, and do. What the passes make of that guess must not lose its check.
 // offloads: by_difference, by_error_check, probed_buffer, probed_rows, swapped_members
-// stays-on-host: cell_in_buffer
+// stays-on-host: cell_in_buffer, beside_loaded_bound
 #include "../support.h"
 
 #define SIDE 32
@@ -22,6 +22,15 @@ __attribute__((noinline)) int by_error_check(int n, int *a, const int *watched) 
         if (*watched != before) return -1;
     }
     return 0;
+}
+
+__attribute__((noinline)) void beside_loaded_bound(int n, int *a, int *changes, const int *watched) {
+    for (int i = 0; i < n; i++)
+        for (int k = 0; k < table[i]; k++) {
+            int before = watched[i];
+            a[i] += 5;
+            changes[i] += watched[i] - before;
+        }
 }
 
 __attribute__((noinline)) void through_stepping_pointer(const int *n, int *a) {
@@ -105,6 +114,7 @@ int main(void) {
     SHOW(by_difference(N, first, second, first + 3));
     SHOW(printf("%d\n", by_error_check(N, first, &n)));
     SHOW(printf("%d\n", by_error_check(N, first, first + 3)));
+    SHOW(beside_loaded_bound(N, first, second, first));
     SHOW(through_stepping_pointer(&n, first));
     SHOW(probed_buffer(first, second));
     SHOW(probed_rows(rows[0], rows[1]));
