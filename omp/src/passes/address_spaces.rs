@@ -2,8 +2,11 @@
 //!
 //! Accesses through it then need no translation, shared addresses take half the registers, and alias analysis tells
 //! the kinds apart.
+//!
+//! Shared and local addresses start at 0, so a pointer just before an array may wrap around. ISO C has no such pointer,
+//! but programs do: `while (p >= first) p--`, or `a - 1` for subscripts from 1.
 
-use polygpu_ir::{Builder, Cast, Function, Inst, Linkage, Module, Op, Remarks, Space, Type, Value, ValueMap};
+use polygpu_ir::{Builder, Cast, Compare, Function, Inst, Linkage, Module, Op, Remarks, Space, Type, Value, ValueMap};
 use polygpu_opt::CallGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,11 +66,14 @@ impl Solver {
 /// kernel that may store another kind.
 fn solve(module: &Module, graph: &CallGraph) -> FxHashMap<Node, Space> {
     let mut solver = Solver { flows: FxHashMap::default(), spaces: FxHashMap::default() };
-    let mut stored = Vec::new();
+    let (mut stored, mut stepped_back) = (Vec::new(), Vec::new());
     for (index, f) in module.functions.iter().enumerate() {
         for (inst, position, arg) in pointer_operands(f).filter(|&(_, _, arg)| f.ty(arg) == Type::PTR) {
             solver.flows.entry((index, arg)).or_default().extend(receivers(module, graph, index, inst, position));
             stored.extend(enters_memory(f, inst, position).then_some((index, arg)));
+            let is_address =
+                position == 0 && matches!(f[inst].op, Op::Load | Op::Store | Op::Atomic(_) | Op::Index | Op::Field(_));
+            stepped_back.extend((!is_address && steps_back(f, arg)).then_some((index, arg)));
         }
     }
     let mut loaded = vec![Vec::new(); module.functions.len()];
@@ -102,7 +108,22 @@ fn solve(module: &Module, graph: &CallGraph) -> FxHashMap<Node, Space> {
     for index in graph.reached_from((0..module.functions.len()).filter(may_store)) {
         loaded[index].iter().for_each(|&value| solver.may_point_to((index, value), Space::Generic));
     }
+    // An address that has wrapped around still reaches its array, but cannot be converted.
+    for node in stepped_back {
+        if matches!(solver.spaces.get(&node), Some(Space::Shared | Space::Local)) {
+            solver.may_point_to(node, Space::Generic);
+        }
+    }
     solver.spaces
+}
+
+/// Whether `pointer` is another one less a constant.
+fn steps_back(f: &Function, pointer: Value) -> bool {
+    f.def_inst(pointer).is_some_and(|inst| match f[inst].op {
+        Op::Field(offset) => offset < 0,
+        Op::Index => f[inst].args[1..].iter().any(|&factor| f.constant(factor).is_some_and(|factor| factor < 0)),
+        _ => false,
+    })
 }
 
 /// Whether an operand from which nothing flows may keep the type that it now has.
@@ -128,6 +149,11 @@ fn repair(f: &mut Function, casts: &FxHashMap<(Inst, usize), Type>) {
                 builder.function[inst].args[position] = builder.cast(Cast::Bits, arg, ty);
             }
         }
+        if let Op::Compare(order) = data.op
+            && let Type::Ptr(Space::Shared | Space::Local) = builder.ty(builder.function[inst].args[0])
+        {
+            builder.function[inst].op = Op::Compare(signed(order));
+        }
         let replacement = match (data.op, data.args.first().map(|&arg| builder.ty(arg))) {
             (Op::Cast(Cast::Bits), Some(from)) if from == builder.ty(data.results[0]) => data.args[0],
             (Op::IsLocal, Some(Type::Ptr(space))) if space != Space::Generic => builder.bool(space == Space::Local),
@@ -137,6 +163,17 @@ fn repair(f: &mut Function, casts: &FxHashMap<(Inst, usize), Type>) {
         false
     });
     f.replace_uses(&replacements);
+}
+
+/// The comparison under which an address that has wrapped around lies before the others.
+fn signed(order: Compare) -> Compare {
+    match order {
+        Compare::ULt => Compare::SLt,
+        Compare::ULe => Compare::SLe,
+        Compare::UGt => Compare::SGt,
+        Compare::UGe => Compare::SGe,
+        other => other,
+    }
 }
 
 fn remark(f: &Function, retyped: &FxHashSet<Value>, remarks: &mut Remarks) {
