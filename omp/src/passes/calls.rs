@@ -1,6 +1,6 @@
 //! What a call may do. The lowering leaves no indirect calls, so the call graph is exact.
 
-use polygpu_ir::{Function, Inst, Linkage, Module};
+use polygpu_ir::{Function, Inst, Linkage, Module, Op};
 use polygpu_opt::CallGraph;
 use rustc_hash::FxHashSet;
 
@@ -14,7 +14,7 @@ pub struct Calls {
     forking: FxHashSet<usize>,
     /// Those that may set a control variable.
     setting: FxHashSet<usize>,
-    /// Those that may wait for the team.
+    /// Those that may wait for another thread.
     waiting: FxHashSet<usize>,
 }
 
@@ -30,7 +30,7 @@ impl Calls {
                 calls.defined_callee(f, inst).into_iter().for_each(|callee| callers[callee].push(index));
                 forking.extend(f[inst].op.is_parallel_region().then_some(index));
                 setting.extend(calls.is_setter(f, inst).then_some(index));
-                waiting.extend(waits_itself(f, inst).then_some(index));
+                waiting.extend(calls.synchronizes(f, inst).then_some(index));
             }
         }
         [calls.forking, calls.setting, calls.waiting] = [forking, setting, waiting].map(|mut pending| {
@@ -71,6 +71,12 @@ impl Calls {
         self.state_routine(f, inst).is_some_and(|name| name.starts_with("omp_set_"))
     }
 
+    /// Whether `inst` itself is a barrier or the like, a fence or a lock routine. Atomic accesses order nothing else.
+    fn synchronizes(&self, f: &Function, inst: Inst) -> bool {
+        let is_lock_routine = self.routine(f, inst).is_some_and(|name| name.ends_with("_lock"));
+        waits_itself(f, inst) || f[inst].op == Op::Fence || is_lock_routine
+    }
+
     pub fn function_forks(&self, index: usize) -> bool {
         self.forking.contains(&index)
     }
@@ -84,9 +90,9 @@ impl Calls {
         f[inst].op.is_parallel_region() || self.defined_callee(f, inst).is_some_and(|index| self.function_forks(index))
     }
 
-    /// Whether `inst` waits for the team, or is a call that may.
+    /// Whether `inst` may wait for another thread, itself or in a call.
     pub fn waits(&self, f: &Function, inst: Inst) -> bool {
-        waits_itself(f, inst) || self.defined_callee(f, inst).is_some_and(|index| self.waiting.contains(&index))
+        self.synchronizes(f, inst) || self.defined_callee(f, inst).is_some_and(|index| self.waiting.contains(&index))
     }
 
     /// Whether `inst` is a setter, or a call that may reach one.

@@ -1,7 +1,7 @@
 //! Heap-to-stack: a variable that reaches no other thread goes back to its thread's stack.
 //!
 //! The initial thread shares a variable by starting a parallel region while it lives. A thread of that region shares
-//! one by storing its address and then waiting for the team. Nested regions have one thread.
+//! one by storing its address and then synchronizing. Nested regions have one thread.
 
 use polygpu_ir::{Loc, Module, Op, Remarks, Space};
 use rustc_hash::FxHashMap;

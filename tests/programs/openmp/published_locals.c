@@ -1,5 +1,6 @@
 // Threads of a parallel region use each other's locals, through addresses that they have stored.
-// offloads: exchange
+// offloads: exchange, handshake
+// min-threads: 2
 // flags: -fopenmp
 #include <omp.h>
 #include "../support.h"
@@ -32,7 +33,41 @@ void exchange(int (*results)[THREADS]) {
     }
 }
 
+static void raise_flag(int *flag) {
+#pragma omp atomic write seq_cst
+    *flag = 1;
+}
+
+static void await_flag(int *flag) {
+    for (int is_raised = 0; !is_raised;) {
+#pragma omp atomic read seq_cst
+        is_raised = *flag;
+    }
+}
+
+// No barrier comes between the two threads. They are in different wavefronts, or neither could wait for the other.
+int handshake(int index) {
+    int taken = 0;
+#pragma omp target map(taken)
+    {
+        int *offered, is_offered = 0, is_taken = 0;
+#pragma omp parallel num_threads(65)
+        if (omp_get_thread_num() == 64) {
+            int own[2] = {5, 6};
+            offered = own;
+            raise_flag(&is_offered);
+            await_flag(&is_taken);
+        } else if (omp_get_thread_num() == 0) {
+            await_flag(&is_offered);
+            taken = offered[index];
+            raise_flag(&is_taken);
+        }
+    }
+    return taken;
+}
+
 int main(void) {
+    EXPECT(handshake(1) == 6);
     int results[TEAMS][THREADS];
     exchange(results);
     for (int team = 0; team < TEAMS; team++) printf("%d %d\n", results[team][0], results[team][THREADS - 1]);
