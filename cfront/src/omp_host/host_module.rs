@@ -74,8 +74,10 @@ impl<'a> HostFunction<'a> {
 
     fn object(&mut self, object: Object) -> Value {
         let elsewhere = self.place(Place::Elsewhere);
-        let (Object::Variable(id) | Object::Argument(id) | Object::Allocation(id)) = object else {
-            return self.in_prologue(Op::Load, &[elsewhere], &[Type::PTR])[0];
+        let id = match object {
+            Object::Variable(id) if !self.unit.variables[id].is_aliased => id,
+            Object::Argument(id) | Object::Allocation(id) => id,
+            Object::Variable(_) | Object::Any => return self.in_prologue(Op::Load, &[elsewhere], &[Type::PTR])[0],
         };
         let variable = &self.unit.variables[id];
         let value = match object {

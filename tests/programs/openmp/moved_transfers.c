@@ -64,10 +64,28 @@ int shadowed(int *restrict a, int *restrict b) {
     return count + work + a[N - 1] + b[0];
 }
 
+int table[4];
+extern int second_name[4] __attribute__((alias("table")));
+
+// On the host, the region would see 2.
+int renamed(void) {
+    int seen = 0;
+#pragma omp target data map(alloc: table)
+    {
+        second_name[0] = 1;
+#pragma omp target update to(table)
+        second_name[0] = 2;
+#pragma omp target map(seen)
+        seen = table[0];
+    }
+    return seen;
+}
+
 int main(void) {
     int *a = make_ints(N, 1), *b = make_ints(N, 1), *c = make_ints(N, 1);
     EXPECT(overlapped(a, b, c) == N / 2 + 5 + 2 * N);
     EXPECT(aliased(a, a, 1) == 6);
     EXPECT(shadowed(a, b) == 1 + 5 + 8 + 3);
+    EXPECT(renamed() == 1);
     puts("ok");
 }
