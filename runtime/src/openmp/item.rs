@@ -63,6 +63,8 @@ impl Maps {
             // The pointer may have any value.
             return Ok(Item { host: start..start.saturating_add(bytes as usize), ..item });
         }
+        // An optional array that is absent has no elements, as with gcc's offloading.
+        let bytes = if start == 0 { 0 } else { bytes };
         let end = usize::try_from(bytes).ok().and_then(|bytes| start.checked_add(bytes));
         item.host = start..end.ok_or_else(|| item.error(format_args!("has a size of {bytes} bytes")))?;
         Ok(item)

@@ -215,7 +215,7 @@ fn an_error_names_the_variable_and_the_line() {
             &[item(TO, &a[1..3])],
             &[item(PRESENT, &a[5])],
             &[Item { bytes: -4, ..item(TO, &a) }],
-            &[Item { base: 0, start: 0, ..item(TO, &a) }],
+            &[Item { base: 0, start: 8, ..item(TO, &a) }],
             &members,
             &[item(TO, &a[2..])],
         ];

@@ -25,6 +25,14 @@ void sections(int n) {
 #pragma omp target map(none[:0], is_null)
     *inside = -1, is_null = !none;
     EXPECT(heap[92] == -1 && is_null);
+
+#pragma omp target data map(none[:n])
+    {
+#pragma omp target update to(none[:n])
+#pragma omp target map(none[:n], line)
+        line[0] = none ? none[0] : 7;
+    }
+    EXPECT(line[0] == 7);
 }
 
 void members(void) {
