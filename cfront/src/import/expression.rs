@@ -155,9 +155,7 @@ impl<'a> Importer<'a> {
                 Ok(Expr::unsupported("`-fsingle-precision-constant` changes this constant", Vec::new(), ty, at))
             }
             // It is an `__int128` to gcc, and unsigned to clang.
-            CXCursor_IntegerLiteral
-                if !self.for_device && !ty.is_signed() && is_signed_decimal(self.source.spelling_from(at)) =>
-            {
+            CXCursor_IntegerLiteral if !ty.is_signed() && is_signed_decimal(self.source.spelling_from(at)) => {
                 let reason = "this constant is too large for a `long`, and compilers differ on its type";
                 Ok(Expr::unsupported(reason, Vec::new(), CType::Unsupported(reason.into()), at))
             }

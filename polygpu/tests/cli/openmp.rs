@@ -158,6 +158,8 @@ fn what_a_device_cannot_run_is_a_located_error() {
     let folder = Folder::new();
     folder.write("asm.c", "void f(void) {\n#pragma omp target\n    __asm__(\"nop\");\n}\n");
     folder.refuses("cc -fopenmp -c asm.c", "asm.c:3:5: error: ");
+    folder.write("wide.c", "void f(long *p) {\n#pragma omp target\n    *p = *p > -9223372036854775808;\n}\n");
+    folder.refuses("cc -fopenmp -w -c wide.c", "wide.c:3:16: error: this constant is too large for a `long`");
 }
 
 #[test]
