@@ -171,10 +171,12 @@ pub fn transpose(program: &mut Program) {
             permuted.rotate_left(program.rng.usize(1..counters.len()));
             let (to, from) = program.pick(&[(counters, &permuted[..]), (&permuted[..], counters)]);
             let (target, source) = (program.output(to), program.input(from));
-            let statement = match program.rng.u8(..5) {
+            let statement = match program.rng.u8(..6) {
                 0 => format!("{target} += {} * {source};", program.coefficient()),
                 1 => format!("{target} = {source} + {};", program.input(to)),
                 2 => format!("if ({source} > alpha / 4) {target} = {source};"),
+                // In a tiled nest, that is a tile's counter.
+                3 => format!("{target} = {source} + (T)({});", program.pick(ranges).lower),
                 _ => format!("{target} = {source};"),
             };
             program.line(statement);

@@ -144,7 +144,8 @@ pub fn iteration(program: &mut Program) {
     let tests_first = program.chance(50);
     let more = residual.iter().filter(|_| tests_first).map(|it| format!(" && {it} > alpha / 8")).collect::<String>();
     program.open_loops.push(STEPS);
-    program.block(format!("for ({round} = 0; {round} < (int)steps{more}; {round}++)"), |program| {
+    let guard = program.pick(&["", "", "", "", "if (mode) ", "if (n > m) ", "if (steps % 2) "]);
+    program.block(format!("{guard}for ({round} = 0; {round} < (int)steps{more}; {round}++)"), |program| {
         residual.iter().for_each(|residual| program.line(format!("{residual} = 0;")));
         program.nest(&interior, &mut |program, point| {
             let value = neighbourhood(program, &buffers[1..], point, 1, false);
