@@ -42,15 +42,15 @@ fn wrapped(cursor: Cursor) -> Option<Cursor> {
     }
 }
 
-/// The declaration of the function that a call names.
-fn direct_callee(callee: Cursor) -> Option<Cursor> {
-    let named =
-        std::iter::successors(Some(callee), |&cursor| wrapped(cursor).or(implicitly_converted(cursor))).last()?;
-    named.referenced().filter(|found| named.kind() == CXCursor_DeclRefExpr && found.kind() == CXCursor_FunctionDecl)
+/// An expression without its parentheses and implicit conversions.
+fn bare(cursor: Cursor) -> Cursor {
+    wrapped(cursor).or(implicitly_converted(cursor)).map_or(cursor, bare)
 }
 
-fn is_signed_decimal(literal: &[u8]) -> bool {
-    !literal.starts_with(b"0") && !literal.iter().any(|letter| letter.eq_ignore_ascii_case(&b'u'))
+/// The declaration of the function that a call names.
+fn direct_callee(callee: Cursor) -> Option<Cursor> {
+    let named = bare(callee);
+    named.referenced().filter(|found| named.kind() == CXCursor_DeclRefExpr && found.kind() == CXCursor_FunctionDecl)
 }
 
 fn operator(kind: CXBinaryOperatorKind) -> Option<Operator> {
@@ -154,10 +154,14 @@ impl<'a> Importer<'a> {
             CXCursor_FloatingLiteral if self.dialect.single_precision_constant && ty == CType::Float(Type::F64) => {
                 Ok(Expr::unsupported("`-fsingle-precision-constant` changes this constant", Vec::new(), ty, at))
             }
-            // It is an `__int128` to gcc, and unsigned to clang.
-            CXCursor_IntegerLiteral if !ty.is_signed() && is_signed_decimal(self.source.spelling_from(at)) => {
-                let reason = "this constant is too large for a `long`, and compilers differ on its type";
-                Ok(Expr::unsupported(reason, Vec::new(), CType::Unsupported(reason.into()), at))
+            CXCursor_UnaryOperator
+            | CXCursor_BinaryOperator
+            | CXCursor_CompoundAssignOperator
+            | CXCursor_ConditionalOperator
+                if cursor.binary_operator() != CXBinaryOperator_Assign
+                    && cursor.operands().into_iter().any(|operand| self.is_too_wide(bare(operand))) =>
+            {
+                self.unsupported(cursor, "a constant is too large for a `long`, and compilers differ on its type", ty)
             }
             CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral => self.constant(cursor, ty),
             CXCursor_CXXBoolLiteralExpr => self.constant(cursor, ty),
@@ -204,6 +208,14 @@ impl<'a> Importer<'a> {
                 };
                 self.unsupported(cursor, reason, ty)
             }
+        }
+    }
+
+    /// Whether this is a constant that is an `__int128` to gcc and unsigned to clang. Only operators can tell.
+    fn is_too_wide(&self, cursor: Cursor) -> bool {
+        cursor.kind() == CXCursor_IntegerLiteral && matches!(cursor.ty().kind(), CXType_ULong | CXType_ULongLong) && {
+            let literal = self.source.spelling_from(cursor.offset());
+            !literal.starts_with(b"0") && !literal.iter().any(|letter| letter.eq_ignore_ascii_case(&b'u'))
         }
     }
 

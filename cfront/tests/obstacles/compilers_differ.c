@@ -20,6 +20,6 @@ void labelled(double *p) { for (;;) *p = cbrt(*p); }
 //> compilers_differ.c:7:34: remark: loop stays on the host: one operand changes `q` and another uses it, in no set order (line 7) [-Rpass-missed=scop]
 //> compilers_differ.c:8:35: remark: loop stays on the host: one operand changes `k` and another uses it, in no set order (line 8) [-Rpass-missed=scop]
 //> compilers_differ.c:9:35: remark: loop stays on the host: the result may depend on the order in which a call or `({ })` and other operands run (line 9) [-Rpass-missed=scop]
-//> compilers_differ.c:11:31: remark: loop stays on the host: this constant is too large for a `long`, and compilers differ on its type (line 11) [-Rpass-missed=scop]
+//> compilers_differ.c:11:31: remark: loop stays on the host: a constant is too large for a `long`, and compilers differ on its type (line 11) [-Rpass-missed=scop]
 //> compilers_differ.c:13:38: remark: loop stays on the host: this form of initialiser list is not supported (line 13) [-Rpass-missed=scop]
 //> compilers_differ.c:15:28: remark: loop stays on the host: the call to `cbrt` cannot be made on the device (line 15) [-Rpass-missed=scop]

@@ -159,7 +159,9 @@ fn what_a_device_cannot_run_is_a_located_error() {
     folder.write("asm.c", "void f(void) {\n#pragma omp target\n    __asm__(\"nop\");\n}\n");
     folder.refuses("cc -fopenmp -c asm.c", "asm.c:3:5: error: ");
     folder.write("wide.c", "void f(long *p) {\n#pragma omp target\n    *p = *p > -9223372036854775808;\n}\n");
-    folder.refuses("cc -fopenmp -w -c wide.c", "wide.c:3:16: error: this constant is too large for a `long`");
+    folder.refuses("cc -fopenmp -w -c wide.c", "wide.c:3:15: error: a constant is too large for a `long`");
+    folder.write("seed.c", "void f(unsigned long *p) {\n#pragma omp target\n    *p = 14695981039346656037;\n}\n");
+    folder.quietly("cc -fopenmp -w -c seed.c");
 }
 
 #[test]
