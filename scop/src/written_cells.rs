@@ -148,6 +148,8 @@ fn find(function: &Function) -> Vec<Cell> {
         let stores = || cell.accesses.iter().filter(|inst| is_store(inst));
         stores().any(may_be_wanted) && stores().all(|&store| function.loop_around(store).is_none_or(has_loop))
     };
+    // A load that was guessed to be invariant may have left its place. As a variable's, nothing would check it.
+    cells.retain(|_, accesses| !accesses.iter().any(|&inst| function[inst].flags.contains(Flags::INVARIANT)));
     let cells = cells.into_iter().map(|((root, offset, ty), accesses)| Cell { root, offset, ty, accesses });
     let cells: Vec<Cell> = cells.filter(is_wanted).filter(stands_alone).collect();
 

@@ -82,6 +82,21 @@ __attribute__((noinline)) void cell_in_buffer(int *u, int *v) {
     }
 }
 
+union position {
+    struct {
+        int x, y;
+    };
+    int axes[2];
+};
+
+__attribute__((noinline)) void cell_with_two_names(union position *at) {
+    for (int t = 0; t < 6; t++) {
+        int y = at->axes[1];
+        for (int i = 0; i < N; i++) table[i + at->y] += y;
+        at->y += 3;
+    }
+}
+
 struct row {
     int unused, length;
 };
@@ -120,6 +135,7 @@ int main(void) {
     SHOW(probed_rows(rows[0], rows[1]));
     SHOW(swapped_members(&both));
     SHOW(cell_in_buffer(first, second));
+    cell_with_two_names(&(union position){.y = 2});
     behind_failed_check(&(struct holder){&(struct row){0, 8}}, 8, -1u, 4, out);
     CHECKSUM(table, 4 * N);
 }
