@@ -163,8 +163,9 @@ impl<'a> Search<'a> {
         }
         let (span, mut lifted) = (span_of(statements), Vec::new());
         let ends_range = |statement: &Stmt| {
-            self.outlives(statement, span.end, mentions)
-                && Lifted::new(self.unit, self.source, statement, &span).map(|it| lifted.push(it)).is_none()
+            self.defines_type(statement)
+                || self.outlives(statement, span.end, mentions)
+                    && Lifted::new(self.unit, self.source, statement, &span).map(|it| lifted.push(it)).is_none()
         };
         let culprit = match statements.iter().rposition(ends_range) {
             Some(declaration) => declaration,
@@ -179,6 +180,16 @@ impl<'a> Search<'a> {
         for part in [&statements[..culprit], &statements[culprit..=culprit], &statements[culprit + 1..]] {
             self.range(scope, part, mentions);
         }
+    }
+
+    /// Whether a statement gives its block a tag or an enumerator, as even a cast or a `sizeof` can.
+    fn defines_type(&self, statement: &Stmt) -> bool {
+        matches!(statement.kind, StmtKind::Expr(_) | StmtKind::Declare { .. })
+            && self.source.tokens_in(&statement.span).windows(3).any(|tokens| match self.source.spelling(&tokens[0]) {
+                b"struct" | b"union" => tokens[2].kind == b'{',
+                b"enum" => tokens[1].kind == b'{' || tokens[2].kind == b'{',
+                _ => false,
+            })
     }
 
     /// Whether braces that close at `end` would cut short the scope or the life of something that this declares.
