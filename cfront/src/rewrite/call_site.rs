@@ -3,13 +3,14 @@
 //! A small hot loop must cost what it did. So the test is one comparison of integers, and all else is in a cold
 //! function that takes its inputs in slots, and leaves its outputs in the same.
 
+use cranelift_entity::EntityRef;
 use polygpu_abi::copies::SAVING_CALL_SYMBOL;
 use polygpu_ir::Type;
 
 use super::prelude::{limit_variable, region_function, slot_member};
 use super::size_test::SizeTest;
 use super::{Region, address_function, assertions, c_type, host_calls, input_type, scalar_type};
-use crate::ast::{Storage, Unit};
+use crate::ast::{Storage, Unit, VariableId};
 use crate::lower::Input;
 use crate::source::Source;
 use crate::{Dialect, Machine};
@@ -47,7 +48,7 @@ pub fn opening(
     let declare = |tested: bool| -> String {
         let inputs = region.inputs.iter().enumerate();
         let inputs = inputs.filter(|(position, _)| test.is_some_and(|test| test.inputs[*position]) == tested);
-        inputs.map(|(position, &input)| declaration(unit, position, input)).collect()
+        inputs.map(|(position, &input)| declaration(unit, region, position, input)).collect()
     };
     let types: Vec<Type> = region.inputs.iter().map(|&input| input_type(unit, input)).collect();
     let results = region.outputs.len() + region.returned.len();
@@ -64,8 +65,17 @@ pub fn opening(
         && types.len() + results <= 2 * MOST_IN_REGISTERS;
     let call = if hides_call { hidden_call } else { plain_call }(number, &types, results);
     let size = test.map_or("0", |test| &test.size);
-    let (call, limit) =
-        (format!("__extension__ ({{ {}{}{call}; }})", declare(false), declare(true)), limit_variable(number));
+    let (mut copies, mut remember) = (String::new(), String::new());
+    for (position, &input) in region.inputs.iter().enumerate() {
+        if let Input::Value(id) = input
+            && is_shared_output(unit, region, id)
+        {
+            copies += &format!("{} {} = 0; ", c_type(types[position]), value_on_entry(id));
+            remember += &format!("{} = {}; ", value_on_entry(id), argument_name(position));
+        }
+    }
+    let call = format!("__extension__ ({{ {}{}{remember}{call}; }})", declare(false), declare(true));
+    let limit = limit_variable(number);
     let condition = match dialect.verifies {
         true => format!("long __polygpu_outcome = {call}; if (__polygpu_outcome == 1)"),
         false => {
@@ -74,7 +84,7 @@ pub fn opening(
     };
     let count = format!("unsigned long {} = 0; ", host_calls::OUTPUT_COUNT);
     format!(
-        "{{ {}{}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); {condition} {{ {}}} else {{ ",
+        "{{ {}{}{copies}union __polygpu_slot __polygpu_slots[{}] __attribute__((__unused__)); {condition} {{ {}}} else {{ ",
         assertions::on_variables(unit, region),
         if region.host_calls.is_empty() { "" } else { &count },
         if hides_call { results } else { types.len().max(results) }.max(1),
@@ -86,16 +96,31 @@ pub fn argument_name(position: usize) -> String {
     format!("__polygpu_a{position}")
 }
 
-fn declaration(unit: &Unit, position: usize, input: Input) -> String {
+/// Whether this is an output that other threads can reach.
+fn is_shared_output(unit: &Unit, region: &Region, id: VariableId) -> bool {
+    let variable = &unit.variables[id];
+    region.outputs.contains(&id) && !variable.is_followed() && !variable.is_register
+}
+
+/// Holds what the region was given for such an output.
+fn value_on_entry(variable: VariableId) -> String {
+    format!("__polygpu_before{}", variable.index())
+}
+
+fn declaration(unit: &Unit, region: &Region, position: usize, input: Input) -> String {
     let (ty, name) = (c_type(input_type(unit, input)), argument_name(position));
     let value = match input {
         Input::Value(id) => match &unit.variables[id] {
-            // It may have no value yet, and clang takes a use of such an argument to be unreachable.
-            variable if variable.storage == Storage::Automatic && !variable.has_initializer => format!(
+            variable if variable.storage != Storage::Automatic || variable.has_initializer => variable.name.clone(),
+            // It may have no value yet. An equal result is not stored, so the argument must be what its memory holds.
+            variable if is_shared_output(unit, region, id) => {
+                format!("({{ __asm__(\"\" : \"+m\"({0})); {0}; }})", variable.name)
+            }
+            // And clang takes a use of an argument with no value to be unreachable.
+            variable => format!(
                 "({{ {ty} __polygpu_value = ({ty}){}; __asm__(\"\" : \"+r\"(__polygpu_value)); __polygpu_value; }})",
                 variable.name
             ),
-            variable => variable.name.clone(),
         },
         Input::Address(id) => format!("&{}", unit.variables[id].name),
         Input::GlobalAddress(id) => format!("{}()", address_function(id)),
@@ -144,11 +169,12 @@ fn assign_outputs(unit: &Unit, region: &Region) -> String {
     for (position, &id) in region.outputs.iter().enumerate() {
         let (variable, ty) = (&unit.variables[id], scalar_type(unit, id));
         let (name, value) = (&variable.name, format!("__polygpu_slots[{position}].{}", slot_member(ty)));
-        if !variable.is_automatic() || variable.escapes {
-            // The loops may not have written it, and then another thread may own it.
+        if is_shared_output(unit, region, id) {
+            // The loops may not have written it, and then another thread may have, in the meantime.
+            let before = value_on_entry(id);
             text += &match ty.is_float() {
-                true => format!("if (__builtin_memcmp(&{name}, &{value}, sizeof {name})) "),
-                false => format!("if (({}){name} != {value}) ", c_type(ty)),
+                true => format!("if (__builtin_memcmp(&{before}, &{value}, sizeof {before})) "),
+                false => format!("if ({before} != {value}) "),
             };
         }
         text += &format!("{name} = {value}; ");
