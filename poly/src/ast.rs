@@ -1,7 +1,7 @@
 //! Loops and conditions that visit the instances of statements in the order of a schedule tree.
 
 use crate::objects::{AstBuild, AstExpr, AstNode, AstNodeList, Ctx, Id, IdList, Schedule, Val, bind};
-use crate::{Error, Expr, Operator, Result, Set, Symbol, Tree};
+use crate::{Error, Expr, Operator, Result, Set, Symbol, Tree, stray_instances};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ast {
@@ -59,6 +59,8 @@ bind! {
 }
 
 impl Ast {
+    pub(crate) const NOTHING: Ast = Ast::Block(Vec::new());
+
     /// The same code with `change` applied to each expression.
     pub fn map_exprs(&self, change: &impl Fn(&Expr) -> Expr) -> Ast {
         let inner = |ast: &Ast| Box::new(ast.map_exprs(change));
@@ -86,10 +88,11 @@ const MAX_DEPTH: u32 = 32;
 
 /// The code for `tree`, where `context` is known to hold. Its loops count in `Symbol::Time(first_time)` and up.
 pub fn generate(tree: &Tree, domain: &dyn Fn(usize) -> Set, context: &Set, first_time: usize) -> Result<Ast> {
-    let Some(schedule) = tree.to_isl(domain) else { return Ok(Ast::Block(Vec::new())) };
+    let Some(schedule) = tree.to_isl(domain) else { return Ok(Ast::NOTHING) };
     let iterator = |depth| Id::of_symbol(Symbol::Time(first_time as u32 + depth));
     let iterators = (0..MAX_DEPTH).fold(IdList::new(Ctx, MAX_DEPTH), |list, depth| list.add(&iterator(depth)));
-    AstBuild::new(context).with_iterators(&iterators).generate(&schedule).read()
+    let ast = AstBuild::new(context).with_iterators(&iterators).generate(&schedule).read()?;
+    stray_instances::guard(ast, &tree.statements(), domain, context)
 }
 
 impl AstBuild {
@@ -126,8 +129,7 @@ impl AstNode {
                 Ast::For { iterator, first, last, step, body: read(self.body())? }
             }
             2 => {
-                let otherwise =
-                    if self.has_else()? { read(self.otherwise())? } else { Box::new(Ast::Block(Vec::new())) };
+                let otherwise = if self.has_else()? { read(self.otherwise())? } else { Box::new(Ast::NOTHING) };
                 Ast::If { condition: self.condition().read_condition()?, then: read(self.then())?, otherwise }
             }
             3 => Ast::Block(self.children().items()?.iter().map(AstNode::read).collect::<Result<_>>()?),

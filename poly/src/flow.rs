@@ -1,7 +1,7 @@
 //! Dataflow analysis: which earlier accesses reach each access.
 
 use crate::objects::{AccessInfo, Schedule, UnionFlow, UnionMap, UnionSet, bind};
-use crate::{Error, Map, Result, Set, Tree};
+use crate::{Map, Result, Set, Tree};
 
 bind! {
     AccessInfo {
@@ -19,13 +19,16 @@ bind! {
     UnionMap {
         fn targets() -> UnionSet = takes isl_union_map_range;
         fn joined(other: &UnionMap) -> UnionMap = takes isl_union_map_union;
-        fn is_within(other: &UnionMap) -> Result<bool> = keeps isl_union_map_is_subset;
+        fn without(other: &UnionMap) -> UnionMap = takes isl_union_map_subtract;
+        fn then(next: &UnionMap) -> UnionMap = takes isl_union_map_apply_range;
+        fn reverse() -> UnionMap = takes isl_union_map_reverse;
+        fn coalesce() -> UnionMap = takes isl_union_map_coalesce;
+        fn paired_with(other: &UnionMap) -> UnionMap = takes isl_union_map_range_product;
+        fn pairs_to_targets() -> UnionMap = takes isl_union_map_range_map;
+        fn first_of_targets() -> UnionMap = takes isl_union_map_range_factor_domain;
     }
     UnionSet {
         fn unwrapped() -> UnionMap = takes isl_union_set_unwrap;
-    }
-    Set {
-        fn has_divisions() -> Result<bool> = keeps isl_set_involves_locals;
     }
 }
 
@@ -53,17 +56,46 @@ impl Order {
         if certain.is_empty() && possible.is_empty() {
             return Ok(Flow { dependences: Vec::new(), without_source: sinks.iter().copied().cloned().collect() });
         }
-        let accesses = AccessInfo::from_sinks(&all(sinks)).with_must_sources(&all(certain));
-        let flow = accesses.with_may_sources(&all(possible)).with_schedule(schedule).compute();
-        // With divisions, isl 0.27 can lose sinks: it gives them no source, and does not list them as having none.
-        if sinks.iter().chain(certain).any(|access| access.wrap().has_divisions() != Ok(false))
-            && !all(sinks).is_within(&flow.by_element().targets().unwrapped().joined(&flow.without_source()))?
-        {
-            return Err(Error);
-        }
-        Ok(Flow {
-            dependences: flow.dependences().maps().items()?,
-            without_source: flow.without_source().maps().items()?,
-        })
+        let has_strides = !certain.is_empty() && any_has_strides(sinks.iter().chain(certain))?;
+        let (sinks, certain, possible) = (all(sinks), all(certain), all(possible));
+        let (dependences, without_source) = if has_strides {
+            flow_by_subtraction(schedule, &sinks, &certain, &possible)
+        } else {
+            let accesses = AccessInfo::from_sinks(&sinks).with_must_sources(&certain);
+            let flow = accesses.with_may_sources(&possible).with_schedule(schedule).compute();
+            (flow.dependences(), flow.without_source())
+        };
+        Ok(Flow { dependences: dependences.maps().items()?, without_source: without_source.maps().items()? })
     }
+}
+
+fn any_has_strides<'a>(accesses: impl Iterator<Item = &'a &'a Map>) -> Result<bool> {
+    for access in accesses {
+        if access.wrap().has_divisions()? || access.range().has_divisions()? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The dependences and the sinks without a source: all pairs, less those with a certain source between them.
+///
+/// isl 0.27's faster search for the last source is not safe with strides. It can lose sinks, and it writes out of bounds
+/// if those that are left over have one division twice (`align_context_divs`).
+fn flow_by_subtraction(
+    schedule: &Schedule,
+    sinks: &UnionMap,
+    certain: &UnionMap,
+    possible: &UnionMap,
+) -> (UnionMap, UnionMap) {
+    // `Earlier[i] -> [Later[j] -> element]`
+    let all_pairs = |earlier: &UnionMap, later: &UnionMap| {
+        AccessInfo::from_sinks(later).with_may_sources(earlier).with_schedule(schedule).compute().by_element()
+    };
+    let (sources, from_certain) = (certain.joined(possible), all_pairs(certain, sinks));
+    // `[Certain[k] -> element] -> [Sink[j] -> element]`
+    let onwards = from_certain.reverse().paired_with(&sinks.pairs_to_targets()).reverse();
+    let interrupted = all_pairs(&sources, certain).then(&onwards);
+    let direct = from_certain.joined(&all_pairs(possible, sinks)).without(&interrupted.coalesce());
+    (direct.first_of_targets().coalesce(), sinks.without(&from_certain.targets().unwrapped()).coalesce())
 }

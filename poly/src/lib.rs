@@ -16,6 +16,7 @@ mod flow;
 mod interval;
 mod objects;
 mod scheduler;
+mod stray_instances;
 mod tree;
 mod watchdog;
 

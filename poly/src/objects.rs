@@ -196,6 +196,7 @@ bind! {
         pub fn is_box() -> Result<bool> = keeps isl_set_is_box;
         /// Whether there is at most one point for each value of the symbols.
         pub fn is_singleton() -> Result<bool> = keeps isl_set_is_singleton;
+        pub(crate) fn has_divisions() -> Result<bool> = keeps isl_set_involves_locals;
         pub fn piece_count() -> Result<u32> = keeps isl_set_n_basic_set;
         pub(crate) fn universe_of(space: &Space) -> Set = makes isl_set_universe;
         pub(crate) fn empty_of(space: &Space) -> Set = makes isl_set_empty;

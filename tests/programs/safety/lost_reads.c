@@ -1,6 +1,6 @@
 // isl's dataflow analysis loses the reads of the even columns of the first row, whose values come from the host.
 // A point also loads its tiles ahead of conditions, so there must be no tile for a read that never runs.
-// offloads: never_read
+// offloads: interleave, never_read
 #include "../support.h"
 
 void interleave(double a[31][130], double *seen) {
