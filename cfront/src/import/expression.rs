@@ -11,6 +11,8 @@ use crate::types::CType;
 
 /// The bits of the value that libclang finds for a cursor of this type.
 pub fn evaluate(cursor: Cursor, ty: &CType) -> Option<i64> {
+    // libclang crashes on some initialiser lists, as they are written.
+    ty.scalar()?;
     match (cursor.evaluate()?, ty) {
         (Number::Integer(value), CType::Int { .. } | CType::Bool) => Some(ty.scalar()?.wrap(value)),
         (Number::Float(value), CType::Float(ty)) => Some(ty.float_bits(value)),

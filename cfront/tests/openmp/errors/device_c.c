@@ -26,6 +26,10 @@ void f(int n, long double wide) {
     __asm__("");
 }
 
+#pragma omp declare target
+union word { unsigned whole; char bytes[4]; } overridden = {.whole = 1, .bytes = {2}};
+#pragma omp end declare target
+
 //> device_c.c:4:1: error: `variadic` has a variable number of arguments, which the device does not support
 //> device_c.c:5:33: error: the device function `reads_global` uses `undeclared`, which needs `#pragma omp declare target`
 //> device_c.c:8:36: error: the initial value of `ring` leads back to it, which the device does not support
@@ -36,3 +40,4 @@ void f(int n, long double wide) {
 //> device_c.c:22:14: error: the device can take the address of `elsewhere` only in the file that defines it
 //> device_c.c:24:9: error: a wide string literal is not supported
 //> device_c.c:26:5: error: inline assembly is not supported
+//> device_c.c:30:60: error: this form of initialiser list is not supported
