@@ -67,7 +67,11 @@ impl Lowering<'_, '_> {
         self.rely_on(ty, at)?;
         match ty.size() {
             Some(bytes @ ..=MAX_LOCAL_BYTES) => {
-                Ok(self.at(at).alloca(Space::Generic, bytes.max(1) as u32, ty.align().min(16) as u32))
+                // An array may have `_Alignas`, or rely on the host's ABI, to hold any type that fits in it.
+                let bytes = bytes.max(1);
+                let align =
+                    if matches!(ty, CType::Array(..)) { ty.align().max(1 << bytes.ilog2()) } else { ty.align() };
+                Ok(self.at(at).alloca(Space::Generic, bytes as u32, align.min(16) as u32))
             }
             Some(_) => Err(Obstacle::new(at, "this local is too large")),
             None => Err(unusable(ty, at)),
