@@ -254,9 +254,8 @@ fn special(directive: &Directive, clause: &mut Clause, mut tokens: Tokens) -> Pa
     };
     match clause.kind {
         Kind::Map(_) | Kind::Reduction(..) | Kind::Linear => clause.items = tokens.items()?,
-        Kind::If(_) | Kind::Device | Kind::NumTeams | Kind::Combiner { .. } => {
-            clause.expression = Some(tokens.expression()?)
-        }
+        Kind::If(_) | Kind::Device | Kind::NumTeams => clause.expression = Some(tokens.expression()?),
+        Kind::Combiner { .. } => clause.expression = Some(tokens.comma_expression()?),
         Kind::Schedule(_) | Kind::DistSchedule if tokens.eat(",") => clause.expression = Some(tokens.expression()?),
         _ => tokens.finish()?,
     }

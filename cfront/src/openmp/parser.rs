@@ -134,9 +134,18 @@ impl<'p> Tokens<'p> {
     }
 
     /// All the tokens, which must look like one expression.
-    pub fn expression(mut self) -> Parsed<Span> {
+    pub fn expression(self) -> Parsed<Span> {
+        self.expression_without(b",:;")
+    }
+
+    /// All the tokens, as an expression that may have the comma operator.
+    pub fn comma_expression(self) -> Parsed<Span> {
+        self.expression_without(b":;")
+    }
+
+    fn expression_without(mut self, separators: &[u8]) -> Parsed<Span> {
         let ([first, .., last] | [first @ last]) = self.rest else { return self.error("expected an expression") };
-        if let Some(position) = b",:;".iter().filter_map(|&separator| self.find(separator)).min() {
+        if let Some(position) = separators.iter().filter_map(|&separator| self.find(separator)).min() {
             self.rest = &self.rest[position..];
             self.finish()?;
         }

@@ -18,18 +18,20 @@ static void make_empty(struct span *span) { *span = (struct span){1 << 30, -1}; 
 #pragma omp declare reduction(highest : best : omp_out = better(omp_out, omp_in)) initializer(omp_priv = {-1, .index = 0})
 #pragma omp declare reduction(+ : struct span : widen(&omp_out, &omp_in)) initializer(make_empty(&omp_priv))
 #pragma omp declare reduction(gather : int, long : omp_out |= omp_in)
+#pragma omp declare reduction(+ : best : omp_out.value += omp_in.value, omp_out.index += omp_in.index)
 
 void extremes(int n, const int *a) {
-    best top = {-1, 0};
+    best top = {-1, 0}, total = {1, 2};
     struct span spans[3] = {{50, 50}, {9000, 0}, {-4, 7}};
     int bits = 1 << 20;
-#pragma omp target teams distribute parallel for map(to: a[:n]) reduction(highest: top) reduction(+: spans) reduction(gather: bits)
+#pragma omp target teams distribute parallel for map(to: a[:n]) reduction(highest: top) reduction(+: spans, total) reduction(gather: bits)
     for (int i = 0; i < n; i++) {
         top = better(top, (best){a[i], i});
         widen(&spans[i % 3], &(struct span){a[i], a[i]});
         bits |= a[i] & 0x155;
+        total.value += a[i], total.index++;
     }
-    printf("%d %d %d\n", top.value, top.index, bits);
+    printf("%d %d %d %d %d\n", top.value, top.index, bits, total.value, total.index);
     CHECKSUM(spans, 3);
 }
 
