@@ -51,7 +51,7 @@ void settings(int yes, int *out) {
             TEAM_SIZE(out[2 + i]);
             omp_set_num_threads(out[2 + i] + 1);
         }
-        out[5] = omp_get_max_threads();
+        out[5] = omp_get_max_threads() + omp_get_max_teams() + omp_get_teams_thread_limit();
     }
 #pragma omp target map(out[:8])
     {

@@ -4,7 +4,7 @@ use polygpu_ir::{Compare, Counter, Flags, Omp, Op, Sharing, Type, Value};
 
 use super::super::{Lowered, Lowering, Returns};
 use super::sharing::Privates;
-use crate::ast::{Expr, Obstacle, Stmt};
+use crate::ast::{Expr, ExprKind, Obstacle, Stmt};
 use crate::openmp::{Binding, Capture, ClauseKind, Construct, Leaf, Nest, check_items};
 use crate::source::{Offset, Span};
 use crate::types::CType;
@@ -59,7 +59,7 @@ impl Lowering<'_, '_> {
         match (bound, around) {
             (Some(Binding::Teams), _) | (None, Some(Leaf::Teams)) => {
                 // Only a team's initial thread may be meant to use the team's own variables.
-                let forks = !self.modifies_locals(construct, nest);
+                let forks = !self.modifies_locals(construct, nest) && !self.may_reach_loop_of_threads(construct);
                 Plan { forks, sharing: Some(if forks { Sharing::Both } else { Sharing::Teams }) }
             }
             (Some(Binding::Parallel), _) | (None, Some(Leaf::Parallel)) => {
@@ -67,6 +67,22 @@ impl Lowering<'_, '_> {
             }
             _ => Plan { forks, sharing: None },
         }
+    }
+
+    /// Whether an iteration may reach a `loop bind(parallel)`, which would be split among threads that are at others.
+    fn may_reach_loop_of_threads(&self, construct: &Construct) -> bool {
+        let is_bound = |inner: &Construct| {
+            !inner.directive.has(Leaf::Parallel)
+                && inner.directive.clause(&ClauseKind::Bind(Binding::Parallel)).is_some()
+        };
+        let is_own_call = |part: &Expr| match part.kind {
+            ExprKind::Call(callee) => !self.unit.functions[callee].is_from_system,
+            _ => matches!(part.kind, ExprKind::CallIndirect),
+        };
+        let functions = self.unit.on_device.iter().filter_map(|&(id, _)| self.unit.functions[id].imported());
+        construct.body.iter().flat_map(Stmt::constructs).any(is_bound)
+            || construct.body.iter().flat_map(Stmt::parts).any(is_own_call)
+                && functions.flat_map(|function| function.body.constructs()).any(is_bound)
     }
 
     /// A construct with a statement. Its clauses take effect once, for the threads that do the work.
