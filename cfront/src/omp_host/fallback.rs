@@ -31,6 +31,8 @@ impl Host<'_> {
                     words += &format!(" firstprivate({device}) if(parallel: {device} != {HOST_DEVICE})");
                 }
                 ClauseKind::If(leaf) if leaf.is_none_or(|leaf| leaf == directive.leaves[0]) => {}
+                // A task may run at once. gcc 12 crashes on some that it defers, and copies arrays late for others.
+                ClauseKind::Nowait if directive.clause(&ClauseKind::Depend).is_none() => {}
                 ClauseKind::Map(_) if !clause.span.is_empty() => words += &self.map_on_host(number, clause),
                 _ => words += &format!(" {}", self.text(&clause.span)),
             }

@@ -26,7 +26,19 @@ void rows(int *a, omp_lock_t *gate) {
     EXPECT(last == 3003);
 }
 
+// gcc 12 corrupts its heap if it defers these.
+void on_the_host(void) {
+    int seen[4] = {0};
+#pragma omp taskgroup
+    for (int k = 0; k < 4; k++)
+#pragma omp task shared(seen)
+#pragma omp target if(0) map(seen[k:1]) nowait
+        seen[k] = k;
+    EXPECT(seen[3] == 3);
+}
+
 int main(void) {
+    on_the_host();
     int *a = make_ints(400, 1);
 #pragma omp parallel num_threads(2)
 #pragma omp single
