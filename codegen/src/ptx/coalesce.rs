@@ -1,6 +1,6 @@
 //! Finds the yielded values that can be computed straight into the register that receives them, which saves a move.
 
-use polygpu_ir::{Block, Function, Inst, Op, Value, ValueMap};
+use polygpu_ir::{Block, Function, Inst, Op, Value, ValueMap, mapped};
 use rustc_hash::FxHashMap;
 
 /// Instructions are numbered in the order in which they are printed.
@@ -20,7 +20,7 @@ impl Uses {
     }
 
     fn origin(&self, value: Value) -> Value {
-        *self.origins.get(&value).unwrap_or(&value)
+        mapped(&self.origins, value)
     }
 
     fn record(&mut self, value: Value) {

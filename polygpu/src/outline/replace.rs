@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use polygpu_abi::{RUNTIME_SYMBOL, Runtime};
 use polygpu_ir::{
-    Binary, Builder, Cast, Compare, Data, Function, Linkage, Module, Name, Op, Space, Type, Value, ValueMap,
+    Binary, Builder, Cast, Compare, Data, Function, Linkage, Module, Name, Op, Space, Type, Value, ValueMap, mapped,
 };
 
 use super::candidate::Range;
@@ -75,7 +75,7 @@ pub fn replace(
             continue;
         }
         for inner in function.walk_inst(inst) {
-            function[inner].args.iter_mut().for_each(|value| *value = *outputs.get(value).unwrap_or(value));
+            function[inner].args.iter_mut().for_each(|value| *value = mapped(&outputs, *value));
         }
     }
 }

@@ -138,7 +138,7 @@ impl Translator<'_> {
         };
         Some(match (&expr.ty, &from.ty) {
             (CType::Bool, _) => (real != 0.0).into(),
-            (CType::Float(Type::F32), CType::Float(_)) => (real as f32).to_bits().into(),
+            (CType::Float(ty), CType::Float(_)) => ty.float_bits(real),
             (CType::Float(Type::F32), _) => (integer as f32).to_bits().into(),
             (CType::Float(_), _) => real.to_bits() as i64,
             _ => expr.ty.scalar()?.wrap(integer as i64),
